@@ -1,0 +1,188 @@
+//! One command, and the check that turns loose input into a bind.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use strum::Display;
+
+use super::{Builtin, Param, Stakes, tool_name};
+use crate::config::{Backend, Header};
+use crate::digest::short_digest;
+use crate::ids::{BackendName, ClientName, CommandName, Fingerprint};
+use crate::redact::holds_secret;
+use crate::template::Template;
+use crate::text::{bare, clip, first_invisible};
+
+pub type Input = Map<String, Value>;
+
+#[derive(Debug, Serialize)]
+pub struct Command {
+    pub name: CommandName,
+    pub description: String,
+    pub stakes: Stakes,
+    pub params: Vec<Param>,
+    pub target: Target,
+    pub reply: Option<Template>,
+    pub lookup: bool,
+    pub idempotent: bool,
+    pub sensitive: bool,
+    pub job: Option<LongJob>,
+}
+
+#[derive(Debug, Serialize)]
+pub enum Target {
+    Backend { backend: Arc<Backend>, call: Box<Call> },
+    Door(Builtin),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Call {
+    pub backend: BackendName,
+    pub method: Option<Method>,
+    pub path: Option<String>,
+    #[serde(default)]
+    pub query: Map<String, Value>,
+    pub body: Option<Value>,
+    #[serde(default)]
+    pub headers: IndexMap<String, Header>,
+    /// The tool's name on an MCP server.
+    pub tool: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Method {
+    #[serde(alias = "get")]
+    Get,
+    #[serde(alias = "head")]
+    Head,
+    #[serde(alias = "post")]
+    Post,
+    #[serde(alias = "put")]
+    Put,
+    #[serde(alias = "patch")]
+    Patch,
+    #[serde(alias = "delete")]
+    Delete,
+    #[serde(alias = "options")]
+    Options,
+}
+
+/// The `async` table: the call only starts the work, which reports its own end.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LongJob {
+    #[serde(deserialize_with = "crate::config::duration")]
+    pub timeout: Duration,
+    pub client: Option<ClientName>,
+}
+
+/// A command with its whole input, as it crosses queues.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bind {
+    pub command: CommandName,
+    pub input: Input,
+    pub fingerprint: Fingerprint,
+}
+
+/// Read by people after a line, and by a model after a call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+pub enum InputError {
+    #[error("{0} is missing")]
+    Missing(String),
+    #[error("there is no parameter {0}")]
+    Unknown(String),
+    #[error("{param} is not valid: {why}")]
+    Invalid { param: String, why: String },
+    #[error("{param} holds the invisible character U+{:04X}", u32::from(*character))]
+    Invisible { param: String, character: char },
+    #[error("{0} holds what looks like a secret")]
+    Secret(String),
+}
+
+impl Command {
+    pub fn tool(&self) -> String {
+        tool_name(self.name.as_str())
+    }
+
+    pub fn param(&self, name: &str) -> Option<&Param> {
+        self.params.iter().find(|param| param.name == name)
+    }
+
+    pub fn builtin(&self) -> Option<Builtin> {
+        match self.target {
+            Target::Door(builtin) => Some(builtin),
+            Target::Backend { .. } => None,
+        }
+    }
+
+    pub fn call(&self) -> Option<&Call> {
+        match &self.target {
+            Target::Backend { call, .. } => Some(call),
+            Target::Door(_) => None,
+        }
+    }
+
+    /// Covers the definition and its backend.
+    pub fn fingerprint(&self) -> Fingerprint {
+        fingerprint(self)
+    }
+
+    /// The whole input as a JSON Schema, for tools.
+    pub fn schema(&self) -> Value {
+        let properties: Map<_, _> =
+            self.params.iter().map(|p| (p.name.clone(), p.schema.clone().into())).collect();
+        let required: Vec<_> = self.params.iter().filter(|p| p.required).map(|p| &p.name).collect();
+        serde_json::json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+    }
+
+    /// Validates the input and completes it: canonical values and defaults, in the file's order.
+    pub fn bind(&self, mut given: Input) -> Result<Bind, InputError> {
+        if let Some(unknown) = given.keys().find(|name| self.param(name).is_none()) {
+            return Err(InputError::Unknown(clip(unknown, 80)));
+        }
+        let mut input = Input::new();
+        for param in &self.params {
+            let value = given.remove(&param.name).filter(|value| !value.is_null());
+            if let Some(value) = value.or_else(|| param.default().cloned()) {
+                input.insert(param.name.clone(), self.checked(param, param.canonical(value))?);
+            }
+        }
+        match self.params.iter().find(|param| param.required && !input.contains_key(&param.name)) {
+            Some(missing) => Err(InputError::Missing(missing.name.clone())),
+            None => Ok(Bind { command: self.name.clone(), input, fingerprint: self.fingerprint() }),
+        }
+    }
+
+    fn checked(&self, param: &Param, value: Value) -> Result<Value, InputError> {
+        let name = || param.name.clone();
+        let text = bare(&value);
+        if let Some(character) = first_invisible(&text) {
+            return Err(InputError::Invisible { param: name(), character });
+        }
+        if holds_secret(&serde_json::json!({ &param.name: value })) {
+            return Err(InputError::Secret(name()));
+        }
+        if let Some(why) = param.objection(&value) {
+            return Err(InputError::Invalid { param: name(), why });
+        }
+        if matches!(text.as_str(), "" | "." | "..")
+            && self.call().is_some_and(|call| call.has_in_path(&param.name))
+        {
+            return Err(InputError::Invalid {
+                param: name(),
+                why: format!("{value} cannot be part of a path"),
+            });
+        }
+        Ok(value)
+    }
+}
+
+pub(super) fn fingerprint(definition: &impl Serialize) -> Fingerprint {
+    Fingerprint::new(short_digest(&[&serde_json::to_string(definition).unwrap_or_default()], 10))
+}

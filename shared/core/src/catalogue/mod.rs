@@ -1,0 +1,91 @@
+//! Commands and agents. Class, tool, grammar and help all derive from one definition.
+
+mod agent;
+mod builtin;
+mod command;
+mod param;
+mod search;
+mod stakes;
+
+use std::sync::OnceLock;
+
+use indexmap::IndexMap;
+
+pub use agent::{Agent, AgentKind, Endpoint};
+pub use builtin::Builtin;
+pub(crate) use builtin::DEFINITIONS as BUILTIN_DEFINITIONS;
+pub use command::{Bind, Call, Command, Input, InputError, LongJob, Method, Target};
+pub use param::{Location, Param, ValueKind};
+pub use stakes::{Action, Approval, Class, Condition, Effect, Stakes};
+
+use crate::ids::{AgentName, CommandName};
+
+#[derive(Default)]
+pub struct Catalogue {
+    /// By [`tool_key`], in the file's order, with the door's own commands last.
+    commands: IndexMap<String, Command>,
+    agents: IndexMap<AgentName, Agent>,
+    index: OnceLock<search::Index>,
+}
+
+/// A command's name as a model tool: `deploy start` is `deploy_start`.
+pub fn tool_name(command: &str) -> String {
+    command.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+}
+
+/// Two names with one key could not be told apart, by a model or in a line.
+pub fn tool_key(command: &str) -> String {
+    tool_name(command).to_ascii_lowercase()
+}
+
+impl Catalogue {
+    pub(crate) fn new(commands: IndexMap<String, Command>, agents: IndexMap<AgentName, Agent>) -> Self {
+        Self { commands, agents, index: OnceLock::new() }
+    }
+
+    pub fn commands(&self) -> impl Iterator<Item = &Command> + Clone {
+        self.commands.values()
+    }
+
+    /// The commands of the configuration, without the door's own.
+    pub fn configured(&self) -> impl Iterator<Item = &Command> + Clone {
+        self.commands().filter(|command| command.builtin().is_none())
+    }
+
+    pub fn command(&self, name: &CommandName) -> Option<&Command> {
+        self.named(name.as_str())
+    }
+
+    /// By name, in any letter case.
+    pub fn named(&self, name: &str) -> Option<&Command> {
+        self.by_tool(name).filter(|command| command.name.as_str().eq_ignore_ascii_case(name))
+    }
+
+    pub fn by_tool(&self, tool: &str) -> Option<&Command> {
+        self.commands.get(&tool_key(tool))
+    }
+
+    pub fn agents(&self) -> impl Iterator<Item = &Agent> + Clone {
+        self.agents.values()
+    }
+
+    pub fn agent(&self, name: &str) -> Option<&Agent> {
+        self.agents().find(|agent| agent.name.as_str().eq_ignore_ascii_case(name))
+    }
+
+    /// The agents that change nothing.
+    pub fn readers(&self) -> impl Iterator<Item = &Agent> + Clone {
+        self.agents().filter(|agent| agent.stakes.effect == Effect::Read)
+    }
+
+    /// Whether anything here can outlive its request.
+    pub fn has_runs(&self) -> bool {
+        self.agents().any(|agent| agent.endpoint().is_some()) || self.commands().any(|c| c.job.is_some())
+    }
+
+    /// The commands whose names and descriptions match `query`, best first.
+    pub fn search(&self, query: &str) -> impl Iterator<Item = &Command> + use<'_> {
+        let index = self.index.get_or_init(|| search::Index::of(self.commands()));
+        index.ranked(query).into_iter().map(|position| &self.commands[position])
+    }
+}

@@ -1,0 +1,122 @@
+//! From the file to a [`Config`], with every rejection that needs no compiling.
+
+mod agent;
+mod backend;
+mod command;
+mod param;
+mod stakes;
+
+use indexmap::IndexMap;
+
+pub use command::name_problem;
+
+use super::file::File;
+use super::problem::{At, Findings, Problem, Severity, suggest};
+use super::{Config, roles};
+use crate::catalogue::{BUILTIN_DEFINITIONS, Catalogue};
+use crate::digest::short_digest;
+use crate::ids::{Fingerprint, SecretName};
+use crate::limits::MAX_CONFIG_BYTES;
+
+pub fn build(source: &str) -> Result<Config, Vec<Problem>> {
+    if source.len() > MAX_CONFIG_BYTES {
+        let message = format!("the file has {} bytes, and the limit is {MAX_CONFIG_BYTES}", source.len());
+        return Err(vec![Problem::unplaced(
+            Severity::Error,
+            message,
+            "keep only the commands that people use",
+        )]);
+    }
+    let read =
+        |source| toml::from_str::<File>(source).map_err(|error| vec![Problem::of_syntax(&error, source)]);
+    let file = read(source)?;
+    let found = &mut Findings::default();
+
+    let backends = backend::backends(file.backends, found);
+    let mut commands = IndexMap::new();
+    command::add_configured(&mut commands, file.commands, &backends, found);
+    command::add_builtin(&mut commands, read(BUILTIN_DEFINITIONS)?.commands, found);
+    let config = Config {
+        catalogue: Catalogue::new(commands, agent::agents(file.agents, found)),
+        policy: roles::policy(file.roles, found),
+        model: file.model,
+        slack: file.slack,
+        discord: file.discord,
+        door: file.door,
+        audit: file.audit,
+        clients: file.clients,
+        backends,
+        fingerprint: Fingerprint::new(short_digest(&[source], 12)),
+    };
+    // A table that failed to build would make every reference to it look wrong too.
+    if found.is_empty() {
+        check_references(&config, found);
+        roles::check(&config, found);
+    }
+    if found.is_empty() { Ok(config) } else { Err(std::mem::take(found).locate(source)) }
+}
+
+fn check_references(config: &Config, found: &mut Findings) {
+    let readers = || config.catalogue.readers().map(|agent| agent.name.as_str());
+    if let Some(name) = &config.door.default_agent
+        && !readers().any(|reader| reader == name.as_str())
+    {
+        let fix = suggest(name.as_str(), readers(), "name an agent whose effect is \"read\"");
+        found.error(At::table("door").key("default_agent"), format!("there is no read agent `{name}`"), fix);
+    }
+    if let Some(key) = config.model.as_ref().and_then(|model| model.api_key.as_ref()) {
+        check_secret_name(At::table("model").key("api_key"), key, found);
+    }
+    for (name, client) in &config.clients {
+        check_secret_name(At::table("clients").key(name.as_str()).key("token"), &client.token, found);
+    }
+    for command in config.catalogue.commands() {
+        if let Some(client) = command.job.as_ref().and_then(|job| job.client.as_ref())
+            && !config.clients.contains_key(client)
+        {
+            found.error(
+                At::table("commands").key(command.name.as_str()).key("async").key("client"),
+                format!("there is no client `{client}`"),
+                format!("add [clients.{client}] with the name of its token"),
+            );
+        }
+    }
+}
+
+fn check_secret_name(at: At, name: &SecretName, found: &mut Findings) {
+    let name = name.as_str();
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if !is_name || crate::redact::redact(name) != name {
+        found.error(
+            at,
+            "this must be the name of a secret, not its value",
+            "write a name such as \"OPS_TOKEN\", and put the value in .env",
+        );
+    }
+}
+
+fn check_url(at: At, url: &url::Url, found: &mut Findings) {
+    if !matches!(url.scheme(), "http" | "https") {
+        found.error(
+            at,
+            format!("`{}:` is not a web address", url.scheme()),
+            "start it with https:// or http://",
+        );
+    } else if url.password().is_some() {
+        found.error(at, "the address holds a password", "name a secret in `bearer` or `headers` instead");
+    }
+}
+
+/// Reports each key that is present although `owner` has no use for it.
+fn forbid(at: At, keys: &[(&str, bool)], owner: &str, found: &mut Findings) {
+    for (key, _) in keys.iter().filter(|(_, present)| *present) {
+        found.error(at.key(key), format!("`{key}` does not apply to {owner}"), "remove it");
+    }
+}
+
+fn require<T>(at: At, key: &str, value: Option<T>, owner: &str, found: &mut Findings) -> Option<T> {
+    if value.is_none() {
+        found.error(at, format!("{owner} needs `{key}`"), format!("add `{key}`"));
+    }
+    value
+}

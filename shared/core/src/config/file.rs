@@ -1,0 +1,146 @@
+//! The file as it is written, before anything is derived from it.
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use url::Url;
+
+use super::{
+    AuditConfig, Client, DiscordConfig, DoorConfig, Header, ModelConfig, SlackConfig, optional_duration,
+};
+use crate::catalogue::{Approval, Call, Condition, Effect, LongJob};
+use crate::ids::{AgentName, BackendName, ClientName, RoleName, SecretName};
+use crate::template::Template;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct File {
+    pub model: Option<ModelConfig>,
+    pub slack: Option<SlackConfig>,
+    pub discord: Option<DiscordConfig>,
+    pub door: DoorConfig,
+    pub audit: AuditConfig,
+    pub clients: IndexMap<ClientName, Client>,
+    pub backends: IndexMap<BackendName, BackendTable>,
+    pub roles: IndexMap<RoleName, RoleTable>,
+    pub agents: IndexMap<AgentName, AgentTable>,
+    pub commands: IndexMap<String, CommandTable>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BackendTable {
+    pub kind: BackendKindName,
+    pub url: Option<Url>,
+    pub bearer: Option<SecretName>,
+    #[serde(default)]
+    pub headers: IndexMap<String, Header>,
+    pub signing_secret: Option<SecretName>,
+    pub function: Option<String>,
+    #[serde(default, deserialize_with = "optional_duration")]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BackendKindName {
+    Http,
+    Lambda,
+    Mcp,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RoleTable {
+    pub members: Vec<String>,
+    pub channels: Option<Vec<String>>,
+    #[serde(default)]
+    pub allow: Vec<GrantEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "expected \"group:verb\", or { action = \"group:verb\", when = { … } }"
+)]
+pub enum GrantEntry {
+    Always(String),
+    When {
+        action: String,
+        #[serde(default)]
+        when: Condition,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    expecting = "expected true, false, or the input that makes it so, such as { env = \"production\" }"
+)]
+pub enum Destructive {
+    Flag(bool),
+    When(Condition),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AgentTable {
+    pub kind: AgentKindName,
+    pub description: String,
+    pub effect: Effect,
+    pub destructive: Option<Destructive>,
+    pub risk: Option<Template>,
+    pub approval: Option<Approval>,
+    pub url: Option<Url>,
+    pub signing_secret: Option<SecretName>,
+    #[serde(default, deserialize_with = "optional_duration")]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AgentKindName {
+    Model,
+    Http,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CommandTable {
+    pub description: String,
+    pub effect: Effect,
+    pub action: Option<String>,
+    pub destructive: Option<Destructive>,
+    pub risk: Option<Template>,
+    pub approval: Option<Approval>,
+    #[serde(default)]
+    pub lookup: bool,
+    #[serde(default)]
+    pub idempotent: bool,
+    #[serde(default)]
+    pub sensitive: bool,
+    #[serde(rename = "async")]
+    pub job: Option<LongJob>,
+    pub call: Option<Call>,
+    pub reply: Option<Template>,
+    #[serde(default)]
+    pub params: IndexMap<String, Map<String, Value>>,
+}
+
+/// The keys that a parameter has beside its schema.
+pub const PARAM_KEYS: &[&str] = &["positional", "aliases", "stated", "required", "in", "as"];
+
+/// The JSON Schema keywords that a parameter may use. References are left out: a schema stands alone.
+#[rustfmt::skip]
+pub const SCHEMA_KEYWORDS: &[&str] = &[
+    "type", "enum", "const", "default", "description", "title", "examples", "deprecated", "format",
+    "pattern", "minLength", "maxLength", "contentEncoding", "contentMediaType",
+    "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
+    "items", "prefixItems", "contains", "minContains", "maxContains", "minItems", "maxItems", "uniqueItems",
+    "properties", "patternProperties", "additionalProperties", "propertyNames", "required",
+    "minProperties", "maxProperties", "dependentRequired", "dependentSchemas",
+    "allOf", "anyOf", "oneOf", "not", "if", "then", "else",
+];

@@ -1,0 +1,79 @@
+//! The configuration file, read into rules that are known to hold.
+
+mod build;
+mod file;
+mod problem;
+mod review;
+mod roles;
+mod tables;
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Deserializer, de::Error};
+
+pub use build::name_problem;
+pub use file::SCHEMA_KEYWORDS;
+pub use problem::{Problem, Severity};
+pub use tables::*;
+
+use crate::catalogue::{Agent, Catalogue};
+use crate::ids::{AgentName, BackendName, ClientName, Fingerprint};
+use crate::policy::Policy;
+use crate::thread::Settings;
+
+pub struct Config {
+    pub model: Option<ModelConfig>,
+    pub slack: Option<SlackConfig>,
+    pub discord: Option<DiscordConfig>,
+    pub door: DoorConfig,
+    pub audit: AuditConfig,
+    pub clients: IndexMap<ClientName, Client>,
+    pub backends: IndexMap<BackendName, std::sync::Arc<Backend>>,
+    pub policy: Policy,
+    pub catalogue: Catalogue,
+    /// Of the file, so that the log can say which configuration decided.
+    pub fingerprint: Fingerprint,
+}
+
+impl Config {
+    /// Reads the file and checks its structure. Schemas and templates compile when first used.
+    pub fn load(source: &str) -> Result<Self, Vec<Problem>> {
+        build::build(source)
+    }
+
+    /// [`Config::load`], then every check that needs compiling. Returns the warnings beside it.
+    pub fn check(source: &str) -> Result<(Self, Vec<Problem>), Vec<Problem>> {
+        let config = Self::load(source)?;
+        let (errors, warnings): (Vec<_>, Vec<_>) = review::review(&config)
+            .locate(source)
+            .into_iter()
+            .partition(|problem| problem.severity == Severity::Error);
+        if errors.is_empty() { Ok((config, warnings)) } else { Err(errors) }
+    }
+
+    /// The agent that answers when nothing else does. It is always a reader.
+    pub fn default_agent(&self, settings: &Settings) -> Option<&Agent> {
+        let reader = |name: &AgentName| self.catalogue.readers().find(|agent| agent.name == *name);
+        let named = [&settings.agent, &self.door.default_agent].into_iter().flatten().find_map(reader);
+        named.or_else(|| self.catalogue.readers().next())
+    }
+}
+
+const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+
+pub(crate) fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    match humantime::parse_duration(&text) {
+        Ok(duration) if !duration.is_zero() && duration <= LONGEST => Ok(duration),
+        _ => Err(D::Error::custom(format!(
+            "`{text}` is not a duration above zero and within a century; write one such as \"30s\", \"10m\" or \"400d\""
+        ))),
+    }
+}
+
+pub(crate) fn optional_duration<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Duration>, D::Error> {
+    duration(deserializer).map(Some)
+}

@@ -1,0 +1,162 @@
+//! The tables of the file that need no more than reading.
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+use url::Url;
+
+use super::{duration, optional_duration};
+use crate::ids::{AgentName, SecretName, WorkspaceId};
+use crate::limits::SENTENCES_PER_HOUR;
+use crate::template::Template;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModelConfig {
+    pub provider: Provider,
+    pub name: String,
+    pub base_url: Option<Url>,
+    pub api_key: Option<SecretName>,
+    pub forcing: Option<Forcing>,
+}
+
+impl ModelConfig {
+    /// Current Claude models refuse a forced tool, so they are asked by instruction.
+    pub fn forcing(&self) -> Forcing {
+        self.forcing.unwrap_or(match self.provider {
+            Provider::Openai => Forcing::Tool,
+            Provider::Anthropic | Provider::Bedrock => Forcing::Auto,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Provider {
+    Anthropic,
+    Openai,
+    Bedrock,
+}
+
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Forcing {
+    Tool,
+    Auto,
+    Schema,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SlackConfig {
+    pub team: WorkspaceId,
+    pub api_url: Option<Url>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DiscordConfig {
+    pub application: String,
+    pub guild: WorkspaceId,
+    pub api_url: Option<Url>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct DoorConfig {
+    pub default_agent: Option<AgentName>,
+    #[serde(deserialize_with = "duration")]
+    pub click_ttl: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub deadline: Duration,
+    pub intake: IntakeMode,
+    pub sentences_per_hour: u32,
+    /// Where agents and jobs reach the door, when that is not the address it runs on.
+    pub url: Option<Url>,
+}
+
+impl Default for DoorConfig {
+    fn default() -> Self {
+        Self {
+            default_agent: None,
+            click_ttl: Duration::from_secs(600),
+            deadline: Duration::from_secs(60),
+            intake: IntakeMode::Classify,
+            sentences_per_hour: SENTENCES_PER_HOUR,
+            url: None,
+        }
+    }
+}
+
+/// What becomes of a thread reply that does not mention the door.
+#[derive(Clone, Copy, Debug, Display, EnumString, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum IntakeMode {
+    Mention,
+    Classify,
+    Always,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AuditConfig {
+    #[serde(default, deserialize_with = "optional_duration")]
+    pub retention: Option<Duration>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Client {
+    pub token: SecretName,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Backend {
+    pub kind: BackendKind,
+    pub timeout: Duration,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum BackendKind {
+    Http(Remote),
+    Mcp(Remote),
+    Lambda { function: String },
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Remote {
+    pub url: Url,
+    /// `bearer` is here too, as an `Authorization` header.
+    pub headers: IndexMap<String, Header>,
+    /// Signs each call as a Standard Webhook.
+    pub signing_secret: Option<SecretName>,
+}
+
+impl Backend {
+    pub fn remote(&self) -> Option<&Remote> {
+        match &self.kind {
+            BackendKind::Http(remote) | BackendKind::Mcp(remote) => Some(remote),
+            BackendKind::Lambda { .. } => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "expected a text, or { secret = \"NAME\", prefix = \"…\" }"
+)]
+pub enum Header {
+    Template(Template),
+    Secret {
+        secret: SecretName,
+        #[serde(default)]
+        prefix: String,
+    },
+}

@@ -1,0 +1,56 @@
+//! Every limit of the door, named once.
+
+use std::time::Duration;
+
+const MINUTE: u64 = 60;
+const HOUR: u64 = 60 * MINUTE;
+const DAY: u64 = 24 * HOUR;
+
+/// Carried by every job and stored item.
+pub const FORMAT_VERSION: u32 = 1;
+
+pub const MAX_BODY_BYTES: usize = 1024 * 1024;
+pub const MAX_MESSAGE_CHARS: usize = 16_000;
+pub const MAX_CONFIG_BYTES: usize = 16 * 1024 * 1024;
+pub const MAX_BACKEND_BYTES: usize = 2 * 1024 * 1024;
+/// What OpenAI and Bedrock allow in a tool's name.
+pub const MAX_TOOL_NAME: usize = 64;
+/// As a JSON string. Leaves room for the token within the 2,000 characters of a Slack button.
+pub const MAX_OFFER_LINE_BYTES: usize = 1_500;
+
+pub const READS: u8 = 4;
+pub const REPAIRS: u8 = 2;
+pub const OUTPUT_ALLOWANCE: u32 = 8_192;
+/// Generous, because a model that thinks spends this too.
+pub const MAX_OUTPUT_PER_CALL: u32 = 2_048;
+/// The intake gate and the readers' route each have this long.
+pub const SIDE_CALL_TIME: Duration = Duration::from_secs(8);
+pub const MAX_REASON_CHARS: usize = 300;
+pub const MAX_LOOKUP_CHARS: usize = 4_000;
+
+/// Past this many commands the operator sees a shortlist.
+pub const WHOLE_MENU: usize = 40;
+pub const SHORTLIST: usize = 12;
+
+pub const MAX_TURNS: usize = 12;
+pub const MAX_TURN_CHARS: usize = 1_000;
+pub const MAX_TARGETS: usize = 8;
+/// One row of buttons on Discord.
+pub const MAX_CHOICES: usize = 5;
+/// The label of a Slack button.
+pub const MAX_CHOICE_CHARS: usize = 75;
+pub const THREAD_MEMORY: Duration = Duration::from_secs(30 * DAY);
+/// A conversation without a thread never ends, so it forgets sooner.
+pub const UNTHREADED_MEMORY: Duration = Duration::from_secs(HOUR);
+
+/// Under the 3,000 characters of a Slack section.
+pub const PREVIEW_CHARS: usize = 2_800;
+pub const PREVIEW_LINES: usize = 30;
+/// Of any one text that the log keeps.
+pub const MAX_RECORDED_CHARS: usize = 4_000;
+
+/// Nothing starts for a request that has waited longer.
+pub const MAX_JOB_AGE: Duration = Duration::from_secs(15 * MINUTE);
+/// Outlasts a day of Slack's retries and the dead-letter queue's 14 days.
+pub const CLAIM_MEMORY: Duration = Duration::from_secs(15 * DAY);
+pub const SENTENCES_PER_HOUR: u32 = 1_000;

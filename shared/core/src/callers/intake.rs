@@ -1,0 +1,50 @@
+//! The intake gate: is a reply that does not mention the door meant for it?
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Draft, examples, quoted, thread, tool};
+use crate::config::Forcing;
+use crate::model::Answer;
+use crate::operation::Brief;
+use crate::seam::{Violation, one_call};
+
+pub const TOOL: &str = "intake";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Intake {
+    answer: Addressee,
+    #[serde(rename = "reason")]
+    _reason: String,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Addressee {
+    Addressed,
+    Silent,
+    Unsure,
+}
+
+pub fn draft(brief: &Brief, forcing: Forcing) -> Draft {
+    let fields = json!({"answer": {"type": "string", "enum": ["addressed", "silent", "unsure"]}, "reason": {"type": "string"}});
+    let is_working = brief.context.owner.as_ref().is_some_and(|owner| owner.requester == brief.requester);
+    let working = if is_working {
+        "The door is still working for the requester, and takes their corrections.\n"
+    } else {
+        ""
+    };
+    Draft::with_one_tool(
+        include_str!("prompts/intake.txt"),
+        tool(TOOL, "Say whether the new message is for the door.", fields),
+        forcing,
+        examples(include_str!("prompts/intake-examples.txt")),
+        format!("{}{working}New message from the requester: {}", thread(brief), quoted(&brief.text)),
+    )
+}
+
+/// Whether the message is for the door. `unsure` is silent.
+pub fn parse(answer: &Answer) -> Result<bool, Violation> {
+    Ok(one_call(answer)?.of::<Intake>(TOOL)?.answer == Addressee::Addressed)
+}

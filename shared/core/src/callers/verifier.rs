@@ -1,0 +1,43 @@
+//! The verifier: does this exact bind fulfil the request? It sees nothing that others wrote.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Draft, checkpoint, examples, quoted, tool};
+use crate::catalogue::{Command, Input};
+use crate::config::Forcing;
+use crate::limits::MAX_REASON_CHARS;
+use crate::model::Answer;
+use crate::operation::Brief;
+use crate::seam::{Violation, one_call};
+
+pub const TOOL: &str = "verify";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Opinion {
+    pub agrees: bool,
+    pub reason: String,
+}
+
+pub fn draft(brief: &Brief, command: &Command, input: &Input, forcing: Forcing) -> Draft {
+    let earlier: String =
+        brief.own_turns().iter().map(|turn| format!("Earlier: {}\n", quoted(turn))).collect();
+    let (request, input) = (quoted(&brief.own_request()), Value::from(input.clone()));
+    let fields = json!({"agrees": {"type": "boolean"}, "reason": {"type": "string", "description": "One short sentence."}});
+    Draft::with_one_tool(
+        include_str!("prompts/verifier.txt"),
+        tool(TOOL, "Say whether the action is what was asked for.", fields),
+        forcing,
+        examples(include_str!("prompts/verifier-examples.txt")),
+        format!("{earlier}{}Request: {request}\nAction: {} {input}", checkpoint(brief), command.description),
+    )
+}
+
+pub fn parse(answer: &Answer) -> Result<Opinion, Violation> {
+    let opinion: Opinion = one_call(answer)?.of(TOOL)?;
+    if opinion.reason.trim().is_empty() || opinion.reason.chars().count() > MAX_REASON_CHARS {
+        return Err(Violation::Field(format!("reason must have 1 to {MAX_REASON_CHARS} characters")));
+    }
+    Ok(opinion)
+}

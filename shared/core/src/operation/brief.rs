@@ -1,0 +1,74 @@
+//! All that an operation knows when it starts. The log keeps it, so a request can be decided again.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{PersonId, RoleName};
+use crate::limits::{MAX_MESSAGE_CHARS, MAX_TURN_CHARS};
+use crate::redact::redact;
+use crate::request::Entrance;
+use crate::text::{clip, own_words, tidy};
+use crate::thread::{Context, OpenQuestion};
+
+/// A request and the answers that complete it; past this, a chain of questions has lost its way.
+const MAX_PARTS: usize = 4;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Brief {
+    pub requester: PersonId,
+    pub roles: Vec<RoleName>,
+    pub entrance: Entrance,
+    /// The newest message, redacted.
+    pub text: String,
+    /// The message was past the limit, and `text` is only its start.
+    pub overlong: bool,
+    pub addressed: bool,
+    pub context: Context,
+}
+
+impl Brief {
+    pub fn new(
+        requester: PersonId,
+        roles: Vec<RoleName>,
+        entrance: Entrance,
+        text: &str,
+        context: Context,
+    ) -> Self {
+        let overlong = text.chars().nth(MAX_MESSAGE_CHARS).is_some();
+        let text = redact(&tidy(text)).into_owned();
+        let text = if overlong { clip(&text, MAX_TURN_CHARS) } else { text };
+        Self { requester, roles, entrance, text, overlong, addressed: true, context }
+    }
+
+    pub fn open_question(&self) -> Option<&OpenQuestion> {
+        self.context.question_for(&self.requester)
+    }
+
+    /// The message, after the request that it completes if it answers a question.
+    pub fn parts(&self) -> Vec<String> {
+        let asked = self
+            .open_question()
+            .map(|question| question.request.as_slice())
+            .filter(|asked| asked.len() < MAX_PARTS);
+        asked.unwrap_or_default().iter().chain([&self.text]).cloned().collect()
+    }
+
+    pub fn request(&self) -> String {
+        self.parts().join("\n")
+    }
+
+    /// The request without what it quotes.
+    pub fn own_request(&self) -> String {
+        self.parts().iter().map(|part| own_words(part)).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The requester's earlier turns that are not part of the request, without what they quote.
+    pub fn own_turns(&self) -> Vec<String> {
+        let parts = self.parts();
+        let own = self
+            .context
+            .turns
+            .iter()
+            .filter(|turn| turn.is_by(&self.requester) && !parts.contains(&turn.text));
+        own.map(|turn| own_words(&turn.text)).filter(|text| !text.trim().is_empty()).collect()
+    }
+}

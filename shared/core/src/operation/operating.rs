@@ -1,0 +1,126 @@
+//! The operator's turn, and the guards between its answer and a verdict.
+
+use super::{Moment, Operation, Phase, unverified};
+use crate::callers::operator::{self, Move};
+use crate::catalogue::{Bind, Class, Command};
+use crate::config::Config;
+use crate::decision::{Decision, How, Question, Refusal};
+use crate::model::{Answer, Caller, Heard};
+use crate::outcome::Deed;
+use crate::provenance::{Doubt, Sources};
+use crate::seam::{Fault, Reading, Seam, Violation};
+use crate::thread::Utterance;
+
+/// A move that has passed the guards, or the phase that they led to instead.
+enum Weighed<'c> {
+    Move(Move<'c>),
+    Diverted(Box<Phase>),
+}
+
+impl Operation {
+    pub(super) fn hear_operator(&mut self, heard: &Heard, at: &mut Moment) -> Phase {
+        let config = at.config;
+        let (mut seam, mut budget) = (std::mem::take(&mut self.operator), self.budget);
+        let parse = |answer: &Answer| self.weigh(operator::parse(&config.catalogue, answer)?, config);
+        let reading = seam.read(&heard.answer, &mut budget, at.now, "one of your tools", parse);
+        (self.operator, self.budget) = (seam, budget);
+        at.attempt(Caller::Operator, heard, reading.fault(), &budget);
+
+        let answer = heard.answer.clone().unwrap_or_default();
+        let weighed = match reading {
+            Reading::Accepted(weighed) => weighed,
+            Reading::Again(_) => return Phase::Operating,
+            Reading::Floor(fault) => match self.salvaged(&fault, &answer, config) {
+                Some(weighed) => weighed,
+                None => return self.operator_floor(fault, at),
+            },
+        };
+        match weighed {
+            Weighed::Move(chosen) => self.make(chosen, answer, at),
+            Weighed::Diverted(phase) => *phase,
+        }
+    }
+
+    fn salvaged<'c>(&self, fault: &Fault, answer: &Answer, config: &'c Config) -> Option<Weighed<'c>> {
+        let may = self.rejected.is_none() && matches!(fault, Fault::Violation(Violation::SeveralCalls(_)));
+        self.weigh(operator::salvage(&config.catalogue, answer).filter(|_| may)?, config).ok()
+    }
+
+    fn sources(&self) -> Sources<'_> {
+        Sources::new(
+            &self.brief,
+            self.lookups.iter().filter(|lookup| lookup.ok).map(|lookup| lookup.text.as_str()),
+        )
+    }
+
+    fn weigh<'c>(&self, chosen: Move<'c>, config: &Config) -> Result<Weighed<'c>, Violation> {
+        let diverted = match &chosen {
+            Move::Lookup(_) | Move::Find(_) if !self.budget.allows_a_lookup() => {
+                return Err(Violation::NoLookupLeft);
+            }
+            Move::Command(command, bind) => self.guard(command, bind, config)?,
+            _ => None,
+        };
+        Ok(diverted.map_or(Weighed::Move(chosen), |phase| Weighed::Diverted(Box::new(phase))))
+    }
+
+    /// Everything that can stop a bind without spending a verdict on it.
+    fn guard(&self, command: &Command, bind: &Bind, config: &Config) -> Result<Option<Phase>, Violation> {
+        let deed = Deed::Command { command, input: bind.input.clone() };
+        if let Some(steer) =
+            self.steer(if deed.class() == Class::Read { Utterance::InferredRead } else { Utterance::Other })
+        {
+            return Ok(Some(steer));
+        }
+        let refusal = deed.authorize(&config.policy, &self.brief.roles).err();
+        // A value that the model made up should not earn a refusal, unless no value would be allowed.
+        let is_hopeless =
+            |_: &Refusal| config.policy.authorize(&self.brief.roles, &command.stakes.action, None).is_err();
+        let decision = match (self.sources().doubt(command, &bind.input), refusal) {
+            (doubt, Some(refusal)) if doubt.is_none() || is_hopeless(&refusal) => Decision::Refuse(refusal),
+            (Some(Doubt::Ask(question)), _) => Decision::Question(question),
+            (Some(Doubt::Unstated(param)), _) => return Err(Violation::Unstated(param)),
+            (None, _) => return Ok(None),
+        };
+        Ok(Some(Phase::Done(decision)))
+    }
+
+    fn make(&mut self, chosen: Move, call: Answer, at: &mut Moment) -> Phase {
+        let catalogue = &at.config.catalogue;
+        Phase::Done(match chosen {
+            Move::Command(_, bind) if self.budget.take_read() => {
+                return Phase::Verifying { bind, call, seam: Seam::default() };
+            }
+            Move::Command(_, bind) => return unverified(bind.command, None),
+            Move::Lookup(bind) => {
+                self.budget.take_read();
+                return Phase::Lookup { bind, call };
+            }
+            Move::Find(query) => {
+                self.budget.take_read();
+                let (feedback, mut found) = operator::found_commands(catalogue, &query);
+                self.found.append(&mut found);
+                self.operator.answer(call, feedback, false);
+                return Phase::Operating;
+            }
+            Move::Agent(agent) => return self.hand_to(agent, How::Inferred, at),
+            Move::Talk => return self.readers_route(None, at),
+            Move::Ask(text) => Decision::Question(
+                self.sources().open_question(catalogue, crate::redact::redact(&text).into()),
+            ),
+            Move::Several => Decision::Question(Question::Several),
+            Move::Decline(reason) => {
+                Decision::Decline { reason: Some(crate::redact::redact(&reason).into()) }
+            }
+        })
+    }
+
+    pub(super) fn operator_floor(&mut self, fault: Fault, at: &mut Moment) -> Phase {
+        let trouble = fault.trouble();
+        if let Some(rejected) = self.rejected.clone() {
+            return unverified(rejected, trouble);
+        }
+        at.floor(Caller::Operator, "non_decision", fault);
+        self.readers_route(trouble, at)
+    }
+}

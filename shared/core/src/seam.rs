@@ -1,0 +1,192 @@
+//! The one way to get a structured answer from a model: parse, name the violation, ask again, floor.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::budget::Budget;
+use crate::catalogue::InputError;
+use crate::model::{Answer, Exchange, Trouble};
+use crate::text::clip;
+
+/// What is wrong with an answer. The model reads it, and so does the log; no person in chat does.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Violation {
+    #[error("it was prose, not a call")]
+    Prose,
+    #[error("it made no call")]
+    NoCall,
+    #[error("it was cut off")]
+    CutOff,
+    #[error("it made {0} calls instead of one")]
+    SeveralCalls(usize),
+    #[error("there is no tool {0}")]
+    OtherTool(String),
+    #[error("its arguments were not a JSON object")]
+    NotAnObject,
+    #[error("a field was wrong: {0}")]
+    Field(String),
+    #[error("the requester never gave that value for {0}; leave {0} out")]
+    Unstated(String),
+    #[error("no lookups are left")]
+    NoLookupLeft,
+}
+
+impl From<InputError> for Violation {
+    fn from(error: InputError) -> Self {
+        Self::Field(error.to_string())
+    }
+}
+
+/// Why a caller's floor holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    #[error("the answer was not usable: {0}")]
+    Violation(Violation),
+    #[error("the model {0}")]
+    Trouble(Trouble),
+}
+
+impl Fault {
+    pub fn trouble(&self) -> Option<Trouble> {
+        match self {
+            Self::Trouble(trouble) => Some(*trouble),
+            Self::Violation(_) => None,
+        }
+    }
+}
+
+pub enum Reading<T> {
+    Accepted(T),
+    /// The violation has been named, and a repair taken.
+    Again(Violation),
+    Floor(Fault),
+}
+
+impl<T> Reading<T> {
+    pub fn fault(&self) -> Option<Fault> {
+        match self {
+            Self::Accepted(_) => None,
+            Self::Again(violation) => Some(Fault::Violation(violation.clone())),
+            Self::Floor(fault) => Some(fault.clone()),
+        }
+    }
+}
+
+/// One caller's exchange with the model. It only ever grows, which keeps it cacheable.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Seam(Vec<Exchange>);
+
+impl Seam {
+    pub fn exchanges(&self) -> &[Exchange] {
+        &self.0
+    }
+
+    pub fn answer(&mut self, answer: Answer, feedback: String, is_error: bool) {
+        self.0.push(Exchange { answer, feedback, is_error });
+    }
+
+    /// `tool` is what a re-ask tells the model to use.
+    pub fn read<T>(
+        &mut self,
+        heard: &Result<Answer, Trouble>,
+        budget: &mut Budget,
+        now: Timestamp,
+        tool: &str,
+        parse: impl FnOnce(&Answer) -> Result<T, Violation>,
+    ) -> Reading<T> {
+        let answer = match heard {
+            Err(trouble) => return Reading::Floor(Fault::Trouble(*trouble)),
+            Ok(_) if budget.is_late(now) => return Reading::Floor(Fault::Trouble(Trouble::Timeout)),
+            Ok(answer) => answer,
+        };
+        budget.spend_output(answer.usage.output);
+        match parse(answer) {
+            Ok(value) => Reading::Accepted(value),
+            Err(violation) if budget.allows_a_call(now) && budget.take_repair() => {
+                let feedback = format!(
+                    "That answer cannot be used: {violation}. Answer again, with one call of {tool}."
+                );
+                self.answer(answer.clone(), feedback, true);
+                Reading::Again(violation)
+            }
+            Err(violation) => Reading::Floor(Fault::Violation(violation)),
+        }
+    }
+}
+
+/// One call, whether it came as a tool call or as a JSON object in text.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    /// Absent when the object holds arguments alone.
+    pub tool: Option<String>,
+    pub arguments: Map<String, Value>,
+    /// What a JSON object said beside the tool and its arguments.
+    pub remarks: Map<String, Value>,
+}
+
+impl Call {
+    /// The arguments, when this is a call of `tool` that has exactly the fields of `T`.
+    pub fn of<T: serde::de::DeserializeOwned>(self, tool: &str) -> Result<T, Violation> {
+        match self.tool {
+            Some(other) if other != tool => Err(Violation::OtherTool(clip(&other, 80))),
+            _ => serde_json::from_value(self.arguments.into())
+                .map_err(|error| Violation::Field(clip(&error.to_string(), 200))),
+        }
+    }
+}
+
+pub fn calls(answer: &Answer) -> Vec<Result<Call, Violation>> {
+    if answer.calls.is_empty() {
+        return vec![call_in_text(&answer.text)];
+    }
+    let native = |call: &crate::model::ToolCall| {
+        let arguments = if call.arguments.trim().is_empty() {
+            Some(Map::new())
+        } else {
+            serde_json::from_str(&call.arguments).ok()
+        };
+        Ok(Call {
+            tool: Some(call.name.clone()),
+            arguments: arguments.ok_or(Violation::NotAnObject)?,
+            remarks: Map::new(),
+        })
+    };
+    answer.calls.iter().map(native).collect()
+}
+
+pub fn one_call(answer: &Answer) -> Result<Call, Violation> {
+    if answer.cut_off {
+        return Err(Violation::CutOff);
+    }
+    match <[_; 1]>::try_from(calls(answer)) {
+        Ok([call]) => call,
+        Err(calls) => Err(Violation::SeveralCalls(calls.len())),
+    }
+}
+
+/// The whole text must be the object; a code fence or a model's own call tags may surround it.
+fn call_in_text(text: &str) -> Result<Call, Violation> {
+    let text = text.trim();
+    let fences = [("```json", "```"), ("```", "```"), ("<tool_call>", "</tool_call>")];
+    let json =
+        fences.iter().find_map(|(open, close)| text.strip_prefix(open)?.strip_suffix(close)).unwrap_or(text);
+    let Ok(mut object) = serde_json::from_str::<Map<String, Value>>(json) else {
+        return Err(if text.is_empty() { Violation::NoCall } else { Violation::Prose });
+    };
+    if let Some(Value::Object(call)) = object.get("call").cloned() {
+        object.shift_remove("call");
+        object.extend(call);
+    }
+    let Some(Value::String(tool)) = ["tool", "name"].iter().find_map(|key| object.shift_remove(*key)) else {
+        return Ok(Call { tool: None, arguments: object, remarks: Map::new() });
+    };
+    match ["input", "arguments", "parameters"].iter().find_map(|key| object.shift_remove(*key)) {
+        Some(Value::Object(arguments)) => Ok(Call { tool: Some(tool), arguments, remarks: object }),
+        Some(_) => Err(Violation::NotAnObject),
+        None => Ok(Call { tool: Some(tool), arguments: object, remarks: Map::new() }),
+    }
+}

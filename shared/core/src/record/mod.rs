@@ -1,0 +1,265 @@
+//! What the log holds. These types are the stored format.
+
+mod story;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumString, IntoStaticStr};
+
+pub use story::{Floor, Spent, Story};
+
+use crate::catalogue::{Class, Input};
+use crate::click::Verb;
+use crate::config::Config;
+use crate::decision::{Decision, How, Refusal};
+use crate::ids::{CommandName, Fingerprint, PersonId, RoleName};
+use crate::model::{Caller, Usage};
+use crate::operation::Brief;
+use crate::outcome::{Deed, Permit};
+use crate::request::Place;
+use crate::seam::Fault;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub entry: Entry,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "entry", rename_all = "snake_case")]
+pub enum Entry {
+    Request {
+        place: Place,
+        brief: Box<Brief>,
+    },
+    Attempt(Attempt),
+    Lookup(Lookup),
+    Verdict(Verdict),
+    /// A caller gave no usable answer, and its floor held.
+    Floor {
+        caller: Caller,
+        reason: String,
+        fault: Fault,
+    },
+    Decision(Decided),
+    /// An offer was used up. It can be written only once.
+    Spent {
+        by: PersonId,
+        verb: Verb,
+    },
+    /// A click that did nothing, and what the clicker was told.
+    Rebuffed {
+        by: PersonId,
+        reply: String,
+    },
+    /// Durable before the effect that it names begins.
+    Started(Act),
+    Ended(Ending),
+    Undelivered {
+        cause: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub caller: Caller,
+    pub model: String,
+    pub answer: String,
+    /// Absent when the answer was accepted.
+    pub fault: Option<Fault>,
+    pub usage: Usage,
+    pub latency_ms: u64,
+    pub reads_left: u8,
+    pub repairs_left: u8,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lookup {
+    pub command: CommandName,
+    pub input: Input,
+    pub ok: bool,
+    /// The result or the error, as the operator saw it.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub command: CommandName,
+    pub input: Input,
+    pub agrees: bool,
+    pub reason: String,
+}
+
+/// A decision, reduced to what an audit or a replay compares.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Decided {
+    pub kind: DecisionKind,
+    /// A command's name, or `agent:<name>`.
+    pub command: Option<String>,
+    pub input: Option<Input>,
+    pub how: Option<How>,
+}
+
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum DecisionKind {
+    Command,
+    Agent,
+    Steer,
+    Question,
+    Decline,
+    Unverified,
+    Trouble,
+    Mistake,
+    Refusal,
+    Ignore,
+}
+
+impl From<&Decision> for Decided {
+    fn from(decision: &Decision) -> Self {
+        let only = |kind| Self { kind, command: None, input: None, how: None };
+        let agent = |kind, name| Self { command: Some(format!("agent:{name}")), ..only(kind) };
+        match decision {
+            Decision::Command { bind, how } => Self {
+                kind: DecisionKind::Command,
+                command: Some(bind.command.to_string()),
+                input: Some(bind.input.clone()),
+                how: Some(*how),
+            },
+            Decision::Agent { name, how } => Self { how: Some(*how), ..agent(DecisionKind::Agent, name) },
+            Decision::Words { agent: name, .. } => agent(DecisionKind::Agent, name),
+            Decision::Steer(owner) => agent(DecisionKind::Steer, &owner.agent),
+            Decision::Question(_) => only(DecisionKind::Question),
+            Decision::Decline { .. } => only(DecisionKind::Decline),
+            Decision::Unverified { .. } => only(DecisionKind::Unverified),
+            Decision::Trouble(_) => only(DecisionKind::Trouble),
+            Decision::Mistake(_) | Decision::NoModel(_) => only(DecisionKind::Mistake),
+            Decision::Refuse(Refusal::Denied { name, .. }) => {
+                Self { command: Some(name.clone()), ..only(DecisionKind::Refusal) }
+            }
+            Decision::Refuse(_) => only(DecisionKind::Refusal),
+            Decision::Ignore => only(DecisionKind::Ignore),
+        }
+    }
+}
+
+/// Who did what, under which role and which configuration.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Act {
+    pub person: PersonId,
+    /// A command's name, or `agent:<name>`.
+    pub command: Option<String>,
+    pub input: Option<Input>,
+    pub line: Option<String>,
+    pub class: Option<Class>,
+    pub role: Option<RoleName>,
+    pub approver: Option<PersonId>,
+    pub approver_role: Option<RoleName>,
+    pub config: Fingerprint,
+}
+
+impl Act {
+    /// A request that named nothing to invoke.
+    pub fn by(person: &PersonId, config: &Config) -> Self {
+        Self {
+            person: person.clone(),
+            command: None,
+            input: None,
+            line: None,
+            class: None,
+            role: None,
+            approver: None,
+            approver_role: None,
+            config: config.fingerprint.clone(),
+        }
+    }
+
+    pub fn of(self, deed: &Deed) -> Self {
+        Self {
+            command: Some(deed.name()),
+            input: Some(deed.input()),
+            line: Some(deed.line()),
+            class: Some(deed.class()),
+            ..self
+        }
+    }
+
+    pub fn under(self, permit: &Permit) -> Self {
+        let (approver, approver_role) = permit.approver().cloned().unzip();
+        Self { role: permit.role().cloned(), approver, approver_role, ..self.of(permit.deed()) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub outcome: Outcome,
+    #[serde(flatten)]
+    pub act: Act,
+    /// The start of the reply; for a sensitive result, only its digest.
+    pub reply: String,
+}
+
+/// How a request stands. An offer or a run gets a second outcome when it is settled.
+#[derive(
+    Clone, Copy, Debug, Display, EnumIter, EnumString, IntoStaticStr, PartialEq, Eq, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum Outcome {
+    Ran,
+    /// An effect, a job or a run has begun and not yet ended.
+    Started,
+    /// A `model` agent answered in words.
+    Answered,
+    Steered,
+    Offered,
+    /// A write that came as prose on a typed surface.
+    HandedBack,
+    Asked,
+    Cancelled,
+    /// No command fits, or none passed its verdict.
+    Declined,
+    /// No role allows it.
+    Denied,
+    /// Another rule forbids it.
+    Refused,
+    /// It was not a valid line.
+    Invalid,
+    Failed,
+    /// The effect began, and nobody knows how it ended.
+    Unknown,
+    /// The model could not be asked.
+    Unavailable,
+    Ignored,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Success,
+    Refusal,
+    Failure,
+}
+
+impl Outcome {
+    pub fn tone(self) -> Tone {
+        use Outcome::*;
+        match self {
+            Ran | Started | Answered | Steered => Tone::Success,
+            Offered | HandedBack | Asked | Cancelled | Declined | Denied | Refused | Invalid | Ignored => {
+                Tone::Refusal
+            }
+            Failed | Unknown | Unavailable => Tone::Failure,
+        }
+    }
+}
+
+impl From<&Refusal> for Outcome {
+    fn from(refusal: &Refusal) -> Self {
+        match refusal {
+            Refusal::Denied { .. } | Refusal::NoRole { .. } => Self::Denied,
+            _ => Self::Refused,
+        }
+    }
+}

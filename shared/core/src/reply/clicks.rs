@@ -1,0 +1,95 @@
+//! Offers, and what becomes of them.
+
+use jiff::Timestamp;
+
+use super::decisions::{any_of, refusal};
+use super::{Buttons, Reply, Span, code, spans};
+use crate::catalogue::Class;
+use crate::click::{Rebuff, Terms, Token};
+use crate::ids::PersonId;
+use crate::limits::MAX_TURN_CHARS;
+use crate::outcome::Deed;
+use crate::policy::{ANY, Policy};
+use crate::request::Surface;
+use crate::text::clip;
+
+/// Enough to reach a team, and few enough to fit a message.
+const MAX_NOTIFIED: usize = 20;
+
+pub fn offer(
+    policy: &Policy,
+    deed: &Deed,
+    terms: Terms,
+    expires: Timestamp,
+    [run, cancel]: [Token; 2],
+) -> Reply {
+    let dangerous = deed.class() == Class::Destructive;
+    let mut reply =
+        Reply::saying(spans![if dangerous { "Run this destructive command?" } else { "Run this?" }])
+            .block(&terms.line);
+    if let Deed::Agent { words, .. } = deed {
+        reply = reply.text(spans![format!("It gets the whole message: {}", clip(words, MAX_TURN_CHARS))]);
+    }
+    if let Some(risk) = deed.stakes().risk_of(&deed.input()) {
+        reply = reply.text(spans![format!("Risk: {}", clip(&risk, MAX_TURN_CHARS))]);
+    }
+    if let Some(approval) = deed.approval() {
+        let members = approval.by.iter().filter_map(|name| policy.role(name)).flat_map(|role| &role.members);
+        let is_here = |member: &&String| {
+            terms.place.surface == Surface::Local || member.starts_with(&terms.place.surface.to_string())
+        };
+        let others = members
+            .filter(is_here)
+            .filter(|member| !member.ends_with(ANY) && *member != terms.requester.as_str());
+        let mut line = spans![format!("Needs the approval of someone else with {}.", any_of(&approval.by))];
+        for member in others.collect::<indexmap::IndexSet<_>>().into_iter().take(MAX_NOTIFIED) {
+            line.extend([" ".into(), Span::Notify(member.clone())]);
+        }
+        reply = reply.text(line);
+    }
+    let reply = reply.note(spans!["Asked by ", &terms.requester, "; expires ", expires, "."]);
+    Reply { buttons: Some(Buttons::Offer { terms, run, cancel, dangerous }), ..reply }
+}
+
+/// Opens the result that replaces an offer.
+pub fn confirmed(line: &str, requester: &PersonId, approver: Option<&PersonId>) -> Reply {
+    Reply::default().note(match approver {
+        None => spans![code(line), ", confirmed by ", requester],
+        Some(approver) => spans![code(line), ", asked by ", requester, " and approved by ", approver],
+    })
+}
+
+pub fn cancelled(line: &str, by: &PersonId) -> Reply {
+    Reply::saying(spans![code(line), " was cancelled by ", by, ". Nothing ran."])
+}
+
+pub fn answered_privately(requester: &PersonId) -> Reply {
+    Reply::saying(spans!["The result went to ", requester, " alone."])
+}
+
+pub fn rebuff(rebuff: &Rebuff) -> Reply {
+    Reply::saying(match rebuff {
+        Rebuff::Forged => {
+            spans!["This button does not carry the door's signature, so nothing ran. Please ask again."]
+        }
+        Rebuff::Expired => spans!["This offer has expired, so nothing ran. Please ask again."],
+        Rebuff::NotYours { requester } => spans!["Only ", requester, " can use this offer."],
+        Rebuff::NotAnApprover { by } => spans![format!("To approve or cancel this takes {}.", any_of(by))],
+        Rebuff::OwnRequest { by } => {
+            spans![format!("You cannot approve your own request: it needs someone else with {}.", any_of(by))]
+        }
+        Rebuff::Spent => spans!["This offer has already been handled."],
+        Rebuff::Refused(crate::decision::Refusal::Denied { name, denial }) if !denial.roles.is_empty() => {
+            spans![
+                "Nothing ran: the requester may no longer run ",
+                code(name),
+                format!(", which takes {}.", any_of(&denial.roles))
+            ]
+        }
+        Rebuff::Refused(cause) => return refusal(cause),
+    })
+}
+
+pub fn cannot_sign(name: &str, cause: &str) -> Reply {
+    Reply::saying(spans![code(name), format!(" could not be offered, and nothing ran: {cause}.")])
+}

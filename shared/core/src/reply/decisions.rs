@@ -1,0 +1,217 @@
+//! Decisions in which nothing is invoked.
+
+use super::{Buttons, Reply, Span, code, spans};
+use crate::catalogue::Command;
+use crate::config::Config;
+use crate::decision::{Question, Refusal};
+use crate::ids::{AgentName, CommandName, RequestId, RoleName};
+use crate::limits::{MAX_JOB_AGE, MAX_MESSAGE_CHARS};
+use crate::line::{Mistake, Slip, usage};
+use crate::model::Trouble;
+use crate::operation::Brief;
+use crate::outcome::Deed;
+use crate::text::join;
+use crate::thread::Settings;
+
+const NEAREST: usize = 3;
+
+pub(super) fn any_of(roles: &[RoleName]) -> String {
+    match roles {
+        [only] => format!("the role {only}"),
+        several => format!("one of the roles {}", join(several, ", ")),
+    }
+}
+
+pub fn footer(config: &Config, settings: &Settings) -> Reply {
+    let agent = config.default_agent(settings).or(config.catalogue.agents().next());
+    agent
+        .map(|agent| {
+            Reply::default().note(spans![format!("reply agent:{} to run it another way", agent.name)])
+        })
+        .unwrap_or_default()
+}
+
+pub fn words(agent: &AgentName, text: &str) -> Reply {
+    Reply::saying(spans![text]).note(spans![format!("agent:{agent} answered in words; nothing ran")])
+}
+
+pub fn hand_back(deed: &Deed) -> Reply {
+    let line = match deed {
+        Deed::Command { .. } => deed.line(),
+        Deed::Agent { words, .. } if crate::line::agent_pick(words).is_some_and(|(_, opens)| opens) => {
+            words.clone()
+        }
+        Deed::Agent { words, .. } => crate::line::from_arguments(&[deed.name(), words.clone()]),
+    };
+    Reply::saying(spans!["To run this: ", code(line)])
+}
+
+pub fn question(id: &RequestId, question: &Question) -> Reply {
+    let choices = question.choices();
+    let reply = Reply::saying(match question {
+        Question::Value { command, param, .. } if choices.is_empty() => {
+            spans![format!("Which {param}, for "), code(command), "?"]
+        }
+        Question::Value { command, param, .. } => {
+            spans![format!("Which {param}, for "), code(command), format!(": {}?", choices.join(" or "))]
+        }
+        Question::NearMiss { said, guess } => {
+            spans!["I found no ", code(said), ". Did you mean ", code(guess), "?"]
+        }
+        Question::Several => {
+            spans!["That is several things, and I run one command at a time. Which should come first?"]
+        }
+        Question::Open { text, .. } => spans![text.as_str()],
+    });
+    Reply {
+        buttons: (!choices.is_empty()).then(|| Buttons::Choices { question: id.clone(), choices }),
+        ..reply
+    }
+}
+
+/// The commands closest to a request, among those that the person may run.
+fn nearest(config: &Config, brief: &Brief, first: Option<&CommandName>) -> Reply {
+    let catalogue = &config.catalogue;
+    let matches = catalogue
+        .search(&brief.own_request())
+        .filter(|command| Some(&command.name) != first && command.builtin().is_none());
+    let may_run =
+        |command: &&Command| config.policy.authorize(&brief.roles, &command.stakes.action, None).is_ok();
+    let commands = first.and_then(|name| catalogue.command(name)).into_iter().chain(matches).filter(may_run);
+    match join(commands.take(NEAREST).map(usage), "\n") {
+        none if none.is_empty() => see_help(),
+        usages => Reply::saying(spans!["The nearest commands:"]).block(usages),
+    }
+}
+
+fn see_help() -> Reply {
+    Reply::saying(spans!["Send ", code("help"), " for the commands that you may run."])
+}
+
+pub fn declined(config: &Config, brief: &Brief, reason: Option<&str>) -> Reply {
+    Reply::saying(spans![format!("Nothing ran. {}", reason.unwrap_or("No command does that."))])
+        .then(nearest(config, brief, None))
+}
+
+pub fn unverified(config: &Config, brief: &Brief, command: &CommandName, trouble: Option<Trouble>) -> Reply {
+    let cause = match trouble {
+        Some(trouble) => {
+            format!("The model provider {trouble}, so no command could be checked and nothing ran.")
+        }
+        None => "I found no command that does just what you asked, so nothing ran.".to_owned(),
+    };
+    Reply::saying(spans![cause])
+        .then(nearest(config, brief, Some(command)))
+        .then(footer(config, &brief.context.settings))
+}
+
+pub fn trouble(trouble: Trouble) -> Reply {
+    Reply::saying(spans![format!("The model provider {trouble}, so nothing ran; typed commands still work.")])
+}
+
+pub fn mistake(config: &Config, mistake: &Mistake) -> Reply {
+    let command = mistake.command.as_ref().and_then(|name| config.catalogue.command(name));
+    let what = match (&mistake.slip, command) {
+        (Slip::UnknownCommand, Some(command)) => {
+            spans!["There is no such command. Did you mean ", code(&command.name), "?"]
+        }
+        (Slip::UnknownCommand, None) => spans!["There is no such command."],
+        (Slip::UnclosedQuote, _) => spans!["A quote is opened and never closed."],
+        (Slip::UnknownFlag { flag, nearest: None }, _) => {
+            spans!["There is no flag ", code(format!("--{flag}")), "."]
+        }
+        (Slip::UnknownFlag { flag, nearest: Some(near) }, _) => {
+            spans![
+                "There is no flag ",
+                code(format!("--{flag}")),
+                ". Did you mean ",
+                code(format!("--{near}")),
+                "?"
+            ]
+        }
+        (Slip::NoValue(flag), _) => spans![code(format!("--{flag}")), " needs a value."],
+        (Slip::Repeated(flag), _) => spans![code(format!("--{flag}")), " is given twice."],
+        (Slip::Extra(word), _) => {
+            spans![code(word), " is one word too many; put a value with spaces in quotes."]
+        }
+        (Slip::Invisible(character), _) => spans![format!(
+            "Nothing ran: the line holds the invisible character U+{:04X}.",
+            u32::from(*character)
+        )],
+        (Slip::Input(error), Some(command)) => spans![code(&command.name), format!(" did not run: {error}.")],
+        (Slip::Input(error), None) => spans![format!("Nothing ran: {error}.")],
+    };
+    Reply::saying(what)
+        .then(command.map_or_else(see_help, |command| Reply::saying(spans!["Usage: ", code(usage(command))])))
+}
+
+pub fn no_model(config: &Config, brief: &Brief, slip: &Mistake) -> Reply {
+    let advice = if slip.command.is_some() { mistake(config, slip) } else { nearest(config, brief, None) };
+    Reply::saying(spans!["No model is set up here, so only typed lines work."]).then(advice)
+}
+
+pub fn refusal(refusal: &Refusal) -> Reply {
+    let minutes = MAX_JOB_AGE.as_secs() / 60;
+    let spans: Vec<Span> = match refusal {
+        Refusal::Denied { name, denial } if denial.roles.is_empty() => {
+            spans!["You may not run ", code(name), ": no role allows ", code(&denial.action), " like this."]
+        }
+        Refusal::Denied { name, denial } => {
+            spans!["You may not run ", code(name), format!(" like this: it takes {}.", any_of(&denial.roles))]
+        }
+        Refusal::NoRole { roles } if roles.is_empty() => spans!["Nothing ran: no role has been set up yet."],
+        Refusal::NoRole { roles } => {
+            spans![format!("You may not use this door here: it takes {}.", any_of(roles))]
+        }
+        Refusal::NeedsApproval { name, by } => {
+            spans![
+                code(name),
+                format!(
+                    " needs the approval of {}, which can only be given in chat. Nothing ran.",
+                    any_of(by)
+                )
+            ]
+        }
+        Refusal::TooLongToOffer { name } => {
+            spans![code(name), " was not offered: its line is too long to show whole. Nothing ran."]
+        }
+        Refusal::Changed { name } => spans![
+            "The definition of ",
+            code(name),
+            " has changed since you asked, so nothing ran. Please ask again."
+        ],
+        Refusal::ThreadBusy { run } => spans![
+            "Run ",
+            code(run),
+            " is still working in this thread, so no other was started. Use a new thread."
+        ],
+        Refusal::UnknownAgent { name } => spans![
+            "There is no ",
+            code(format!("agent:{name}")),
+            ". Send ",
+            code("help"),
+            " for those that you may use."
+        ],
+        Refusal::MessageTooLong => spans![format!(
+            "That message is over the limit of {MAX_MESSAGE_CHARS} characters, so nothing ran."
+        )],
+        Refusal::Throttled { per_hour } => spans![format!(
+            "You have reached the limit of {per_hour} sentences an hour. Typed commands still work."
+        )],
+        Refusal::ClosedQuestion => {
+            spans!["That question is not open for you. Say what you want in a new message."]
+        }
+        Refusal::TooOld => spans![format!(
+            "This request waited more than {minutes} minutes, so nothing ran. Send it again if you still want it."
+        )],
+    };
+    Reply::saying(spans)
+}
+
+pub fn unidentified() -> Reply {
+    Reply::default().note(spans!["The platform did not say who you are or which groups you are in, so roles that depend on that did not count."])
+}
+
+pub fn abandoned() -> Reply {
+    Reply::saying(spans!["Something kept failing on our side, and this request was given up. Nothing ran."])
+}

@@ -1,0 +1,221 @@
+//! The answers of the door's own commands: `help`, `config` and `why`.
+
+use super::{Reply, code, spans};
+use crate::catalogue::{Class, Command, Stakes};
+use crate::config::Config;
+use crate::decision::How;
+use crate::ids::RoleName;
+use crate::line::usage;
+use crate::model::Caller;
+use crate::record::{Attempt, DecisionKind, Story};
+use crate::seam::Fault;
+use crate::text::join;
+use crate::thread::{Setting, SettingScope, Settings};
+
+const SEARCH_RESULTS: usize = 10;
+/// With more commands than this, `help` lists their groups.
+const LISTED_COMMANDS: usize = 40;
+/// Keeps each block of a listing within what chat shows without shortening.
+const COMMANDS_PER_BLOCK: usize = 14;
+
+/// Only what the person may run.
+pub fn help(config: &Config, roles: &[RoleName], topic: &str) -> Reply {
+    let allowed = |stakes: &Stakes| config.policy.authorize(roles, &stakes.action, None).is_ok();
+    let may_run = |command: &&Command| allowed(&command.stakes);
+    let catalogue = &config.catalogue;
+    if let Some(command) = catalogue.named(topic).filter(may_run) {
+        return one_command(command);
+    }
+    if !topic.is_empty() {
+        let found: Vec<_> = catalogue.search(topic).filter(may_run).take(SEARCH_RESULTS).collect();
+        let none = || {
+            Reply::saying(spans![
+                "No command that you may run matches ",
+                code(topic),
+                ". Send ",
+                code("help"),
+                " for all of them."
+            ])
+        };
+        return if found.is_empty() { none() } else { listing(&found) };
+    }
+    let commands: Vec<_> = catalogue.commands().filter(may_run).collect();
+    let agents = catalogue
+        .agents()
+        .filter(|agent| allowed(&agent.stakes))
+        .map(|agent| format!("agent:{}\n    {}", agent.name, agent.description));
+    let agents = join(agents, "\n");
+    if commands.is_empty() && agents.is_empty() {
+        return Reply::saying(spans!["No role lets you run anything here."]);
+    }
+    let reply = Reply::saying(spans![
+        "Say what you want in a sentence, or type one of these. ",
+        code("help <words>"),
+        " searches."
+    ]);
+    let reply =
+        reply.then(if commands.len() > LISTED_COMMANDS { groups(&commands) } else { listing(&commands) });
+    if agents.is_empty() { reply } else { reply.block(agents) }
+}
+
+fn listing(commands: &[&Command]) -> Reply {
+    let entry = |command: &&Command| format!("{}\n    {}", usage(command), command.description);
+    commands
+        .chunks(COMMANDS_PER_BLOCK)
+        .fold(Reply::default(), |reply, some| reply.block(join(some.iter().map(entry), "\n")))
+}
+
+fn groups(commands: &[&Command]) -> Reply {
+    let mut counts = std::collections::BTreeMap::<_, usize>::new();
+    for command in commands {
+        *counts.entry(command.name.as_str().split(' ').next().unwrap_or_default()).or_default() += 1;
+    }
+    Reply::saying(spans![join(counts.iter().map(|(group, count)| format!("{group} ({count})")), ", ")])
+}
+
+/// The class, and the inputs that raise it.
+pub fn class_of(stakes: &Stakes) -> String {
+    let mut text = stakes.base_class().to_string();
+    text.extend(
+        stakes
+            .destructive
+            .iter()
+            .filter(|_| stakes.base_class() == Class::Write)
+            .map(|when| format!("; destructive when {when}")),
+    );
+    text.extend(stakes.approval.iter().map(|approval| {
+        let when =
+            if approval.when.0.is_empty() { String::new() } else { format!(" when {}", approval.when) };
+        format!("; approved by {}{when}", join(&approval.by, " or "))
+    }));
+    text
+}
+
+fn one_command(command: &Command) -> Reply {
+    let about = format!("{} Class: {}", command.description, class_of(&command.stakes));
+    let params = command.params.iter().filter_map(|param| {
+        let default = param.default().map(|default| format!("Default: {default}."));
+        let about = join(param.description().map(str::to_owned).into_iter().chain(default), " ");
+        (!about.is_empty()).then(|| format!("\n    {}: {about}", param.name))
+    });
+    Reply::default()
+        .block(format!("{}{}", usage(command), params.collect::<String>()))
+        .text(spans![format!("{about}.")])
+}
+
+/// `layers` are narrowest first.
+pub fn settings(config: &Config, layers: &[(SettingScope, Settings)]) -> Reply {
+    let source = |is_set: fn(&Settings) -> bool| match layers.iter().find(|(_, settings)| is_set(settings)) {
+        Some((scope, _)) => format!("set for this {scope}"),
+        None => "from the configuration".to_owned(),
+    };
+    let merged = layers.iter().fold(Settings::default(), |narrower, (_, wider)| narrower.or(wider.clone()));
+    let agent = config.default_agent(&merged).map_or("none", |agent| agent.name.as_str());
+    let intake = merged.intake.unwrap_or(config.door.intake);
+    let (of_agent, of_intake) =
+        (source(|settings| settings.agent.is_some()), source(|settings| settings.intake.is_some()));
+    Reply::default().block(format!("agent: {agent} ({of_agent})\nintake: {intake} ({of_intake})"))
+}
+
+pub fn setting_changed(setting: Setting, scope: SettingScope, value: Option<&str>) -> Reply {
+    Reply::saying(spans![match value {
+        Some(value) => format!("The {setting} setting of this {scope} is now {value}."),
+        None => format!("This {scope} no longer has an {setting} setting of its own."),
+    }])
+}
+
+pub fn bad_setting(config: &Config, setting: Setting, value: &str) -> Reply {
+    let known = match setting {
+        Setting::Agent => {
+            format!("a read agent ({})", join(config.catalogue.readers().map(|agent| &agent.name), ", "))
+        }
+        Setting::Intake => "an intake mode (mention, classify, always)".to_owned(),
+    };
+    Reply::saying(spans![code(value), format!(" is not {known}. Nothing was changed.")])
+}
+
+pub fn no_such_scope(scope: SettingScope) -> Reply {
+    Reply::saying(spans![
+        format!("There is no {scope} here. Use "),
+        code("--scope person"),
+        ", or send this in chat."
+    ])
+}
+
+pub fn no_last_request() -> Reply {
+    Reply::saying(spans!["You have no recent request to explain."])
+}
+
+pub fn why(story: &Story) -> Reply {
+    let mut verdicts = story.verdicts.iter();
+    let mut lookups = story.lookups.iter();
+    let mut steps = Vec::new();
+    for attempt in &story.attempts {
+        steps.push(match (attempt.caller, &attempt.fault) {
+            (Caller::Verifier, None) => match verdicts.next() {
+                Some(verdict) if verdict.agrees => {
+                    format!("The verifier agreed with {}: {}", verdict.command, verdict.reason)
+                }
+                Some(verdict) => format!("The verifier rejected {}: {}", verdict.command, verdict.reason),
+                None => continue,
+            },
+            _ => told(attempt),
+        });
+        if attempt.fault.is_none() && attempt.answer.contains(crate::callers::operator::LOOKUP_PREFIX) {
+            steps.extend(lookups.next().map(|lookup| {
+                format!("The lookup of {} {}.", lookup.command, if lookup.ok { "answered" } else { "failed" })
+            }));
+        }
+    }
+    steps.extend(story.decision.iter().map(|decided| {
+        let name = story
+            .act
+            .as_ref()
+            .and_then(|act| act.line.clone())
+            .or(decided.command.clone())
+            .unwrap_or_default();
+        match (decided.kind, decided.how) {
+            (DecisionKind::Command, Some(How::Typed)) => {
+                format!("It was a typed line, so no model was asked: {name}")
+            }
+            (DecisionKind::Command, _) => format!("The decision was {name}"),
+            (DecisionKind::Agent, _) => format!("It went to {name}."),
+            (DecisionKind::Steer, _) => format!("It was for the live run of {name}."),
+            (DecisionKind::Question, _) => "You were asked a question.".to_owned(),
+            (DecisionKind::Decline, _) => "No command fitted.".to_owned(),
+            (DecisionKind::Unverified, _) => "No command passed its verdict.".to_owned(),
+            (DecisionKind::Trouble, _) => "The model could not be asked.".to_owned(),
+            (DecisionKind::Mistake, _) => "It was not a valid line.".to_owned(),
+            (DecisionKind::Refusal, _) => "A rule refused it.".to_owned(),
+            (DecisionKind::Ignore, _) => "It was taken as not meant for the door.".to_owned(),
+        }
+    }));
+    let role = story
+        .act
+        .as_ref()
+        .and_then(|act| act.role.as_ref())
+        .map(|role| format!(", under the role {role}"))
+        .unwrap_or_default();
+    steps.extend(
+        story.outcome.map(|outcome| format!("Outcome: {}{role}.", outcome.to_string().replace('_', " "))),
+    );
+    let numbered = steps.iter().zip(1..).map(|(step, number)| format!("{number}. {step}"));
+    Reply::saying(spans![format!("You said: {}", crate::text::clip(&story.text, 300))])
+        .text(spans![join(numbered, "\n")])
+}
+
+fn told(attempt: &Attempt) -> String {
+    let who = match attempt.caller {
+        Caller::Intake => "The intake gate",
+        Caller::Operator => "The operator",
+        Caller::Readers => "The readers' route",
+        Caller::Verifier => "The verifier",
+        Caller::Agent => "The agent",
+    };
+    match (&attempt.fault, attempt.caller) {
+        (Some(Fault::Trouble(trouble)), _) => format!("{who} got no answer: the model provider {trouble}."),
+        (Some(Fault::Violation(violation)), _) => format!("{who}'s answer was set aside: {violation}."),
+        (None, Caller::Agent) => format!("{who} answered in words."),
+        (None, _) => format!("{who} answered {}", crate::text::clip(&attempt.answer, 200)),
+    }
+}

@@ -1,0 +1,190 @@
+//! Every sentence that the door says to a person, in functions named for the situation.
+//!
+//! A reply is structure and plain text. Each surface escapes and lays it out in its own way.
+
+pub mod clicks;
+pub mod decisions;
+pub mod door;
+mod json;
+pub mod results;
+pub mod runs;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use json::readable;
+
+use crate::click::{Terms, Token};
+use crate::ids::{PersonId, RequestId};
+use crate::limits::{PREVIEW_CHARS, PREVIEW_LINES};
+use crate::text::{clip, join};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub parts: Vec<Part>,
+    pub buttons: Option<Buttons>,
+    /// The whole of something that `parts` only previews.
+    pub file: Option<File>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Text(Vec<Span>),
+    /// Shown in a fixed-width block, exactly as it is.
+    Block(String),
+    /// Small print: a receipt, a footer, a count.
+    Note(Vec<Span>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Span {
+    Text(String),
+    Code(String),
+    Person(PersonId),
+    /// A role's member, who is to be notified: a person, `slack-group:…` or `discord-role:…`.
+    Notify(String),
+    Time(Timestamp),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Buttons {
+    /// Run and Cancel. The reply's only [`Part::Block`] is the line of `terms`.
+    Offer { terms: Terms, run: Token, cancel: Token, dangerous: bool },
+    /// Pressing one says its text, as an answer to this question.
+    Choices { question: RequestId, choices: Vec<String> },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct File {
+    pub name: String,
+    pub content: String,
+}
+
+impl From<&str> for Span {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+impl From<String> for Span {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<&PersonId> for Span {
+    fn from(person: &PersonId) -> Self {
+        Self::Person(person.clone())
+    }
+}
+
+impl From<Timestamp> for Span {
+    fn from(time: Timestamp) -> Self {
+        Self::Time(time)
+    }
+}
+
+fn code(text: impl ToString) -> Span {
+    Span::Code(text.to_string())
+}
+
+macro_rules! spans {
+    ($($span:expr),* $(,)?) => { vec![$($crate::reply::Span::from($span)),*] };
+}
+use spans;
+
+impl std::fmt::Display for Span {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Text(text) | Self::Code(text) | Self::Notify(text) => f.write_str(text),
+            Self::Person(person) => person.fmt(f),
+            Self::Time(time) => time.strftime("%Y-%m-%d %H:%M UTC").fmt(f),
+        }
+    }
+}
+
+impl std::fmt::Display for Part {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Text(spans) | Self::Note(spans) => spans.iter().try_for_each(|span| span.fmt(f)),
+            Self::Block(text) => f.write_str(text),
+        }
+    }
+}
+
+/// The reply as plain text, without its buttons or its file.
+impl std::fmt::Display for Reply {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&join(&self.parts, "\n"))
+    }
+}
+
+impl Reply {
+    fn saying(spans: Vec<Span>) -> Self {
+        Self::default().text(spans)
+    }
+
+    fn text(self, spans: Vec<Span>) -> Self {
+        self.part(Part::Text(spans))
+    }
+
+    fn note(self, spans: Vec<Span>) -> Self {
+        self.part(Part::Note(spans))
+    }
+
+    fn block(self, text: impl Into<String>) -> Self {
+        self.part(Part::Block(text.into()))
+    }
+
+    fn part(mut self, part: Part) -> Self {
+        self.parts.push(part);
+        self
+    }
+
+    pub fn then(mut self, mut rest: Self) -> Self {
+        self.parts.append(&mut rest.parts);
+        Self { parts: self.parts, buttons: rest.buttons.or(self.buttons), file: rest.file.or(self.file) }
+    }
+
+    /// For chat: a part that is too long becomes a preview and a count, and goes whole into the file.
+    pub fn shortened(mut self) -> Self {
+        for part in std::mem::take(&mut self.parts) {
+            let whole = part.to_string();
+            let (lines, chars) = (whole.lines().count(), whole.chars().count());
+            if self.buttons.is_some() || (lines <= PREVIEW_LINES && chars <= PREVIEW_CHARS) {
+                self.parts.push(part);
+                continue;
+            }
+            let preview = clip(&join(whole.lines().take(PREVIEW_LINES), "\n"), PREVIEW_CHARS);
+            let shown = match preview.lines().count() {
+                shown if shown < lines => format!("{shown} of {lines} lines"),
+                _ => format!("{} of {chars} characters", preview.chars().count()),
+            };
+            self.parts.push(if matches!(part, Part::Block(_)) {
+                Part::Block(preview)
+            } else {
+                Part::Text(spans![preview])
+            });
+            self.parts.push(Part::Note(spans![format!("Shortened to {shown}; the whole is in the file.")]));
+            self.file.get_or_insert(File { name: "result.txt".into(), content: whole });
+        }
+        self
+    }
+}
+
+/// In place of a file that the platform would not take.
+pub fn file_not_sent(cause: &str) -> Reply {
+    Reply::default().note(spans![format!("The file with the whole result could not be sent: {cause}.")])
+}
+
+/// The labels of an offer's buttons, and of the platform's own confirmation.
+pub mod label {
+    pub const RUN: &str = "Run";
+    pub const CANCEL: &str = "Cancel";
+    pub const CONFIRM_TITLE: &str = "Run a destructive command?";
+    pub const CONFIRM_TEXT: &str = "Read the line and its risk once more. This may not be reversible.";
+    pub const CONFIRM_NO: &str = "Go back";
+}

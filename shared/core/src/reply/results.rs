@@ -1,0 +1,61 @@
+//! What came of an invocation.
+
+use serde_json::Value;
+
+use super::{Reply, code, readable, spans};
+use crate::limits::MAX_BACKEND_BYTES;
+use crate::template::{Scope, Template};
+
+pub fn receipt(line: &str) -> Reply {
+    Reply::default().note(spans!["routed: ", code(line)])
+}
+
+/// A `reply` template that does not fit this result gives way to the default rendering.
+pub fn result(template: Option<&Template>, scope: Scope, result: &Value) -> Reply {
+    let templated = template.and_then(|reply| reply.render_strictly(&scope.with("result", result)).ok());
+    match (templated.filter(|text| !text.trim().is_empty()), result) {
+        (Some(text), _) => Reply::saying(spans![text.trim()]),
+        (None, Value::Null) => Reply::saying(spans!["Done."]),
+        (None, Value::Object(fields)) if fields.is_empty() => Reply::saying(spans!["Done."]),
+        (None, Value::String(text)) if !text.contains('\n') => {
+            Reply::saying(spans![if text.is_empty() { "Done." } else { text }])
+        }
+        (None, Value::Array(items)) if items.len() > 1 => {
+            let text = readable(result);
+            let is_long = text.lines().nth(crate::limits::PREVIEW_LINES).is_some();
+            let reply = Reply::default().block(text);
+            if is_long { reply.note(spans![format!("{} items in all.", items.len())]) } else { reply }
+        }
+        (None, other) => Reply::default().block(readable(other)),
+    }
+}
+
+pub fn cut_off(start: &str) -> Reply {
+    let limit = MAX_BACKEND_BYTES >> 20;
+    Reply::default()
+        .block(start)
+        .note(spans![format!("It was done, but its answer was cut off at the limit of {limit} MiB.")])
+}
+
+pub fn failed(name: &str, error: &str) -> Reply {
+    Reply::saying(spans![code(name), format!(" failed: {error}")])
+}
+
+pub fn unknown(name: &str, cause: &str) -> Reply {
+    Reply::saying(spans![
+        code(name),
+        format!(
+            " was started, but its outcome is unknown: {cause}. It was not tried again; check before you repeat it."
+        )
+    ])
+}
+
+pub const INTERRUPTED: &str = "the door was interrupted while it waited";
+
+/// What is stored in place of a sensitive result, and sent if the result itself could not be.
+pub fn withheld(name: &str) -> Reply {
+    Reply::saying(spans![code(name), " has finished, but its result is sensitive and was not kept."])
+}
+
+/// The door's turn, where the rest of the thread did not see the reply.
+pub const PRIVATE_TURN: &str = "(answered privately)";

@@ -1,0 +1,109 @@
+//! Agents' runs and long jobs.
+
+use super::{Reply, code, spans};
+use crate::ids::RunId;
+use crate::run::{Run, RunEnd, RunState};
+use crate::text::join;
+
+fn subject(run: &Run) -> &str {
+    run.act.line.as_deref().unwrap_or_default()
+}
+
+/// The one message that is edited as a run goes on.
+pub fn status(state: &RunState) -> Reply {
+    let run = &state.run;
+    let standing = match state.end {
+        None => "is running",
+        Some(RunEnd::Done) => "has finished",
+        Some(RunEnd::Failed) => "has failed",
+        Some(RunEnd::Stopped) => "was stopped",
+        Some(RunEnd::Silent) => "went silent",
+    };
+    let mut reply = Reply::saying(spans![code(subject(run)), format!(" {standing}.")]);
+    if let Some(progress) = state.progress.as_deref().filter(|_| state.end.is_none()) {
+        reply = reply.text(spans![progress]);
+    }
+    let mut note = spans!["Run ", code(&run.id), " for ", &run.act.person];
+    note.extend(run.act.approver.iter().flat_map(|approver| spans![", approved by ", approver]));
+    let can_steer = run.agent.is_some() && run.place.surface.is_chat() && state.end.is_none();
+    note.extend(can_steer.then(|| "; reply here to steer it".into()));
+    reply.note(note)
+}
+
+pub fn ended(run: &Run, end: RunEnd, text: &str) -> Reply {
+    let silence = humantime::format_duration(run.timeout);
+    let how = match end {
+        RunEnd::Done => " has finished.".to_owned(),
+        RunEnd::Failed => " has failed.".to_owned(),
+        RunEnd::Stopped => " was stopped.".to_owned(),
+        RunEnd::Silent => format!(
+            " has been silent for {silence}, so its outcome is unknown and the door has stopped waiting."
+        ),
+    };
+    let reply = Reply::saying(spans![code(subject(run)), how]);
+    if text.trim().is_empty() { reply } else { reply.text(spans![text.trim()]) }
+}
+
+pub fn steered(run: &RunId) -> Reply {
+    Reply::default().note(spans!["Passed on to run ", code(run), "."])
+}
+
+pub fn steer_too_late(run: &RunId) -> Reply {
+    Reply::saying(spans![
+        "Run ",
+        code(run),
+        " ended before your message reached it. Nothing new was started."
+    ])
+}
+
+pub fn steer_failed(run: &RunId, error: &str) -> Reply {
+    Reply::saying(spans!["Your message could not be passed on to run ", code(run), format!(": {error}")])
+}
+
+pub fn list(runs: &[RunState]) -> Reply {
+    let row = |RunState { run, .. }: &RunState| {
+        format!(
+            "{}  {}  {}  since {}",
+            run.id,
+            run.act.command.as_deref().unwrap_or_default(),
+            run.act.person,
+            super::Span::Time(run.started)
+        )
+    };
+    if runs.is_empty() {
+        Reply::saying(spans!["Nothing is running."])
+    } else {
+        Reply::default().block(join(runs.iter().map(row), "\n"))
+    }
+}
+
+/// A run's input and progress belong to its own channel.
+pub fn from_elsewhere(state: &RunState) -> Reply {
+    let mut state = RunState { progress: None, ..state.clone() };
+    state.run.act.line = state.run.act.command.clone();
+    state.run.agent = None;
+    status(&state)
+}
+
+pub fn not_found(id: &str) -> Reply {
+    Reply::saying(spans![
+        "There is no run ",
+        code(id),
+        ". Send ",
+        code("runs list"),
+        " for those that are running."
+    ])
+}
+
+pub fn already_ended(id: &RunId) -> Reply {
+    Reply::saying(spans!["Run ", code(id), " has already ended."])
+}
+
+pub fn stopped(run: &Run, unheard: Option<&str>) -> Reply {
+    let caveat = match (&run.agent, unheard) {
+        (None, _) => " The door has stopped waiting; the job itself may go on.".to_owned(),
+        (Some(_), Some(error)) => format!(" The agent could not be told, and may go on: {error}"),
+        (Some(_), None) => String::new(),
+    };
+    Reply::saying(spans!["Run ", code(&run.id), format!(" was stopped.{caveat}")])
+}

@@ -1,0 +1,151 @@
+//! What crosses a queue. The job carries everything, so no function remembers anything.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter};
+use usher_core::click::Click;
+use usher_core::ids::{RequestId, RunId};
+use usher_core::limits::FORMAT_VERSION;
+use usher_core::model::Caller;
+use usher_core::operation::{Effect, Operation};
+use usher_core::request::{Entrance, Message, Origin, Sender};
+use usher_core::run::Report;
+
+use crate::store::Position;
+
+/// A function behind a queue.
+#[derive(Clone, Copy, Debug, Display, EnumIter, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Stage {
+    Route,
+    Verify,
+    Execute,
+}
+
+/// A lease outlasts its function by this much, so nobody takes over from one that still runs.
+pub const LEASE_MARGIN: Duration = Duration::from_secs(10);
+/// Deliveries of a job before it goes to the dead-letter queue.
+pub const MAX_DELIVERIES: u32 = 5;
+
+impl Stage {
+    pub fn of(effect: &Effect) -> Self {
+        match effect {
+            Effect::Ask(Caller::Intake | Caller::Operator | Caller::Readers | Caller::Agent) => Self::Route,
+            Effect::Ask(Caller::Verifier) => Self::Verify,
+            Effect::Lookup(_) | Effect::Conclude(_) => Self::Execute,
+        }
+    }
+
+    /// Route may ask the operator, the readers' route and an agent in turn.
+    pub fn timeout(self) -> Duration {
+        Duration::from_secs(match self {
+            Self::Route => 140,
+            Self::Verify => 70,
+            Self::Execute => 120,
+        })
+    }
+
+    pub fn lease(self) -> Duration {
+        self.timeout() + LEASE_MARGIN
+    }
+
+    /// A job comes back only once the lease of whoever died with it has run out.
+    pub fn visibility(self) -> Duration {
+        self.lease() + LEASE_MARGIN
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Job {
+    Message(Arrival, Message),
+    Step(Arrival, Box<Underway>),
+    Click(Arrival, Click),
+    Report {
+        run: RunId,
+        report: Report,
+        received: Timestamp,
+    },
+    /// From a schedule: look for runs that have gone silent.
+    Sweep,
+    Silence {
+        run: RunId,
+    },
+}
+
+/// What ingest knew of a message or a click. It is passed along, and never stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Arrival {
+    pub id: RequestId,
+    pub received: Timestamp,
+    pub origin: Origin,
+    pub sender: Sender,
+}
+
+/// An operation between two functions.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Underway {
+    pub step: u8,
+    pub stage: Stage,
+    pub operation: Operation,
+    /// Where the request stands among its thread's turns.
+    pub turn: Option<Position>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<J> {
+    v: u32,
+    job: J,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum JobError {
+    #[error("the job has format {0}, and this build reads format {FORMAT_VERSION}")]
+    Version(u32),
+    /// The parser's message could quote what someone wrote, so only the place is kept.
+    #[error("the job cannot be read, at column {0}")]
+    Unreadable(usize),
+}
+
+impl Job {
+    pub fn stage(&self) -> Stage {
+        match self {
+            Self::Message(_, message) if message.entrance != Entrance::Line => Stage::Route,
+            Self::Step(_, underway) => underway.stage,
+            Self::Message(..)
+            | Self::Click(..)
+            | Self::Report { .. }
+            | Self::Sweep
+            | Self::Silence { .. } => Stage::Execute,
+        }
+    }
+
+    /// What its log lines are filed under.
+    pub fn subject(&self) -> &str {
+        match self {
+            Self::Message(arrival, _) | Self::Step(arrival, _) | Self::Click(arrival, _) => {
+                arrival.id.as_str()
+            }
+            Self::Report { run, .. } | Self::Silence { run } => run.as_str(),
+            Self::Sweep => "sweep",
+        }
+    }
+
+    pub fn encode(&self) -> String {
+        let json = serde_json::to_string(&Envelope { v: FORMAT_VERSION, job: self })
+            .expect("a job has only string keys");
+        // SQS refuses these two, and JSON would leave them unescaped.
+        json.replace('\u{fffe}', r"\ufffe").replace('\u{ffff}', r"\uffff")
+    }
+
+    pub fn decode(json: &str) -> Result<Self, JobError> {
+        match serde_json::from_str::<Envelope<Self>>(json) {
+            Ok(Envelope { v: FORMAT_VERSION, job }) => Ok(job),
+            Ok(Envelope { v, .. }) => Err(JobError::Version(v)),
+            Err(error) => Err(JobError::Unreadable(error.column())),
+        }
+    }
+}

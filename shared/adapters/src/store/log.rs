@@ -1,0 +1,174 @@
+//! The audit log: one partition a request, and a timeline across them.
+
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
+use usher_core::catalogue::Class;
+use usher_core::ids::{PersonId, RequestId};
+use usher_core::record::{Entry, Outcome, Record, Story};
+
+use super::item::{BODY, Item, Key, json, text};
+use super::schema::{TIMELINE, TIMELINE_PARTITION, TIMELINE_SORT};
+use super::write::Terms;
+use super::{Batch, Guard, Lease, Store, StoreError};
+
+/// The timeline has one partition: it takes 1,000 writes a second, far above what people type.
+const FEED: &str = "all";
+const STORIES_AT_ONCE: usize = 8;
+
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub since: Option<Timestamp>,
+    /// Exclusive.
+    pub until: Option<Timestamp>,
+    /// The requester or the approver.
+    pub person: Option<PersonId>,
+    /// A command's name, or its first words.
+    pub command: Option<String>,
+    pub classes: Vec<Class>,
+    pub outcomes: Vec<Outcome>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    OldestFirst,
+    NewestFirst,
+}
+
+pub struct Page {
+    /// Each with the cursor that goes on after it.
+    pub stories: Vec<(Story, String)>,
+    /// Absent at the end. A page may be empty and still have one.
+    pub next: Option<String>,
+}
+
+fn moment(at: Timestamp) -> String {
+    format!("{:020}", at.as_nanosecond().max(0))
+}
+
+impl Batch {
+    /// An entry is never written under a key that another one has, so nothing is overwritten.
+    pub fn log(&mut self, lease: &Lease, entry: Entry, retention: Option<Duration>) {
+        let at = self.store.clock.now();
+        let is_spent_mark = matches!(entry, Entry::Spent { .. });
+        let within = if is_spent_mark {
+            "!spent".to_owned()
+        } else {
+            format!("{}#{:02}#{}", moment(at), self.entries.len(), lease.holder)
+        };
+        let key = Key::of("request", &lease.request).sorted(format!("{:02}#{within}", lease.step.rank()));
+        let record = Record { at, entry };
+        let mut item = Item::new(key, retention.map(|retention| at + retention)).with(BODY, json(&record));
+
+        let listed = match &record.entry {
+            Entry::Started(act) if act.class != Some(Class::Read) => Some((act, Outcome::Started)),
+            Entry::Ended(ending) => Some((&ending.act, ending.outcome)),
+            _ => None,
+        };
+        if let Some((act, outcome)) = listed {
+            item = item
+                .with(TIMELINE_PARTITION, text(FEED))
+                .with(TIMELINE_SORT, text(format!("{}#{}", moment(at), lease.request)))
+                .with("person", text(&act.person))
+                .with("approver", act.approver.as_ref().map(text))
+                .with("command", act.command.as_ref().map(|name| text(format!("{} ", name.to_lowercase()))))
+                .with("class", act.class.map(text))
+                .with("outcome", text(outcome));
+        }
+        let table = self.store.tables.log.clone();
+        if is_spent_mark {
+            let is_unspent =
+                Terms::only_if("attribute_not_exists(#pk) OR #holder = :me").with("me", text(&lease.holder));
+            self.put_in(table, item.with("holder", text(&lease.holder)), is_unspent, Some(Guard::Offer));
+        } else {
+            self.put_in(table, item, Terms::default(), None);
+        }
+        self.entries.push(record.entry);
+    }
+}
+
+impl Filter {
+    fn terms(&self) -> Terms {
+        let mut terms = Terms::default();
+        let mut clauses = Vec::new();
+        if let Some(person) = &self.person {
+            clauses.push("(#person = :person OR #approver = :person)".to_owned());
+            terms = terms.with("person", text(person));
+        }
+        if let Some(command) = &self.command {
+            clauses.push("begins_with(#command, :command)".to_owned());
+            terms = terms.with("command", text(format!("{} ", command.trim().to_lowercase())));
+        }
+        let classes: Vec<_> = self.classes.iter().map(text).collect();
+        for (name, values) in [("class", classes), ("outcome", self.outcomes.iter().map(text).collect())] {
+            let slots: Vec<_> = (0..values.len()).map(|at| format!(":{name}{at}")).collect();
+            clauses.extend((!slots.is_empty()).then(|| format!("#{name} IN ({})", slots.join(", "))));
+            terms.values.extend(slots.into_iter().zip(values));
+        }
+        Terms { condition: (!clauses.is_empty()).then(|| clauses.join(" AND ")), ..terms }
+    }
+}
+
+impl Store {
+    pub async fn story(&self, id: &RequestId) -> Result<Option<Story>, StoreError> {
+        let items = self.partition(&self.tables.log, Key::of("request", id).partition).await?;
+        let records = items
+            .iter()
+            .filter_map(|item| item.json::<Record>(BODY).transpose())
+            .collect::<Result<Vec<_>, _>>()?;
+        Ok((!records.is_empty()).then(|| Story::of(id.clone(), records)))
+    }
+
+    /// Up to `size` rows of the timeline, without a scan. A request is listed once, at its latest outcome.
+    pub async fn page(
+        &self,
+        filter: &Filter,
+        order: Order,
+        after: Option<&str>,
+        size: u16,
+    ) -> Result<Page, StoreError> {
+        let mut range =
+            [moment(filter.since.unwrap_or(Timestamp::MIN)), filter.until.map_or("~".to_owned(), moment)];
+        if let Some(after) = after {
+            range[usize::from(order == Order::NewestFirst)] = after.to_owned();
+        }
+        if range[0] >= range[1] {
+            return Ok(Page { stories: Vec::new(), next: None });
+        }
+        let [from, to] = range.map(text);
+        let terms = filter.terms().with("feed", text(FEED)).with("from", from).with("to", to);
+        let within = "#feed = :feed AND #moment BETWEEN :from AND :to";
+        let query = self
+            .client
+            .query()
+            .table_name(&self.tables.log)
+            .index_name(TIMELINE)
+            .key_condition_expression(within);
+        let query = query
+            .set_expression_attribute_names(terms.names(within))
+            .set_expression_attribute_values(terms.values());
+        // The range includes the cursor's own row, which is dropped below.
+        let query = query
+            .set_filter_expression(terms.condition)
+            .limit(i32::from(size.max(1)) + i32::from(after.is_some()));
+        let found =
+            query.scan_index_forward(order == Order::OldestFirst).send().await.map_err(StoreError::of)?;
+
+        let cursor_of = |row: &Item| row.text(TIMELINE_SORT).unwrap_or_default().to_owned();
+        let rows = found.items.unwrap_or_default().into_iter().map(Item);
+        let cursors: Vec<_> =
+            rows.map(|row| cursor_of(&row)).filter(|cursor| Some(cursor.as_str()) != after).collect();
+        let read = |cursor: String| async move {
+            let (at, id) = cursor.split_once('#').unwrap_or_default();
+            let story = self.story(&RequestId::new(id)).await?.filter(|story| moment(story.at) == at);
+            Ok::<_, StoreError>(story.map(|story| (story, cursor)))
+        };
+        let stories: Vec<_> = stream::iter(cursors).map(read).buffered(STORIES_AT_ONCE).try_collect().await?;
+        let next = found.last_evaluated_key.filter(|key| !key.is_empty());
+        Ok(Page {
+            stories: stories.into_iter().flatten().collect(),
+            next: next.map(|key| cursor_of(&Item(key))),
+        })
+    }
+}

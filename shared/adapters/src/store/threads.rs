@@ -1,0 +1,197 @@
+//! What is remembered of conversations and people: turns, checkpoints, settings and rates.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use usher_core::ids::{PersonId, RequestId};
+use usher_core::limits::{MAX_TURNS, THREAD_MEMORY};
+use usher_core::request::Place;
+use usher_core::thread::{Checkpoint, Context, Conversation, Setting, SettingScope, Settings, Turn};
+
+use super::item::{BODY, Item, Key, json, text};
+use super::runs::owner_key;
+use super::schema::SORT;
+use super::write::{Change, Terms};
+use super::{Batch, Store, StoreError};
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+/// A turn's place: the platform's time, then a count for turns that have no time of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Position(i64, u32);
+
+impl Position {
+    pub fn at(time: Timestamp) -> Self {
+        Self(time.as_microsecond().max(0), 0)
+    }
+
+    pub fn next(self) -> Self {
+        Self(self.0, self.1.saturating_add(1))
+    }
+
+    fn key(self) -> String {
+        format!("{:018}.{:010}", self.0, self.1)
+    }
+
+    fn of(item: &Item) -> Option<Self> {
+        let mut parts = item.text(SORT)?.split(['.', '#']);
+        Some(Self(parts.next()?.parse().ok()?, parts.next()?.parse().ok()?))
+    }
+}
+
+fn checkpoint_key(conversation: &Conversation, person: &PersonId) -> Key {
+    Key::of("checkpoint", &conversation.key).sorted(person.as_str())
+}
+
+fn settings_keys(place: &Place, person: &PersonId) -> (Vec<SettingScope>, Vec<Key>) {
+    let keyed = |scope: SettingScope| Some((scope, Key::of("settings", scope.key(place, person)?)));
+    SettingScope::NARROWEST_FIRST.into_iter().filter_map(keyed).unzip()
+}
+
+fn settings_of(item: Option<&Item>) -> Settings {
+    let value = |setting: Setting| item?.text(&setting.to_string());
+    Settings {
+        agent: value(Setting::Agent).map(usher_core::ids::AgentName::new),
+        intake: value(Setting::Intake).and_then(|mode| mode.parse().ok()),
+    }
+}
+
+impl Store {
+    /// The conversation as it stood when a message was said, and that message's position in it.
+    /// It reads the same few items however long the thread is.
+    pub async fn context(
+        &self,
+        place: &Place,
+        person: &PersonId,
+        said_at: Option<Timestamp>,
+    ) -> Result<(Context, Option<Position>), StoreError> {
+        let (_, mut keys) = settings_keys(place, person);
+        let merged = |items: &[Option<Item>]| {
+            items.iter().map(|item| settings_of(item.as_ref())).reduce(Settings::or).unwrap_or_default()
+        };
+        let Some(conversation) = Conversation::of(place, person) else {
+            return Ok((
+                Context { settings: merged(&self.get_all(&keys).await?), ..Context::default() },
+                None,
+            ));
+        };
+        keys.extend([checkpoint_key(&conversation, person), owner_key(&conversation)]);
+        let said = said_at.map(Position::at);
+        let (newest_first, mut items) =
+            tokio::try_join!(self.turns(&conversation, said, MAX_TURNS), self.get_all(&keys))?;
+        let (owner, checkpoint) = (items.pop().flatten(), items.pop().flatten());
+        let context = Context {
+            turns: newest_first
+                .iter()
+                .rev()
+                .filter_map(|item| item.json(BODY).transpose())
+                .collect::<Result<_, _>>()?,
+            checkpoint: checkpoint.map(|item| item.json(BODY)).transpose()?.flatten().unwrap_or_default(),
+            owner: self.live_owner(owner)?,
+            settings: merged(&items),
+        };
+        Ok((context, Some(said.unwrap_or_else(|| self.after_all(&newest_first)))))
+    }
+
+    async fn turns(
+        &self,
+        conversation: &Conversation,
+        before: Option<Position>,
+        limit: usize,
+    ) -> Result<Vec<Item>, StoreError> {
+        let query = self
+            .client
+            .query()
+            .table_name(&self.tables.state)
+            .consistent_read(true)
+            .scan_index_forward(false)
+            .limit(limit as i32);
+        let query = query
+            .key_condition_expression("pk = :pk AND sk < :before")
+            .expression_attribute_values(":pk", text(Key::of("turns", &conversation.key).partition))
+            .expression_attribute_values(":before", text(before.map_or("~".to_owned(), Position::key)));
+        let items = query.send().await.map_err(StoreError::of)?.items.unwrap_or_default();
+        Ok(items.into_iter().map(Item).filter(|item| item.is_live(self.clock.now())).collect())
+    }
+
+    fn after_all(&self, newest_first: &[Item]) -> Position {
+        newest_first
+            .first()
+            .and_then(Position::of)
+            .map_or_else(|| Position::at(self.clock.now()), Position::next)
+    }
+
+    /// Where a turn goes to be the conversation's newest.
+    pub async fn end_of(&self, conversation: &Conversation) -> Result<Position, StoreError> {
+        Ok(self.after_all(&self.turns(conversation, None, 1).await?))
+    }
+
+    /// Each scope that means something here, narrowest first.
+    pub async fn settings(
+        &self,
+        place: &Place,
+        person: &PersonId,
+    ) -> Result<Vec<(SettingScope, Settings)>, StoreError> {
+        let (scopes, keys) = settings_keys(place, person);
+        Ok(scopes
+            .into_iter()
+            .zip(self.get_all(&keys).await?.iter().map(|item| settings_of(item.as_ref())))
+            .collect())
+    }
+
+    pub async fn change_setting(
+        &self,
+        scope_key: &str,
+        setting: Setting,
+        value: Option<&str>,
+    ) -> Result<(), StoreError> {
+        let (change, name) =
+            (Change::of(Key::of("settings", scope_key), Terms::default()), setting.to_string());
+        let change = match value {
+            Some(value) => change.set(&name, text(value)),
+            None => change.remove(&name),
+        };
+        self.change(change).await.map(drop)
+    }
+
+    /// Counts one more sentence, and returns the person's total for this hour of the clock.
+    pub async fn count_sentence(&self, person: &PersonId) -> Result<i64, StoreError> {
+        let now = self.clock.now();
+        let key = Key::of("rate", person).sorted((now.as_second() / HOUR.as_secs() as i64).to_string());
+        let counted = self
+            .change(Change::of(key, Terms::default()).count("sentences").expiring(now + 2 * HOUR))
+            .await?;
+        Ok(counted.and_then(|item| item.number("sentences")).unwrap_or_default())
+    }
+
+    pub async fn last_request(&self, person: &PersonId) -> Result<Option<RequestId>, StoreError> {
+        Ok(self.get(Key::of("last", person)).await?.and_then(|item| item.text(BODY).map(RequestId::new)))
+    }
+
+    /// Apart from any transaction, where one person's requests would all contend for this item.
+    pub async fn set_last_request(&self, person: &PersonId, request: &RequestId) -> Result<(), StoreError> {
+        self.put(Item::new(Key::of("last", person), self.after(THREAD_MEMORY)).with(BODY, text(request)))
+            .await
+    }
+}
+
+impl Batch {
+    pub fn turn(
+        &mut self,
+        conversation: &Conversation,
+        position: Position,
+        request: &RequestId,
+        turn: &Turn,
+    ) {
+        let key = Key::of("turns", &conversation.key).sorted(format!("{}#{request}", position.key()));
+        self.put(Item::new(key, self.store.after(conversation.memory)).with(BODY, json(turn)));
+    }
+
+    pub fn checkpoint(&mut self, conversation: &Conversation, person: &PersonId, checkpoint: &Checkpoint) {
+        self.put(
+            Item::new(checkpoint_key(conversation, person), self.store.after(conversation.memory))
+                .with(BODY, json(checkpoint)),
+        );
+    }
+}

@@ -1,0 +1,241 @@
+//! Writes, alone and in transactions, and what their conditions guard.
+
+use std::time::Duration;
+
+use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
+use aws_sdk_dynamodb::types::{AttributeValue, Delete, Put, ReturnValue, TransactWriteItem, Update};
+use backon::{ExponentialBuilder, Retryable};
+use jiff::Timestamp;
+use usher_core::limits::FORMAT_VERSION;
+
+use super::item::{Attributes, Item, Key, VERSION, number};
+use super::schema::EXPIRES;
+use super::{Store, StoreError};
+
+/// What a failed condition means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guard {
+    Lease,
+    Offer,
+    Thread,
+}
+
+/// An expression's names and values. Each `#name` is that attribute, so no reserved word gets in the way.
+#[derive(Clone, Default)]
+pub(super) struct Terms {
+    pub condition: Option<String>,
+    pub values: Attributes,
+}
+
+impl Terms {
+    pub fn only_if(condition: &str) -> Self {
+        Self { condition: Some(condition.to_owned()), values: Attributes::new() }
+    }
+
+    pub fn with(mut self, name: &str, value: AttributeValue) -> Self {
+        self.values.insert(format!(":{name}"), value);
+        self
+    }
+
+    pub fn names(&self, beside: &str) -> Option<std::collections::HashMap<String, String>> {
+        let expressions = format!("{} {beside}", self.condition.as_deref().unwrap_or_default());
+        let words = expressions.split(|c: char| !c.is_ascii_alphanumeric() && !"#_".contains(c));
+        let names: std::collections::HashMap<_, _> =
+            words.filter_map(|word| Some((word.to_owned(), word.strip_prefix('#')?.to_owned()))).collect();
+        (!names.is_empty()).then_some(names)
+    }
+
+    pub fn values(&self) -> Option<Attributes> {
+        (!self.values.is_empty()).then(|| self.values.clone())
+    }
+}
+
+/// An update of one item in `state`.
+#[derive(Clone)]
+pub(super) struct Change {
+    key: Key,
+    sets: Vec<String>,
+    removes: Vec<String>,
+    terms: Terms,
+}
+
+impl Change {
+    pub fn of(key: Key, terms: Terms) -> Self {
+        Self { key, sets: Vec::new(), removes: Vec::new(), terms }.set(VERSION, number(FORMAT_VERSION))
+    }
+
+    pub fn set(self, name: &str, value: AttributeValue) -> Self {
+        self.derive(name, &format!(":new_{name}"), value)
+    }
+
+    pub fn set_once(self, name: &str, value: AttributeValue) -> Self {
+        self.derive(name, &format!("if_not_exists(#{name}, :new_{name})"), value)
+    }
+
+    pub fn count(mut self, name: &str) -> Self {
+        self.terms = self.terms.with("zero", number(0));
+        self.derive(name, &format!("if_not_exists(#{name}, :zero) + :new_{name}"), number(1))
+    }
+
+    pub fn expiring(self, time: Timestamp) -> Self {
+        self.set(EXPIRES, number(time.as_second()))
+    }
+
+    pub fn remove(mut self, name: &str) -> Self {
+        self.removes.push(format!("#{name}"));
+        self
+    }
+
+    fn derive(mut self, name: &str, expression: &str, value: AttributeValue) -> Self {
+        self.sets.push(format!("#{name} = {expression}"));
+        self.terms = self.terms.with(&format!("new_{name}"), value);
+        self
+    }
+
+    fn expression(&self) -> String {
+        let removes = if self.removes.is_empty() {
+            String::new()
+        } else {
+            format!(" REMOVE {}", self.removes.join(", "))
+        };
+        format!("SET {}{removes}", self.sets.join(", "))
+    }
+}
+
+/// Writes that land together or not at all.
+pub struct Batch {
+    pub(super) store: Store,
+    writes: Vec<(TransactWriteItem, Option<Guard>)>,
+    /// The log's entries among them, for the metrics.
+    pub(crate) entries: Vec<usher_core::record::Entry>,
+    pub(super) answers: bool,
+}
+
+impl Batch {
+    pub(super) fn put(&mut self, item: Item) {
+        self.put_in(self.store.tables.state.clone(), item, Terms::default(), None);
+    }
+
+    pub(super) fn put_in(&mut self, table: String, item: Item, terms: Terms, guard: Option<Guard>) {
+        let put = Put::builder().table_name(table).set_item(Some(item.0));
+        let put = put
+            .set_expression_attribute_names(terms.names(""))
+            .set_expression_attribute_values(terms.values());
+        let put = put.set_condition_expression(terms.condition).build().ok();
+        self.writes.push((TransactWriteItem::builder().set_put(put).build(), guard));
+    }
+
+    pub(super) fn change(&mut self, change: Change, guard: Option<Guard>) {
+        let expression = change.expression();
+        let update =
+            Update::builder().table_name(&self.store.tables.state).set_key(Some(change.key.attributes()));
+        let update = update
+            .set_expression_attribute_names(change.terms.names(&expression))
+            .set_expression_attribute_values(change.terms.values());
+        let update = update
+            .update_expression(expression)
+            .set_condition_expression(change.terms.condition)
+            .build()
+            .ok();
+        self.writes.push((TransactWriteItem::builder().set_update(update).build(), guard));
+    }
+
+    pub(super) fn delete(&mut self, key: Key) {
+        let delete = Delete::builder()
+            .table_name(&self.store.tables.state)
+            .set_key(Some(key.attributes()))
+            .build()
+            .ok();
+        self.writes.push((TransactWriteItem::builder().set_delete(delete).build(), None));
+    }
+
+    /// Every condition also holds for its own writer, so repeating a write that landed succeeds.
+    pub async fn commit(self) -> Result<(), StoreError> {
+        let (writes, guards): (Vec<_>, Vec<_>) = self.writes.into_iter().unzip();
+        if writes.is_empty() {
+            return Ok(());
+        }
+        let reasons = |error: &aws_sdk_dynamodb::error::SdkError<_>| match error.as_service_error() {
+            Some(TransactWriteItemsError::TransactionCanceledException(cancelled)) => cancelled
+                .cancellation_reasons()
+                .iter()
+                .map(|reason| reason.code().unwrap_or_default().to_owned())
+                .collect(),
+            _ => Vec::new(),
+        };
+        let lost = |error: &_| {
+            reasons(error)
+                .iter()
+                .zip(&guards)
+                .find_map(|(code, guard)| guard.filter(|_| code == "ConditionalCheckFailed"))
+        };
+        // The SDK retries a throttled call, but not a transaction that a conflict or a throttle cancelled.
+        let is_passing = |error: &_| {
+            lost(error).is_none()
+                && reasons(error).iter().any(|code| code.contains("Conflict") || code.contains("Thro"))
+        };
+        let send =
+            || self.store.client.transact_write_items().set_transact_items(Some(writes.clone())).send();
+        send.retry(patience())
+            .when(is_passing)
+            .await
+            .map_err(|error| lost(&error).map_or_else(|| StoreError::of(error), StoreError::Lost))?;
+        if self.answers {
+            self.store.answered.notify_waiters();
+        }
+        Ok(())
+    }
+}
+
+fn patience() -> ExponentialBuilder {
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(10)).with_max_times(5).with_jitter()
+}
+
+impl Store {
+    pub fn batch(&self) -> Batch {
+        Batch { store: self.clone(), writes: Vec::new(), entries: Vec::new(), answers: false }
+    }
+
+    pub(super) async fn put(&self, item: Item) -> Result<(), StoreError> {
+        self.client
+            .put_item()
+            .table_name(&self.tables.state)
+            .set_item(Some(item.0))
+            .send()
+            .await
+            .map(drop)
+            .map_err(StoreError::of)
+    }
+
+    /// The item after the change, or nothing when the condition failed.
+    pub(super) async fn change(&self, change: Change) -> Result<Option<Item>, StoreError> {
+        let expression = change.expression();
+        let update =
+            self.client.update_item().table_name(&self.tables.state).set_key(Some(change.key.attributes()));
+        let update = update
+            .set_expression_attribute_names(change.terms.names(&expression))
+            .set_expression_attribute_values(change.terms.values());
+        let update = update
+            .update_expression(expression)
+            .set_condition_expression(change.terms.condition)
+            .return_values(ReturnValue::AllNew);
+        let send = || update.clone().send();
+        match send
+            .retry(patience())
+            .when(|error| {
+                error.as_service_error().is_some_and(|error| error.is_transaction_conflict_exception())
+            })
+            .await
+        {
+            Ok(updated) => Ok(updated.attributes.map(Item)),
+            Err(error)
+                if error
+                    .as_service_error()
+                    .is_some_and(|error| error.is_conditional_check_failed_exception()) =>
+            {
+                Ok(None)
+            }
+            Err(error) => Err(StoreError::of(error)),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! JSON logs, and metrics in CloudWatch's embedded format.
+
+use jiff::Timestamp;
+use serde_json::{Map, Value, json};
+use tracing_subscriber::EnvFilter;
+use usher_core::model::Caller;
+use usher_core::record::Entry;
+use usher_core::seam::Fault;
+
+pub const NAMESPACE: &str = "Usher";
+
+/// `USHER_LOG` sets the level of the door's own lines. Libraries stay at warnings whatever it
+/// says, because their debug lines hold headers and bodies.
+pub fn log_to_stderr(default_level: &str) {
+    let level = std::env::var("USHER_LOG")
+        .ok()
+        .filter(|level| level.parse::<tracing::level_filters::LevelFilter>().is_ok());
+    let filter = EnvFilter::new(format!("warn,usher={}", level.as_deref().unwrap_or(default_level)));
+    let logs =
+        tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false).with_env_filter(filter);
+    let _ = logs.with_writer(std::io::stderr).try_init();
+}
+
+/// Prints metrics under the name of a stack. Off without one.
+#[derive(Clone, Debug, Default)]
+pub struct Metrics {
+    pub stack: Option<String>,
+}
+
+impl Metrics {
+    /// A name that ends in `Ms` is in milliseconds; the rest are counts.
+    pub fn emit(&self, values: impl IntoIterator<Item = (String, f64)>) {
+        if let Some(line) = self.line(values) {
+            println!("{line}");
+        }
+    }
+
+    fn line(&self, values: impl IntoIterator<Item = (String, f64)>) -> Option<Value> {
+        let stack = self.stack.as_ref()?;
+        let mut line = Map::new();
+        for (name, value) in values {
+            line.entry(name).or_insert_with(|| json!([])).as_array_mut()?.push(value.into());
+        }
+        let unit = |name: &str| if name.ends_with("Ms") { "Milliseconds" } else { "Count" };
+        let names: Vec<_> = line.keys().map(|name| json!({"Name": name, "Unit": unit(name)})).collect();
+        let directive = json!({"Namespace": NAMESPACE, "Dimensions": [["Stack"]], "Metrics": names});
+        line.insert("Stack".into(), stack.as_str().into());
+        line.insert(
+            "_aws".into(),
+            json!({"Timestamp": Timestamp::now().as_millisecond(), "CloudWatchMetrics": [directive]}),
+        );
+        (!names.is_empty()).then(|| line.into())
+    }
+}
+
+/// What a stored entry adds to the metrics.
+pub fn measures(entry: &Entry) -> Vec<(String, f64)> {
+    let one = |name: &str| (name.to_owned(), 1.0);
+    match entry {
+        Entry::Request { .. } => vec![one("Requests")],
+        Entry::Attempt(attempt) => {
+            let mut measures = vec![
+                one("ModelCalls"),
+                ("InputTokens".into(), attempt.usage.input.into()),
+                ("CachedTokens".into(), attempt.usage.cached.into()),
+                ("OutputTokens".into(), attempt.usage.output.into()),
+                ("ModelLatencyMs".into(), attempt.latency_ms as f64),
+            ];
+            measures.extend(match &attempt.fault {
+                Some(Fault::Violation(_)) if attempt.caller != Caller::Agent => Some(one("Reasks")),
+                Some(Fault::Trouble(_)) => Some(one("ModelErrors")),
+                _ => None,
+            });
+            measures
+        }
+        Entry::Verdict(verdict) if !verdict.agrees => vec![one("Vetoes")],
+        Entry::Floor { .. } => vec![one("Floors")],
+        Entry::Ended(ending) => vec![one(&format!("Outcome{:?}", ending.outcome))],
+        Entry::Rebuffed { .. } => vec![one("RebuffedClicks")],
+        Entry::Undelivered { .. } => vec![one("Undelivered")],
+        Entry::Verdict(_)
+        | Entry::Lookup(_)
+        | Entry::Decision(_)
+        | Entry::Spent { .. }
+        | Entry::Started(_) => Vec::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_declares_each_metric_that_it_holds() {
+        let metrics = Metrics { stack: Some("door".into()) };
+        let line = metrics
+            .line([("Vetoes".into(), 1.0), ("LatencyMs".into(), 7.0), ("Vetoes".into(), 1.0)])
+            .unwrap();
+        let declared =
+            json!([{"Name": "Vetoes", "Unit": "Count"}, {"Name": "LatencyMs", "Unit": "Milliseconds"}]);
+        assert_eq!(line["_aws"]["CloudWatchMetrics"][0]["Metrics"], declared);
+        assert_eq!((&line["Vetoes"], &line["Stack"]), (&json!([1.0, 1.0]), &json!("door")));
+        assert_eq!(metrics.line([]), None);
+    }
+}

@@ -1,0 +1,58 @@
+//! The door's side of the agent protocol: signed webhooks that start, steer and stop a run.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use usher_core::call::Circumstances;
+use usher_core::catalogue::Agent;
+use usher_core::ids::{PersonId, RequestId, RunId};
+
+use super::http::{Outgoing, send};
+use super::lambda::who;
+use super::{Failure, Headers, Invoked, patiently};
+use crate::services::Services;
+
+/// An agent acknowledges at once and works afterwards.
+const ACKNOWLEDGEMENT_TIME: Duration = Duration::from_secs(15);
+
+pub(super) async fn start(
+    services: &Services,
+    agent: &Agent,
+    words: &str,
+    on: &Circumstances<'_>,
+) -> Invoked {
+    let event = json!({"type": "run.start", "run": on.run, "text": words, "requester": who(on.requester), "approver": on.approver.map(who)});
+    let hiding = Headers::default().also_hiding(on.run.as_ref().and_then(|run| run.token.as_deref()));
+    hiding.hide_in(post(services, agent, on.request, event).await)
+}
+
+/// A steer with `words`, and a stop without. Every try has the same `webhook-id`.
+pub async fn tell(
+    services: &Services,
+    agent: &Agent,
+    run: &RunId,
+    request: &RequestId,
+    from: &PersonId,
+    words: Option<&str>,
+) -> Invoked {
+    let mut event = json!({"type": if words.is_some() { "run.steer" } else { "run.stop" }, "run": {"id": run}, "requester": {"id": from}});
+    if let Some(words) = words {
+        event["text"] = words.into();
+    }
+    Headers::default().hide_in(patiently(|| post(services, agent, request, event.clone())).await)
+}
+
+async fn post(services: &Services, agent: &Agent, request: &RequestId, mut event: Value) -> Invoked {
+    let endpoint = agent.endpoint().ok_or_else(|| Failure::lasting("it is not an http agent"))?;
+    event["agent"] = agent.name.as_str().into();
+    let (url, headers) = (endpoint.url.clone(), &Headers::default());
+    let outgoing = Outgoing {
+        method: None,
+        url,
+        headers,
+        body: Some(event),
+        key: request.as_str(),
+        timeout: ACKNOWLEDGEMENT_TIME,
+    };
+    send(services, outgoing, Some(&endpoint.signing_secret)).await
+}

@@ -1,0 +1,50 @@
+//! The `http` backend.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use url::Url;
+use usher_core::catalogue::Method;
+use usher_core::ids::SecretName;
+
+use super::outgoing::exchange;
+use super::{Failure, Headers, Invoked, webhook};
+use crate::services::Services;
+
+pub struct Outgoing<'a> {
+    /// POST when absent.
+    pub method: Option<Method>,
+    pub url: Url,
+    pub headers: &'a Headers,
+    pub body: Option<Value>,
+    /// The same for every try of one call.
+    pub key: &'a str,
+    pub timeout: Duration,
+}
+
+pub async fn send(
+    services: &Services,
+    outgoing: Outgoing<'_>,
+    signing_secret: Option<&SecretName>,
+) -> Invoked {
+    let method = outgoing.method.unwrap_or(Method::Post).to_string().parse().map_err(Failure::lasting)?;
+    let mut request = services.http.request(method, outgoing.url).timeout(outgoing.timeout);
+    request = request.header("accept", "application/json, */*;q=0.5").header("idempotency-key", outgoing.key);
+    let body = outgoing.body.map(|body| body.to_string());
+    if let Some(name) = signing_secret {
+        let secret = services.secrets.get(name.as_str()).await.map_err(Failure::lasting)?;
+        let signed = webhook::headers(
+            &secret,
+            outgoing.key,
+            services.clock.now(),
+            body.as_deref().unwrap_or_default(),
+        );
+        let signed = signed
+            .ok_or_else(|| Failure::lasting(format!("the secret {name} is not whsec_ followed by base64")))?;
+        request = signed.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+    }
+    if let Some(body) = body {
+        request = request.header("content-type", "application/json").body(body);
+    }
+    exchange(request.headers(outgoing.headers.map.clone()), None).await
+}

@@ -1,0 +1,50 @@
+//! The `lambda` backend: the team's own function, in its own network, under its own role.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use usher_core::call::Circumstances;
+use usher_core::catalogue::Command;
+use usher_core::limits::FORMAT_VERSION;
+use usher_core::request::Person;
+
+use super::outgoing::exchange;
+use super::{Failure, Invoked};
+use crate::services::{Http, Services};
+
+pub(super) fn who(person: &Person) -> Value {
+    json!({"id": person.id})
+}
+
+pub async fn invoke(
+    services: &Services,
+    function: &str,
+    command: &Command,
+    input: Option<Value>,
+    on: &Circumstances<'_>,
+    timeout: Duration,
+) -> Invoked {
+    let event = json!({
+        "version": FORMAT_VERSION,
+        "command": command.name,
+        "input": input,
+        "request": {"id": on.request},
+        "requester": who(on.requester),
+        "approver": on.approver.map(who),
+        "run": on.run,
+    });
+    let Services { aws, http, .. } = services;
+    let request = async {
+        // A function is invoked in its own region, which its ARN names.
+        let region = match function.strip_prefix("arn:").and_then(|arn| arn.split(':').nth(2)) {
+            Some(region) => region,
+            None => aws.region().await?,
+        };
+        let url = Http::under(
+            &aws.endpoint("lambda", region).await?,
+            ["2015-03-31", "functions", function, "invocations"],
+        );
+        aws.signed_post(http, "lambda", region, url, event.to_string().into()).await
+    };
+    exchange(request.await.map_err(Failure::lasting)?.timeout(timeout), Some("x-amz-function-error")).await
+}

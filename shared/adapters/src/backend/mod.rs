@@ -1,0 +1,132 @@
+//! What a permit is spent on: HTTP services, Lambda functions, MCP servers and outside agents.
+
+pub mod agent;
+mod http;
+mod lambda;
+pub mod mcp;
+mod outgoing;
+pub mod webhook;
+
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use serde_json::Value;
+use usher_core::call::Circumstances;
+use usher_core::catalogue::{Command, Input, Target};
+use usher_core::config::BackendKind;
+use usher_core::outcome::{Deed, Permit};
+
+pub use outgoing::Headers;
+
+use crate::services::Services;
+
+#[derive(Debug)]
+pub enum Done {
+    Whole(Value),
+    /// The effect happened, and this is only the start of its answer.
+    CutOff(String),
+}
+
+#[derive(Debug)]
+pub enum Failure {
+    /// The backend said no, or was never reached. `passing` trouble is worth another try.
+    Failed { error: String, passing: bool },
+    /// The request went out, and no answer came back.
+    Unknown { cause: String },
+}
+
+pub type Invoked = Result<Done, Failure>;
+
+impl Failure {
+    pub fn lasting(error: impl ToString) -> Self {
+        Self::Failed { error: error.to_string(), passing: false }
+    }
+
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Failed { error: text, .. } | Self::Unknown { cause: text } => text,
+        }
+    }
+
+    fn is_passing(&self) -> bool {
+        matches!(self, Self::Failed { passing: true, .. } | Self::Unknown { .. })
+    }
+}
+
+/// Spends the permit. `time` is what the calling function has left.
+pub async fn invoke(
+    services: &Services,
+    permit: Permit<'_>,
+    on: &Circumstances<'_>,
+    time: Duration,
+) -> Invoked {
+    let invoked = async {
+        match permit.deed() {
+            Deed::Command { command, input } if command.idempotent => {
+                patiently(|| call(services, command, input, on)).await
+            }
+            Deed::Command { command, input } => call(services, command, input, on).await,
+            Deed::Agent { agent, words } => agent::start(services, agent, words, on).await,
+        }
+    };
+    tokio::time::timeout(time, invoked)
+        .await
+        .unwrap_or_else(|_| Err(Failure::Unknown { cause: "no answer came in time".into() }))
+}
+
+/// Three tries, for a call that is safe to repeat. Once one may have landed, a later failure proves nothing.
+async fn patiently<F: Future<Output = Invoked>>(send: impl FnMut() -> F) -> Invoked {
+    let mut unanswered = None;
+    let pauses = ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_max_times(2);
+    let noting = |failure: &Failure, _| {
+        unanswered = unanswered
+            .take()
+            .or(matches!(failure, Failure::Unknown { .. }).then(|| failure.text().to_owned()))
+    };
+    let invoked = send.retry(pauses).when(Failure::is_passing).notify(noting).await;
+    match (invoked, unanswered) {
+        (Err(failure), Some(cause)) if failure.is_passing() => Err(Failure::Unknown { cause }),
+        (invoked, _) => invoked,
+    }
+}
+
+async fn call(services: &Services, command: &Command, input: &Input, on: &Circumstances<'_>) -> Invoked {
+    let Target::Backend { backend, call } = &command.target else {
+        return Err(Failure::lasting("it is one of the door's own commands"));
+    };
+    let prepared = call.prepare(command, backend, input, on).map_err(Failure::lasting)?;
+    let headers = Headers::resolve(services, prepared.headers)
+        .await?
+        .also_hiding(on.run.as_ref().and_then(|run| run.token.as_deref()));
+    let invoked = match (&backend.kind, prepared.url) {
+        (BackendKind::Http(remote), Some(url)) => {
+            // Lookups share their request's id, so a read's key also covers what is read.
+            let key = match command.lookup {
+                true => usher_core::digest::short_digest(
+                    &[on.request.as_str(), url.as_str(), &Value::from(input.clone()).to_string()],
+                    24,
+                ),
+                false => on.request.to_string(),
+            };
+            let outgoing = http::Outgoing {
+                method: call.method,
+                url,
+                headers: &headers,
+                body: prepared.body,
+                key: &key,
+                timeout: backend.timeout,
+            };
+            http::send(services, outgoing, remote.signing_secret.as_ref()).await
+        }
+        (BackendKind::Mcp(remote), _) => {
+            let (tool, arguments) =
+                (call.tool.as_deref().unwrap_or_default(), prepared.body.unwrap_or_default());
+            mcp::call(services, &remote.url, &headers, tool, arguments, backend.timeout).await
+        }
+        (BackendKind::Lambda { function }, _) => {
+            lambda::invoke(services, function, command, prepared.body, on, backend.timeout).await
+        }
+        (BackendKind::Http(_), None) => Err(Failure::lasting("its backend has no address")),
+    };
+    headers.hide_in(invoked)
+}

@@ -1,0 +1,79 @@
+//! Chat platforms. Each turns its events into jobs, and replies into its own messages.
+
+pub mod slack;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use usher_core::config::Config;
+use usher_core::ids::{MessageId, PersonId};
+use usher_core::reply::Reply;
+use usher_core::request::{Origin, Person, Sender, Surface};
+
+use crate::services::Services;
+
+/// How long a platform's word on someone is believed, except at a click.
+pub const MEMBERSHIP_MEMORY: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Delivery {
+    /// Whom it answers. The origin's handle is only passed along when it is theirs.
+    pub to: PersonId,
+    pub audience: Audience,
+    pub reply: Reply,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Audience {
+    /// Everyone in the thread, or in the channel where there is no thread.
+    Everyone,
+    /// Nobody but the person it is to.
+    Alone,
+    /// In place of the message whose button was clicked.
+    Clicked,
+    /// In place of an earlier message of the door's.
+    Edit(MessageId),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ChatError {
+    /// The delivery will be tried again.
+    #[error("{0}")]
+    Passing(String),
+    #[error("{0}")]
+    Lasting(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Freshness {
+    Recent,
+    /// Ask the platform again.
+    Now,
+}
+
+#[async_trait]
+pub trait Chat: Send + Sync {
+    /// Fails closed: what the platform does not confirm, the person does not have.
+    async fn person(&self, sender: &Sender, freshness: Freshness) -> Person;
+
+    /// A sign on the person's message that work has begun. Failing to show it stops nothing.
+    async fn show_working(&self, origin: &Origin, working: bool);
+
+    /// Returns the message's id, when it can be edited later.
+    async fn deliver(&self, origin: &Origin, delivery: &Delivery) -> Result<Option<MessageId>, ChatError>;
+}
+
+pub type Chats = HashMap<Surface, Arc<dyn Chat>>;
+
+/// The platforms that the configuration names.
+pub fn connect(config: &Config, services: &Services) -> Chats {
+    let mut chats = Chats::new();
+    if let Some(table) = &config.slack {
+        chats.insert(Surface::Slack, Arc::new(slack::Slack::new(table, &config.policy, services)));
+    }
+    chats
+}

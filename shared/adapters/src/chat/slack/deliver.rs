@@ -1,0 +1,163 @@
+//! Gets a reply to its audience by the first way that Slack accepts.
+
+use serde_json::{Value, json};
+use usher_core::ids::MessageId;
+use usher_core::reply::{self, File, Reply};
+use usher_core::request::Origin;
+
+use super::{Api, blocks};
+use crate::chat::{Audience, ChatError, Delivery};
+
+enum Way<'a> {
+    Post,
+    Ephemeral,
+    /// To the person's direct conversation with the door, which needs no channel.
+    Direct,
+    Update(&'a MessageId),
+    Respond {
+        url: &'a str,
+        kind: &'static str,
+    },
+    Replace {
+        url: &'a str,
+    },
+}
+
+/// No later way is seen by more people than an earlier one.
+fn ways<'a>(origin: &'a Origin, audience: &'a Audience) -> Vec<Way<'a>> {
+    let url = origin.handle.as_ref().map(|handle| handle.0.as_str());
+    let respond = |kind| url.map(|url| Way::Respond { url, kind });
+    let is_direct = origin.place.channel.as_str().starts_with('D');
+    let alone = if is_direct { Way::Post } else { Way::Ephemeral };
+    let ways = match audience {
+        Audience::Everyone if origin.message.is_none() && origin.place.thread.is_none() => {
+            vec![respond("in_channel"), Some(Way::Post), Some(Way::Direct)]
+        }
+        Audience::Everyone => vec![Some(Way::Post), Some(Way::Direct)],
+        Audience::Alone => vec![respond("ephemeral"), Some(alone), Some(Way::Direct)],
+        Audience::Clicked => {
+            let anew = if origin.place.private { alone } else { Way::Post };
+            vec![
+                url.map(|url| Way::Replace { url }),
+                origin.message.as_ref().map(Way::Update),
+                Some(anew),
+                Some(Way::Direct),
+            ]
+        }
+        Audience::Edit(message) => vec![Some(Way::Update(message))],
+    };
+    ways.into_iter().flatten().collect()
+}
+
+pub async fn deliver(
+    api: &Api,
+    origin: &Origin,
+    delivery: &Delivery,
+) -> Result<Option<MessageId>, ChatError> {
+    let posted = post(api, origin, delivery).await?;
+    if let Some(file) = &delivery.reply.file
+        && let Err(error) = upload(api, origin, delivery, file).await
+    {
+        let audience = if is_private(origin, delivery) { Audience::Alone } else { Audience::Everyone };
+        post(
+            api,
+            origin,
+            &Delivery { to: delivery.to.clone(), audience, reply: reply::file_not_sent(&error.to_string()) },
+        )
+        .await?;
+    }
+    Ok(posted)
+}
+
+fn is_private(origin: &Origin, delivery: &Delivery) -> bool {
+    origin.place.private || delivery.audience == Audience::Alone
+}
+
+async fn post(api: &Api, origin: &Origin, delivery: &Delivery) -> Result<Option<MessageId>, ChatError> {
+    let mut message = blocks::message(&delivery.reply, &origin.place);
+    let mut result = Err(ChatError::Lasting("there is no way to answer".into()));
+    for way in ways(origin, &delivery.audience) {
+        result = send(api, origin, delivery, &way, message.clone()).await;
+        if is_about_blocks(&result, &delivery.reply) {
+            message["blocks"] = json!([]);
+            result = send(api, origin, delivery, &way, message.clone()).await;
+        }
+        if !matches!(result, Err(ChatError::Lasting(_))) {
+            break;
+        }
+    }
+    result
+}
+
+/// Slack does not publish its limit on a message's blocks. Past it, the plain text still gets through.
+fn is_about_blocks<T>(result: &Result<T, ChatError>, reply: &Reply) -> bool {
+    reply.buttons.is_none() && matches!(result, Err(ChatError::Lasting(error)) if error.contains("blocks"))
+}
+
+async fn send(
+    api: &Api,
+    origin: &Origin,
+    delivery: &Delivery,
+    way: &Way<'_>,
+    message: Value,
+) -> Result<Option<MessageId>, ChatError> {
+    let (channel, thread, user) = (&origin.place.channel, &origin.place.thread, delivery.to.native());
+    let with = |fields: Value| {
+        let all = [&message, &fields].into_iter().filter_map(Value::as_object).flatten();
+        all.filter(|(_, value)| !value.is_null())
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect::<Value>()
+    };
+    Ok(match way {
+        Way::Post => {
+            api.post("chat.postMessage", &with(json!({"channel": channel, "thread_ts": thread}))).await?["ts"]
+                .as_str()
+                .map(MessageId::new)
+        }
+        Way::Ephemeral => api
+            .post("chat.postEphemeral", &with(json!({"channel": channel, "thread_ts": thread, "user": user})))
+            .await
+            .and(Ok(None))?,
+        Way::Direct => api.post("chat.postMessage", &with(json!({"channel": user}))).await.and(Ok(None))?,
+        Way::Update(ts) => api
+            .post("chat.update", &with(json!({"channel": channel, "ts": ts})))
+            .await
+            .and(Ok(Some((*ts).clone())))?,
+        Way::Replace { url } => api
+            .respond(url, &with(json!({"replace_original": true})))
+            .await
+            .and(Ok(origin.message.clone()))?,
+        Way::Respond { url, kind } => api
+            .respond(
+                url,
+                &with(json!({"response_type": kind, "replace_original": false, "thread_ts": thread})),
+            )
+            .await
+            .and(Ok(None))?,
+    })
+}
+
+/// A file cannot be ephemeral, so a private one goes to the direct conversation.
+async fn upload(api: &Api, origin: &Origin, delivery: &Delivery, file: &File) -> Result<(), ChatError> {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let (channel, thread) = match is_private(origin, delivery) {
+        true => (
+            text(
+                &api.post("conversations.open", &json!({"users": delivery.to.native()})).await?["channel"]["id"],
+            ),
+            None,
+        ),
+        false => (origin.place.channel.to_string(), origin.place.thread.as_ref()),
+    };
+    let slot = api
+        .post_form(
+            "files.getUploadURLExternal",
+            &[("filename", &file.name), ("length", &file.content.len().to_string())],
+        )
+        .await?;
+    api.upload(&text(&slot["upload_url"]), file.content.clone()).await?;
+    let files = json!([{"id": slot["file_id"], "title": file.name}]).to_string();
+    let mut form = vec![("files", files.as_str()), ("channel_id", &channel)];
+    form.extend(thread.map(|thread| ("thread_ts", thread.as_str())));
+    api.post_form("files.completeUploadExternal", &form).await.map(drop)
+}

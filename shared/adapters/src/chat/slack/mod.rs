@@ -1,0 +1,57 @@
+//! Slack.
+
+mod api;
+mod blocks;
+mod deliver;
+mod inbound;
+mod markup;
+mod people;
+
+use async_trait::async_trait;
+use serde_json::json;
+use usher_core::config::SlackConfig;
+use usher_core::ids::MessageId;
+use usher_core::policy::Policy;
+use usher_core::request::{Origin, Person, Sender};
+
+pub use api::Api;
+pub use inbound::receive;
+pub use markup::plain_text;
+
+use super::{Chat, ChatError, Delivery, Freshness};
+use crate::services::Services;
+
+pub const SIGNING_SECRET: &str = "SLACK_SIGNING_SECRET";
+pub const BOT_TOKEN: &str = "SLACK_BOT_TOKEN";
+pub const GROUP_PREFIX: &str = "slack-group:";
+const REALM: &str = "slack";
+
+pub struct Slack {
+    api: Api,
+    people: people::People,
+}
+
+impl Slack {
+    pub fn new(config: &SlackConfig, policy: &Policy, services: &Services) -> Self {
+        let people =
+            people::People::new(config.team.clone(), policy.groups(GROUP_PREFIX), services.clock.clone());
+        Self { api: Api::new(config, services), people }
+    }
+}
+
+#[async_trait]
+impl Chat for Slack {
+    async fn person(&self, sender: &Sender, freshness: Freshness) -> Person {
+        self.people.identify(&self.api, sender, freshness).await
+    }
+
+    async fn show_working(&self, origin: &Origin, working: bool) {
+        let Some(message) = &origin.message else { return };
+        let reaction = json!({"channel": origin.place.channel, "timestamp": message, "name": "eyes"});
+        self.api.try_once(if working { "reactions.add" } else { "reactions.remove" }, &reaction).await;
+    }
+
+    async fn deliver(&self, origin: &Origin, delivery: &Delivery) -> Result<Option<MessageId>, ChatError> {
+        deliver::deliver(&self.api, origin, delivery).await
+    }
+}

@@ -1,0 +1,117 @@
+//! Anthropic's Messages API.
+
+use async_trait::async_trait;
+use reqwest::RequestBuilder;
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::{Value, json};
+use usher_core::config::ModelConfig;
+use usher_core::model::{Answer, Exchange, Format, ToolCall, Trouble, Usage};
+
+use super::remote::{Asking, Concession, NO_ANSWER, Wire, count, string, without_bounds};
+use crate::services::{Http, Services};
+
+pub struct Anthropic;
+
+fn text(text: &str) -> Value {
+    json!({"type": "text", "text": text})
+}
+
+#[async_trait]
+impl Wire for Anthropic {
+    const COMPLAINTS: &'static [(&'static str, Concession)] = &[];
+
+    fn body(&self, asking: &Asking) -> Value {
+        let prompt = asking.prompt;
+        let cached = |mut block: Value| {
+            block["cache_control"] = json!({"type": "ephemeral"});
+            block
+        };
+        let last_example = (prompt.examples.len() * 2).checked_sub(1);
+        let opening = asking.opening().enumerate().map(|(position, (role, said))| {
+            json!({"role": role, "content": [if Some(position) == last_example { cached(text(said)) } else { text(said) }]})
+        });
+        let mut body = json!({
+            "model": asking.config.name,
+            "max_tokens": prompt.max_output,
+            "system": [cached(text(&prompt.system))],
+            "messages": opening.chain(prompt.exchanges.iter().flat_map(turns)).collect::<Vec<_>>(),
+        });
+        match &prompt.format {
+            Format::Words => {}
+            Format::Schema { schema, .. } => {
+                body["output_config"] =
+                    json!({"format": {"type": "json_schema", "schema": without_bounds(schema)}})
+            }
+            Format::Tools { tools, .. } => {
+                body["tools"] = tools.iter().map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema})).collect();
+                body["tool_choice"] = json!({"type": if asking.is_forced() { "any" } else { "auto" }, "disable_parallel_tool_use": true});
+            }
+        }
+        body
+    }
+
+    async fn request(
+        &self,
+        config: &ModelConfig,
+        services: &Services,
+        key: Option<&SecretString>,
+        body: Value,
+    ) -> Result<RequestBuilder, Trouble> {
+        let base = config
+            .base_url
+            .clone()
+            .or("https://api.anthropic.com".parse().ok())
+            .ok_or(Trouble::Unreachable)?;
+        // People write this address both with and without its version.
+        let version = (!base.path().trim_end_matches('/').ends_with("/v1")).then_some("v1");
+        let request = services.http.post(Http::under(&base, version.into_iter().chain(["messages"])));
+        let request =
+            key.into_iter().fold(request, |request, key| request.header("x-api-key", key.expose_secret()));
+        Ok(request.header("anthropic-version", "2023-06-01").json(&body))
+    }
+
+    fn answer(&self, body: &Value) -> Option<Answer> {
+        let blocks = body.get("content")?.as_array()?;
+        let of_type = |kind: &'static str| blocks.iter().filter(move |block| block["type"] == kind);
+        let call = |block: &Value| ToolCall {
+            id: string(&block["id"]),
+            name: string(&block["name"]),
+            arguments: block["input"].to_string(),
+        };
+        let usage = |name| count(&body["usage"][name]);
+        let cached = usage("cache_read_input_tokens");
+        Some(Answer {
+            text: of_type("text").map(|block| string(&block["text"])).collect(),
+            calls: of_type("tool_use").map(call).collect(),
+            cut_off: !matches!(
+                body["stop_reason"].as_str(),
+                None | Some("end_turn" | "tool_use" | "stop_sequence")
+            ),
+            // Thinking blocks are signed, so the turn goes back whole. Only blank text is refused there.
+            native: blocks
+                .iter()
+                .filter(|block| block["text"].as_str().is_none_or(|text| !text.trim().is_empty()))
+                .cloned()
+                .collect(),
+            usage: Usage {
+                input: usage("input_tokens")
+                    .saturating_add(usage("cache_creation_input_tokens"))
+                    .saturating_add(cached),
+                cached,
+                output: usage("output_tokens"),
+            },
+        })
+    }
+}
+
+fn turns(Exchange { answer, feedback, is_error }: &Exchange) -> [Value; 2] {
+    let mut said = answer.native.as_array().cloned().unwrap_or_default();
+    said.extend((answer.calls.is_empty() && answer.text.trim().is_empty()).then(|| text(NO_ANSWER)));
+    let result = |call: &ToolCall| json!({"type": "tool_result", "tool_use_id": call.id, "content": feedback, "is_error": is_error});
+    let results: Vec<_> = if answer.calls.is_empty() {
+        vec![text(feedback)]
+    } else {
+        answer.calls.iter().map(result).collect()
+    };
+    [json!({"role": "assistant", "content": said}), json!({"role": "user", "content": results})]
+}

@@ -1,0 +1,46 @@
+//! Model providers. Each module knows one wire format, and nothing of what is being asked.
+
+mod anthropic;
+mod bedrock;
+mod openai;
+mod remote;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use async_trait::async_trait;
+use usher_core::config::{ModelConfig, Provider};
+use usher_core::model::{Answer, Heard, Prompt, Trouble};
+
+use crate::services::Services;
+
+#[async_trait]
+pub trait Model: Send + Sync {
+    async fn answer(&self, prompt: &Prompt) -> Result<Answer, Trouble>;
+
+    /// [`Model::answer`], timed, and within the prompt's timeout.
+    async fn hear(&self, prompt: &Prompt) -> Heard {
+        let start = Instant::now();
+        let answer =
+            tokio::time::timeout(prompt.timeout, self.answer(prompt)).await.unwrap_or(Err(Trouble::Timeout));
+        Heard { answer, latency: start.elapsed() }
+    }
+}
+
+pub fn connect(config: &ModelConfig, services: &Services) -> Arc<dyn Model> {
+    let (config, services) = (config.clone(), services.clone());
+    match config.provider {
+        Provider::Anthropic => Arc::new(remote::Remote::new(anthropic::Anthropic, config, services)),
+        Provider::Openai => Arc::new(remote::Remote::new(openai::OpenAi, config, services)),
+        Provider::Bedrock => Arc::new(remote::Remote::new(bedrock::Bedrock, config, services)),
+    }
+}
+
+/// The secret that a provider's key is read from. Bedrock signs with the AWS role unless one is named.
+pub fn key_name(config: &ModelConfig) -> Option<&str> {
+    config.api_key.as_ref().map(|name| name.as_str()).or(match config.provider {
+        Provider::Anthropic => Some("ANTHROPIC_API_KEY"),
+        Provider::Openai => Some("OPENAI_API_KEY"),
+        Provider::Bedrock => None,
+    })
+}

@@ -1,0 +1,130 @@
+//! OpenAI's chat completions, and the many servers that copy them.
+
+use async_trait::async_trait;
+use reqwest::RequestBuilder;
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::{Value, json};
+use usher_core::config::ModelConfig;
+use usher_core::model::{Answer, Exchange, Format, ToolCall, Trouble, Usage};
+
+use super::remote::{Asking, Concession, NO_ANSWER, Wire, count, string};
+use crate::services::{Http, Services};
+
+pub struct OpenAi;
+
+#[async_trait]
+impl Wire for OpenAi {
+    const COMPLAINTS: &'static [(&'static str, Concession)] = &[
+        ("max_completion_tokens", Concession::OtherTokenLimit),
+        ("reasoning_effort", Concession::NoReasoning),
+        ("parallel_tool_calls", Concession::NoParallelSetting),
+    ];
+
+    fn body(&self, asking: &Asking) -> Value {
+        let prompt = asking.prompt;
+        let opening = [("system", prompt.system.as_str())].into_iter().chain(asking.opening());
+        let opening = opening.map(|(role, content)| json!({"role": role, "content": content}));
+        let mut body = json!({"model": asking.config.name, "messages": opening.chain(prompt.exchanges.iter().flat_map(turns)).collect::<Vec<_>>()});
+        // OpenAI's reasoning models take only the newer name, and Ollama only the older.
+        let takes_newer = asking.config.base_url.is_none() != asking.concedes(Concession::OtherTokenLimit);
+        body[if takes_newer { "max_completion_tokens" } else { "max_tokens" }] = prompt.max_output.into();
+        match &prompt.format {
+            Format::Words => {}
+            Format::Schema { name, schema } => {
+                body["response_format"] =
+                    json!({"type": "json_schema", "json_schema": {"name": name, "schema": schema}});
+            }
+            Format::Tools { tools, .. } => {
+                let function = |tool: &usher_core::model::Tool| json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.schema}});
+                body["tools"] = tools.iter().map(function).collect();
+                // llama.cpp ignores a tool chosen by name, so a lone tool is forced this way too.
+                body["tool_choice"] = if asking.is_forced() { "required" } else { "auto" }.into();
+                if !asking.concedes(Concession::NoParallelSetting) {
+                    body["parallel_tool_calls"] = false.into();
+                }
+                if asking.concedes(Concession::NoReasoning) {
+                    body["reasoning_effort"] = "none".into();
+                }
+            }
+        }
+        body
+    }
+
+    async fn request(
+        &self,
+        config: &ModelConfig,
+        services: &Services,
+        key: Option<&SecretString>,
+        body: Value,
+    ) -> Result<RequestBuilder, Trouble> {
+        let base = config
+            .base_url
+            .clone()
+            .or("https://api.openai.com/v1".parse().ok())
+            .ok_or(Trouble::Unreachable)?;
+        let request = services.http.post(Http::under(&base, ["chat", "completions"])).json(&body);
+        Ok(key.into_iter().fold(request, |request, key| request.bearer_auth(key.expose_secret())))
+    }
+
+    fn answer(&self, body: &Value) -> Option<Answer> {
+        let choice = body.get("choices")?.get(0)?;
+        let message = choice.get("message").filter(|message| message.is_object())?;
+        let call = |(position, call): (usize, &Value)| ToolCall {
+            id: call["id"]
+                .as_str()
+                .filter(|id| !id.is_empty())
+                .map_or_else(|| format!("call_{position}"), str::to_owned),
+            name: string(&call["function"]["name"]),
+            arguments: match &call["function"]["arguments"] {
+                object @ Value::Object(_) => object.to_string(),
+                text => string(text),
+            },
+        };
+        let usage = &body["usage"];
+        Some(Answer {
+            text: string(&message["content"]),
+            calls: message["tool_calls"].as_array().into_iter().flatten().enumerate().map(call).collect(),
+            cut_off: matches!(choice["finish_reason"].as_str(), Some("length" | "content_filter")),
+            native: message["tool_calls"].clone(),
+            usage: Usage {
+                input: count(&usage["prompt_tokens"]),
+                cached: count(&usage["prompt_tokens_details"]["cached_tokens"]),
+                output: count(&usage["completion_tokens"]),
+            },
+        })
+    }
+}
+
+fn turns(Exchange { answer, feedback, .. }: &Exchange) -> Vec<Value> {
+    if answer.calls.is_empty() {
+        let content = if answer.text.is_empty() { NO_ANSWER } else { &answer.text };
+        return vec![
+            json!({"role": "assistant", "content": content}),
+            json!({"role": "user", "content": feedback}),
+        ];
+    }
+    let as_sent = |(position, call): (usize, &ToolCall)| {
+        // Fields of the server's own, such as a thought signature, go back with the call.
+        let mut native = answer
+            .native
+            .get(position)
+            .filter(|native| native.is_object())
+            .cloned()
+            .unwrap_or_else(|| json!({}));
+        // llama.cpp refuses a history that holds broken JSON, even its own.
+        let arguments =
+            if serde_json::from_str::<Value>(&call.arguments).is_ok() { &call.arguments } else { "{}" };
+        native["id"] = call.id.as_str().into();
+        native["type"] = "function".into();
+        native["function"] = json!({"name": call.name, "arguments": arguments});
+        native
+    };
+    let calls: Vec<_> = answer.calls.iter().enumerate().map(as_sent).collect();
+    let results =
+        answer.calls.iter().map(|call| json!({"role": "tool", "tool_call_id": call.id, "content": feedback}));
+    let content = (!answer.text.is_empty()).then_some(&answer.text);
+    [json!({"role": "assistant", "content": content, "tool_calls": calls})]
+        .into_iter()
+        .chain(results)
+        .collect()
+}

@@ -1,0 +1,180 @@
+//! What all providers share: the call, its errors, and settings that a server turns out to refuse.
+
+use std::sync::{Mutex, PoisonError};
+
+use async_trait::async_trait;
+use reqwest::{RequestBuilder, StatusCode};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+use usher_core::config::ModelConfig;
+use usher_core::model::{Answer, Format, Prompt, Trouble};
+use usher_core::redact::{MARK, redact};
+use usher_core::text::clip;
+
+use super::{Model, key_name};
+use crate::services::{Services, cause_of, read_body};
+
+const MAX_ANSWER_BYTES: usize = 256 * 1024;
+/// In place of an empty turn, which providers refuse.
+pub const NO_ANSWER: &str = "(no answer)";
+
+/// A setting that is given up or changed when a server answers 400 to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Concession {
+    Unforced,
+    OtherTokenLimit,
+    NoReasoning,
+    NoParallelSetting,
+    NoCachePoints,
+}
+
+pub struct Asking<'a> {
+    pub config: &'a ModelConfig,
+    pub prompt: &'a Prompt,
+    pub conceded: &'a [Concession],
+}
+
+impl Asking<'_> {
+    pub fn concedes(&self, concession: Concession) -> bool {
+        self.conceded.contains(&concession)
+    }
+
+    pub fn is_forced(&self) -> bool {
+        matches!(self.prompt.format, Format::Tools { forced: true, .. })
+            && !self.concedes(Concession::Unforced)
+    }
+
+    /// The examples and the request, as roles with their text.
+    pub fn opening(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let examples = self
+            .prompt
+            .examples
+            .iter()
+            .flat_map(|example| [("user", example.request.as_str()), ("assistant", &example.answer)]);
+        examples.chain([("user", self.prompt.request.as_str())])
+    }
+}
+
+#[async_trait]
+pub trait Wire: Send + Sync {
+    /// The word in an error that calls for each concession.
+    const COMPLAINTS: &'static [(&'static str, Concession)];
+
+    fn body(&self, asking: &Asking) -> Value;
+
+    async fn request(
+        &self,
+        config: &ModelConfig,
+        services: &Services,
+        key: Option<&SecretString>,
+        body: Value,
+    ) -> Result<RequestBuilder, Trouble>;
+
+    fn answer(&self, body: &Value) -> Option<Answer>;
+}
+
+pub struct Remote<W> {
+    wire: W,
+    config: ModelConfig,
+    services: Services,
+    /// Those that have led to an answer, so that later calls do not fail first.
+    conceded: Mutex<Vec<Concession>>,
+}
+
+impl<W: Wire> Remote<W> {
+    pub fn new(wire: W, config: ModelConfig, services: Services) -> Self {
+        Self { wire, config, services, conceded: Mutex::default() }
+    }
+
+    async fn send(
+        &self,
+        asking: &Asking<'_>,
+        key: Option<&SecretString>,
+    ) -> Result<(StatusCode, String), Trouble> {
+        let unreachable = |error| {
+            tracing::warn!(cause = cause_of(error), "the model could not be reached");
+            Trouble::Unreachable
+        };
+        let request = self.wire.request(&self.config, &self.services, key, self.wire.body(asking)).await?;
+        let response = request.send().await.map_err(unreachable)?;
+        Ok((response.status(), read_body(response, MAX_ANSWER_BYTES).await.map_err(unreachable)?.text))
+    }
+
+    /// Servers word a refused forced tool in many ways, so that is given up on any other complaint.
+    fn concession_for(asking: &Asking, complaint: &str) -> Option<Concession> {
+        let named = W::COMPLAINTS
+            .iter()
+            .filter(|(word, _)| complaint.contains(word))
+            .map(|(_, concession)| *concession);
+        named
+            .chain(asking.is_forced().then_some(Concession::Unforced))
+            .find(|concession| !asking.concedes(*concession))
+    }
+}
+
+#[async_trait]
+impl<W: Wire> Model for Remote<W> {
+    async fn answer(&self, prompt: &Prompt) -> Result<Answer, Trouble> {
+        let key = match key_name(&self.config) {
+            Some(name) => self.services.secrets.find(name).await.map_err(|_| Trouble::Unauthorized)?,
+            None => None,
+        };
+        // A server of one's own often needs no key; a provider's always does.
+        if key.is_none() && key_name(&self.config).is_some() && self.config.base_url.is_none() {
+            return Err(Trouble::Unauthorized);
+        }
+        let remembered = || self.conceded.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut conceded = remembered().clone();
+        loop {
+            let asking = Asking { config: &self.config, prompt, conceded: &conceded };
+            let (status, text) = self.send(&asking, key.as_ref()).await?;
+            if status.is_success() {
+                *remembered() = conceded;
+                return serde_json::from_str(&text)
+                    .ok()
+                    .and_then(|body| self.wire.answer(&body))
+                    .ok_or(Trouble::Garbled);
+            }
+            if let (400 | 422, Some(concession)) = (status.as_u16(), Self::concession_for(&asking, &text)) {
+                conceded.push(concession);
+                continue;
+            }
+            let text = key.as_ref().map_or(text.clone(), |key| text.replace(key.expose_secret(), MARK));
+            tracing::warn!(%status, cause = clip(&redact(&text), 500), "the model provider refused");
+            return Err(match status.as_u16() {
+                401 | 403 => Trouble::Unauthorized,
+                408 | 504 => Trouble::Timeout,
+                429 => Trouble::RateLimited,
+                code @ 500.. => Trouble::Failing(code),
+                code => Trouble::Rejected(code),
+            });
+        }
+    }
+}
+
+pub fn count(value: &Value) -> u32 {
+    value.as_u64().and_then(|count| count.try_into().ok()).unwrap_or_default()
+}
+
+pub fn string(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+/// Constrained decoding by Claude takes closed objects and no bounds. The door checks those itself.
+pub fn without_bounds(schema: &Value) -> Value {
+    const KEPT: &[&str] = &["type", "enum", "const", "description", "default", "required"];
+    let Some(fields) = schema.as_object() else { return schema.clone() };
+    let kept = fields.iter().filter_map(|(key, value)| {
+        let value = match (key.as_str(), value) {
+            ("properties", Value::Object(fields)) => {
+                fields.iter().map(|(name, field)| (name.clone(), without_bounds(field))).collect()
+            }
+            ("anyOf" | "allOf", Value::Array(options)) => options.iter().map(without_bounds).collect(),
+            ("items", items) => without_bounds(items),
+            (key, value) => KEPT.contains(&key).then(|| value.clone())?,
+        };
+        Some((key.clone(), value))
+    });
+    kept.chain((schema["type"] == "object").then(|| ("additionalProperties".to_owned(), false.into())))
+        .collect()
+}

@@ -1,0 +1,3 @@
+//! Decides recorded requests again, on a schedule.
+
+fn main() {}

@@ -1,0 +1,8 @@
+//! Gives the verdict on an inferred command.
+
+use usher_adapters::job::Stage;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<(), lambda_runtime::Error> {
+    usher_adapters::lambda::serve_jobs(Stage::Verify).await
+}

@@ -1,0 +1,148 @@
+//! A press of Run or Cancel. No model is asked, and for a command no record of the offer is read.
+
+use usher_core::click::{Click, Opened, Party, Rebuff, Redeemed, offered_agent, offered_deed, redeem};
+use usher_core::decision::Refusal;
+use usher_core::ids::RunId;
+use usher_core::record::{Act, Entry, Outcome};
+use usher_core::reply::{Reply, clicks, decisions};
+use usher_core::request::Sender;
+use usher_core::thread::Conversation;
+
+use super::invoke::Occasion;
+use super::outbox::{Address, Mail, Outbox};
+use super::settle::{Cue, Finale, Scene};
+use super::{Door, DriverError, Result, Shift};
+use crate::chat::{Audience, ChatError, Delivery, Freshness};
+use crate::job::Arrival;
+use crate::services::SecretError;
+use crate::store::{Guard, StepKey, StoreError};
+
+impl Door {
+    pub(super) async fn click(&self, arrival: &Arrival, click: &Click, shift: Shift) -> Result<()> {
+        let opened = match self.services.secrets.click_keys().await {
+            Ok(keys) => keys.open(click, arrival.received),
+            Err(error @ SecretError::Unreadable { .. }) if !shift.is_dead_letter => {
+                return Err(ChatError::Passing(error.to_string()).into());
+            }
+            Err(_) => Err(Rebuff::Forged),
+        };
+        // Until the MAC is known to be good, the offer's id is only something that the clicker said.
+        let request = opened.as_ref().map_or(&arrival.id, Opened::offer);
+        let address = Address { origin: &arrival.origin, sender: &arrival.sender.id };
+        let Some(claim) =
+            self.claim_or_redeliver(request, StepKey::Click(arrival.id.clone()), address, shift).await?
+        else {
+            return Ok(());
+        };
+        let scene =
+            Scene { lease: &claim.lease, shift, address, received: arrival.received, cue: Cue::Click };
+
+        let rebuffed = match &opened {
+            Ok(opened) => self.honour(scene, arrival, click, opened, claim.started.as_ref()).await,
+            Err(rebuff) => Ok(Some(clicks::rebuff(rebuff))),
+        };
+        let settled = match (rebuffed, &claim.started) {
+            (Ok(None), _) => Ok(()),
+            (Ok(Some(_)), Some(act)) => self.report_interruption(scene, act).await,
+            (Ok(Some(reply)), None) => self.rebuff(scene, reply).await,
+            (Err(DriverError::Store(StoreError::Lost(Guard::Offer))), _) => {
+                self.rebuff(scene, clicks::rebuff(&Rebuff::Spent)).await
+            }
+            (Err(DriverError::Store(StoreError::Lost(Guard::Thread))), _) => {
+                self.rebuff_as_busy(scene, click).await
+            }
+            (Err(error), _) => Err(error),
+        };
+        self.let_go_on_error(&claim.lease, settled).await
+    }
+
+    /// Settles the offer, or returns why this click does nothing. With `started`, this click has spent it already.
+    async fn honour(
+        &self,
+        scene: Scene<'_>,
+        arrival: &Arrival,
+        click: &Click,
+        opened: &Opened,
+        started: Option<&Act>,
+    ) -> Result<Option<Reply>> {
+        if scene.shift.is_dead_letter {
+            return Ok(Some(decisions::abandoned()));
+        }
+        if self.is_too_old(arrival) {
+            return Ok(Some(decisions::refusal(&Refusal::TooOld)));
+        }
+        let (place, terms) = (&arrival.origin.place, &click.terms);
+        let words = match offered_agent(&terms.line) {
+            Some(_) => self
+                .store
+                .story(opened.offer())
+                .await?
+                .and_then(|story| story.brief)
+                .map(|brief| brief.request()),
+            None => None,
+        };
+        let deed = offered_deed(&self.config, &terms.line, words);
+        let (clicker, clicker_roles) = self.identify(&arrival.sender, place, Freshness::Now).await;
+        let (requester, roles) = match clicker.id == terms.requester {
+            true => (clicker.clone(), clicker_roles.clone()),
+            false => self.identify(&Sender::from(terms.requester.clone()), place, Freshness::Now).await,
+        };
+        let parties =
+            (Party { id: &requester.id, roles: &roles }, Party { id: &clicker.id, roles: &clicker_roles });
+        let spent = Entry::Spent { by: clicker.id.clone(), verb: opened.verb() };
+        let mut batch = self.store.batch();
+        let finale = match redeem(&self.config, opened, deed.clone(), parties.0, parties.1) {
+            Err(rebuff) => return Ok(Some(clicks::rebuff(&rebuff))),
+            Ok(Redeemed::Run(permit)) if started.is_some() && !permit.deed().is_repeatable() => {
+                return Ok(Some(Reply::default()));
+            }
+            Ok(Redeemed::Run(permit)) => {
+                let (line, approver) = (permit.deed().line(), permit.approver().map(|_| &clicker));
+                let occasion = Occasion {
+                    requester: &requester,
+                    roles: &roles,
+                    approver,
+                    spends: started.is_none().then_some(spent),
+                };
+                let finale = self.invoke(scene, permit, occasion, &mut batch).await?;
+                // A run's status names its line and its people itself.
+                let lead = clicks::confirmed(&line, &requester.id, approver.map(|approver| &approver.id));
+                if finale.run.is_some() { finale } else { Finale { lead, ..finale } }
+            }
+            Ok(Redeemed::Cancel) => {
+                self.log(&mut batch, scene.lease, [spent]);
+                let act = deed.iter().fold(Act::by(&requester.id, &self.config), Act::of);
+                let body = clicks::cancelled(act.line.as_deref().unwrap_or(&terms.line), &clicker.id);
+                Finale::new(Outcome::Cancelled, act, body)
+            }
+        };
+        self.settle(scene, finale, batch).await.map(|()| None)
+    }
+
+    async fn report_interruption(&self, scene: Scene<'_>, act: &Act) -> Result<()> {
+        let mut batch = self.store.batch();
+        let finale = self.interrupted(scene, act, &mut batch).await?;
+        self.settle(scene, finale, batch).await
+    }
+
+    async fn rebuff_as_busy(&self, scene: Scene<'_>, click: &Click) -> Result<()> {
+        let owner = match Conversation::of(&click.terms.place, &click.terms.requester) {
+            Some(conversation) => self.store.owner(&conversation).await?,
+            None => None,
+        };
+        let run = owner.map_or_else(RunId::default, |owner| owner.run);
+        self.rebuff(scene, decisions::refusal(&Refusal::ThreadBusy { run })).await
+    }
+
+    /// Tells the clicker alone, and leaves the offer as it was.
+    async fn rebuff(&self, scene: Scene<'_>, reply: Reply) -> Result<()> {
+        let by = scene.address.sender.clone();
+        let mut batch = self.store.batch();
+        self.log(&mut batch, scene.lease, [Entry::Rebuffed { by: by.clone(), reply: reply.to_string() }]);
+        let mail =
+            Mail { deliveries: vec![Delivery { to: by, audience: Audience::Alone, reply }], status_of: None };
+        batch.finish(scene.lease, &Outbox::Deliver(mail.clone()), true).await?;
+        self.commit(batch).await?;
+        self.deliver(scene.lease, scene.address, &mail.deliveries, &mail).await
+    }
+}

@@ -1,0 +1,310 @@
+//! Acts on an operation's decision. Nothing in the job is trusted: roles and binds are checked again.
+
+use usher_core::catalogue::Builtin;
+use usher_core::click::{Terms, Verb};
+use usher_core::decision::{Decision, How, Question, Refusal};
+use usher_core::ids::{AgentName, RoleName};
+use usher_core::operation::Brief;
+use usher_core::outcome::{Deed, Ruling, rule};
+use usher_core::record::{Act, Entry, Outcome};
+use usher_core::reply::{self, Reply, decisions};
+use usher_core::request::{Message, Person, Standing};
+use usher_core::thread::{Context, Conversation, OpenQuestion, Utterance, steers};
+
+use super::invoke::Occasion;
+use super::outbox::Address;
+use super::settle::{Cue, Finale, Reach, Scene};
+use super::{Door, DriverError, Result, Shift};
+use crate::chat::Freshness;
+use crate::job::Arrival;
+use crate::store::{Batch, Guard, Position, StepKey, StoreError};
+
+/// A request on its way to its finale.
+struct Case<'a> {
+    scene: Scene<'a>,
+    brief: &'a Brief,
+    person: Person,
+    roles: Vec<RoleName>,
+    /// What an earlier delivery began, and left without a result.
+    interrupted: Option<Act>,
+    /// Nothing may start: the job is too old, or has failed too often.
+    is_given_up: bool,
+}
+
+impl Door {
+    /// A message that reached the dead-letter queue without ever being taken up.
+    pub(super) async fn abandon(&self, arrival: &Arrival, message: &Message, shift: Shift) -> Result<()> {
+        if !message.addressed {
+            return Ok(());
+        }
+        let brief = Brief::new(
+            arrival.sender.id.clone(),
+            Vec::new(),
+            message.entrance,
+            &message.text,
+            Context::default(),
+        );
+        self.conclude(arrival, &brief, None, None, shift).await
+    }
+
+    /// Without a `decision`, the request is being given up.
+    pub(super) async fn conclude(
+        &self,
+        arrival: &Arrival,
+        brief: &Brief,
+        decision: Option<&Decision>,
+        turn: Option<Position>,
+        shift: Shift,
+    ) -> Result<()> {
+        let (origin, address) =
+            (&arrival.origin, Address { origin: &arrival.origin, sender: &arrival.sender.id });
+        let claiming = self.claim_or_redeliver(&arrival.id, StepKey::Ending, address, shift);
+        let (claim, (person, roles)) =
+            tokio::join!(claiming, self.identify(&arrival.sender, &origin.place, Freshness::Recent));
+        if let Some(claim) = claim? {
+            let scene = Scene {
+                lease: &claim.lease,
+                shift,
+                address,
+                received: arrival.received,
+                cue: Cue::Message(turn),
+            };
+            let is_given_up = shift.is_dead_letter || self.is_too_old(arrival);
+            let case = Case { scene, brief, person, roles, interrupted: claim.started, is_given_up };
+            let (settled, _) =
+                tokio::join!(self.settle_case(&case, decision), self.remember_for_why(arrival, decision));
+            self.let_go_on_error(&claim.lease, settled).await?;
+        }
+        if let Some(chat) = self.chats.get(&origin.place.surface) {
+            chat.show_working(origin, false).await;
+        }
+        Ok(())
+    }
+
+    async fn remember_for_why(
+        &self,
+        arrival: &Arrival,
+        decision: Option<&Decision>,
+    ) -> Result<(), StoreError> {
+        let command = if let Some(Decision::Command { bind, .. }) = decision {
+            self.config.catalogue.command(&bind.command)
+        } else {
+            None
+        };
+        match command.and_then(|command| command.builtin()) {
+            Some(Builtin::Why) => Ok(()),
+            _ => self.store.set_last_request(&arrival.sender.id, &arrival.id).await,
+        }
+    }
+
+    async fn settle_case(&self, case: &Case<'_>, decision: Option<&Decision>) -> Result<()> {
+        let (scene, batch) = (case.scene, &mut self.store.batch());
+        let mut finale = match (decision, &case.interrupted) {
+            (_, Some(act)) if case.is_given_up || !self.may_repeat(decision, case) => {
+                self.interrupted(scene, act, batch).await?
+            }
+            (Some(decision), _) if !scene.shift.is_dead_letter => {
+                self.carry_out(case, decision, batch).await?
+            }
+            (_, _) => {
+                if self.store.story(&scene.lease.request).await?.is_none_or(|story| story.brief.is_none()) {
+                    let place = scene.address.origin.place.clone();
+                    self.log(
+                        batch,
+                        scene.lease,
+                        [Entry::Request { place, brief: Box::new(case.brief.clone()) }],
+                    );
+                }
+                Finale::new(Outcome::Failed, self.act_of(case), decisions::abandoned())
+            }
+        };
+        if finale.outcome == Outcome::Denied && case.person.standing == Standing::Unknown {
+            finale.body = finale.body.then(decisions::unidentified());
+        }
+        self.settle(scene, finale, std::mem::replace(batch, self.store.batch())).await
+    }
+
+    /// Only if it would run again; any other ruling would hide that it may have run already.
+    fn may_repeat(&self, decision: Option<&Decision>, case: &Case) -> bool {
+        match decision {
+            Some(Decision::Command { bind, .. }) => {
+                Deed::of_bind(&self.config.catalogue, bind).is_ok_and(|deed| {
+                    deed.is_repeatable() && deed.authorize(&self.config.policy, &case.roles).is_ok()
+                })
+            }
+            Some(Decision::Steer(_)) => true,
+            _ => false,
+        }
+    }
+
+    fn act_of(&self, case: &Case) -> Act {
+        Act::by(&case.brief.requester, &self.config)
+    }
+
+    pub(super) fn refused(&self, act: Act, refusal: &Refusal) -> Finale {
+        let named = if let Refusal::Denied { name, .. } = refusal { Some(name.clone()) } else { None };
+        let reach = if *refusal == Refusal::ClosedQuestion { Reach::Requester } else { Reach::Usual };
+        Finale {
+            reach,
+            ..Finale::new(
+                refusal.into(),
+                Act { command: act.command.or(named), ..act },
+                decisions::refusal(refusal),
+            )
+        }
+    }
+
+    async fn carry_out(&self, case: &Case<'_>, decision: &Decision, batch: &mut Batch) -> Result<Finale> {
+        let (config, brief, act) = (&*self.config, case.brief, self.act_of(case));
+        let (outcome, body) = match decision {
+            Decision::Command { .. } | Decision::Agent { .. } | Decision::Steer(_) if case.is_given_up => {
+                return Ok(self.refused(act, &Refusal::TooOld));
+            }
+            Decision::Command { bind, how } => {
+                return match Deed::of_bind(&config.catalogue, bind) {
+                    Ok(deed) => self.apply_table(case, &deed, *how, batch).await,
+                    Err(refusal) => Ok(self.refused(act, &refusal)),
+                };
+            }
+            Decision::Agent { name, how } => return self.call_agent(case, name, *how, batch).await,
+            Decision::Steer(owner) => return self.steer(case.scene, owner, &case.roles, brief).await,
+            Decision::Question(question) => return Ok(self.asking(case, question)),
+            Decision::Refuse(refusal) => return Ok(self.refused(act, refusal)),
+            Decision::Words { agent, text } => {
+                let act = Act { command: Some(format!("agent:{agent}")), ..act };
+                return Ok(Finale::new(Outcome::Answered, act, decisions::words(agent, text)));
+            }
+            Decision::Decline { reason } => {
+                (Outcome::Declined, decisions::declined(config, brief, reason.as_deref()))
+            }
+            Decision::Unverified { nearest, trouble } => (
+                if trouble.is_some() { Outcome::Unavailable } else { Outcome::Declined },
+                decisions::unverified(config, brief, nearest, *trouble),
+            ),
+            Decision::Trouble(trouble) => (Outcome::Unavailable, decisions::trouble(*trouble)),
+            Decision::Mistake(mistake) => (Outcome::Invalid, decisions::mistake(config, mistake)),
+            Decision::NoModel(mistake) => (Outcome::Invalid, decisions::no_model(config, brief, mistake)),
+            Decision::Ignore => {
+                return Ok(Finale {
+                    reach: Reach::Nobody,
+                    ..Finale::new(Outcome::Ignored, act, Reply::default())
+                });
+            }
+        };
+        Ok(Finale::new(outcome, act, body))
+    }
+
+    fn asking(&self, case: &Case, question: &Question) -> Finale {
+        let id = &case.scene.lease.request;
+        // The answer to "which first?" replaces the request; every other answer completes it.
+        let request = if *question == Question::Several { Vec::new() } else { case.brief.parts() };
+        let open = OpenQuestion {
+            id: id.clone(),
+            to: case.brief.requester.clone(),
+            request,
+            guess: question.guess().cloned(),
+        };
+        Finale {
+            question: Some(open),
+            ..Finale::new(Outcome::Asked, self.act_of(case), decisions::question(id, question))
+        }
+    }
+
+    /// The thread may have gained an owner since the decision, or gain one in the very race to start.
+    async fn call_agent(
+        &self,
+        case: &Case<'_>,
+        name: &AgentName,
+        how: How,
+        batch: &mut Batch,
+    ) -> Result<Finale> {
+        let (brief, act) = (case.brief, self.act_of(case));
+        let Some(agent) = self.config.catalogue.agent(name.as_str()) else {
+            return Ok(self.refused(act, &Refusal::Changed { name: format!("agent:{name}") }));
+        };
+        let deed = Deed::Agent { agent, words: brief.request() };
+        let conversation = Conversation::of(&case.scene.address.origin.place, &brief.requester);
+        loop {
+            let owner = match &conversation {
+                Some(conversation) => self.store.owner(conversation).await?,
+                None => None,
+            };
+            return match (steers(owner.as_ref(), &brief.requester, Utterance::Other), &owner) {
+                (Some(own), _) => self.steer(case.scene, own, &case.roles, brief).await,
+                (None, Some(other)) => {
+                    Ok(self.refused(act.of(&deed), &Refusal::ThreadBusy { run: other.run.clone() }))
+                }
+                (None, None) => match self.apply_table(case, &deed, how, batch).await {
+                    Err(DriverError::Store(StoreError::Lost(Guard::Thread))) => continue,
+                    finale => finale,
+                },
+            };
+        }
+    }
+
+    async fn apply_table(
+        &self,
+        case: &Case<'_>,
+        deed: &Deed<'_>,
+        how: How,
+        batch: &mut Batch,
+    ) -> Result<Finale> {
+        let (brief, act) = (case.brief, self.act_of(case).of(deed));
+        let ruling = rule(&self.config.policy, &case.roles, deed, brief.entrance, how);
+        if let (Deed::Command { command, input }, Ruling::Run(_) | Ruling::Offer) = (deed, &ruling)
+            && let Some(conversation) = Conversation::of(&case.scene.address.origin.place, &brief.requester)
+        {
+            let mut checkpoint = brief.context.checkpoint.clone();
+            checkpoint.remember(command, input);
+            if !checkpoint.targets().is_empty() {
+                batch.checkpoint(&conversation, &brief.requester, &checkpoint);
+            }
+        }
+        Ok(match ruling {
+            Ruling::Refuse(refusal) => self.refused(act, &refusal),
+            Ruling::HandBack => Finale::new(Outcome::HandedBack, act, decisions::hand_back(deed)),
+            Ruling::Offer => self.offer(case, deed, act).await,
+            Ruling::Run(permit) => {
+                let occasion =
+                    Occasion { requester: &case.person, roles: &case.roles, approver: None, spends: None };
+                let mut finale = self.invoke(case.scene, permit, occasion, batch).await?;
+                if how == How::Inferred {
+                    finale.lead = reply::results::receipt(&deed.line());
+                    if matches!(finale.outcome, Outcome::Failed | Outcome::Unknown) {
+                        finale.body =
+                            finale.body.then(decisions::footer(&self.config, &brief.context.settings));
+                    }
+                }
+                finale
+            }
+        })
+    }
+
+    async fn offer(&self, case: &Case<'_>, deed: &Deed<'_>, act: Act) -> Finale {
+        let keys = match self.services.secrets.click_keys().await {
+            Ok(keys) => keys,
+            Err(error) => {
+                return Finale::new(
+                    Outcome::Failed,
+                    act,
+                    reply::clicks::cannot_sign(&deed.name(), &error.to_string()),
+                );
+            }
+        };
+        let approval = deed.approval();
+        let expires =
+            self.now() + approval.and_then(|approval| approval.ttl).unwrap_or(self.config.door.click_ttl);
+        let terms = Terms {
+            line: deed.signed_line(),
+            requester: act.person.clone(),
+            place: case.scene.address.origin.place.clone(),
+        };
+        let tokens = [Verb::Run, Verb::Cancel]
+            .map(|verb| keys.mint(&case.scene.lease.request, expires, &deed.fingerprint(), verb, &terms));
+        let body = reply::clicks::offer(&self.config.policy, deed, terms, expires, tokens);
+        Finale {
+            reach: if approval.is_some() { Reach::Everyone } else { Reach::Usual },
+            ..Finale::new(Outcome::Offered, act, body)
+        }
+    }
+}

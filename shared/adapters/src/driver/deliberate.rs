@@ -1,0 +1,222 @@
+//! Steps an operation until it has a decision, or needs an effect of another function.
+
+use tracing::Instrument;
+use usher_core::decision::{Decision, Refusal};
+use usher_core::model::{Caller, Heard, Trouble};
+use usher_core::operation::{Brief, Effect, Event, Operation, Step};
+use usher_core::record::{Act, Ending, Entry, Outcome};
+use usher_core::request::Message;
+use usher_core::thread::{Author, Context, Conversation, Turn};
+
+use super::outbox::Outbox;
+use super::{Door, Result, Shift};
+use crate::chat::Freshness;
+use crate::job::{Arrival, Job, Stage, Underway};
+use crate::store::{Claim, Lease, Position, StepKey};
+
+/// A message's conversation and sender, as the operation will know them.
+struct Briefing {
+    brief: Brief,
+    turn: Option<Position>,
+    /// Why the operation must not go on, if it must not.
+    halt: Option<Refusal>,
+}
+
+impl Door {
+    pub(super) async fn begin(
+        &self,
+        arrival: Arrival,
+        message: Message,
+        shift: Shift,
+    ) -> Result<Option<Job>> {
+        let claiming = self.claim(&arrival.id, StepKey::Deciding(0), shift);
+        let (claim, briefing) = if message.addressed {
+            let (claim, briefing) = tokio::join!(claiming, self.brief(&arrival, &message));
+            let claim = claim?;
+            let briefing = self.let_go_on_error(&claim.lease, briefing).await?;
+            (claim, briefing)
+        } else {
+            // Nothing is claimed, and so nothing stored, for a message that is plainly not for the door.
+            match self.brief(&arrival, &message).await? {
+                Some(briefing) if !self.is_plainly_ignored(&briefing.brief) => {
+                    (claiming.await?, Some(briefing))
+                }
+                _ => return Ok(None),
+            }
+        };
+        let Claim { lease, first_claimed, result, .. } = claim;
+        // The other event of one mention may have come first, without saying that it was one.
+        let result = result.filter(|result| !(message.addressed && matches!(result, Outbox::Ignored)));
+        let (None, Some(Briefing { brief, turn, halt })) = (&result, briefing) else {
+            return self.forward_again(arrival, &lease, result).await;
+        };
+        let operation = Operation::new(brief, &self.config, first_claimed);
+        let underway = Underway { step: 0, stage: shift.stage, operation, turn };
+        self.let_go_on_error(&lease, self.deliberate(arrival, underway, halt, &lease, shift).await).await
+    }
+
+    pub(super) async fn resume(
+        &self,
+        arrival: Arrival,
+        underway: Underway,
+        shift: Shift,
+    ) -> Result<Option<Job>> {
+        let Claim { lease, result, .. } =
+            self.claim(&arrival.id, StepKey::Deciding(underway.step), shift).await?;
+        if result.is_some() {
+            return self.forward_again(arrival, &lease, result).await;
+        }
+        let halt = self.is_too_old(&arrival).then_some(Refusal::TooOld);
+        self.let_go_on_error(&lease, self.deliberate(arrival, underway, halt, &lease, shift).await).await
+    }
+
+    async fn forward_again(
+        &self,
+        arrival: Arrival,
+        lease: &Lease,
+        result: Option<Outbox>,
+    ) -> Result<Option<Job>> {
+        self.let_go(lease).await;
+        Ok(if let Some(Outbox::Forward(underway)) = result {
+            Some(Job::Step(arrival, underway))
+        } else {
+            None
+        })
+    }
+
+    /// Nothing for an unmentioned reply in a thread where the door has had no part.
+    async fn brief(&self, arrival: &Arrival, message: &Message) -> Result<Option<Briefing>> {
+        let (place, sender) = (&arrival.origin.place, &arrival.sender);
+        let (context, identity) =
+            tokio::join!(self.store.context(place, &sender.id, message.said_at), async {
+                if message.addressed {
+                    Some(self.identify(sender, place, Freshness::Recent).await)
+                } else {
+                    None
+                }
+            });
+        let (mut context, turn) = context?;
+        let (_, roles) = match identity {
+            Some(identity) => identity,
+            None if context.turns.is_empty() => return Ok(None),
+            None => self.identify(sender, place, Freshness::Recent).await,
+        };
+        let is_closed =
+            message.answers.as_ref().is_some_and(|question| !context.return_to(question, &sender.id));
+        let halt = is_closed
+            .then_some(Refusal::ClosedQuestion)
+            .or(self.is_too_old(arrival).then_some(Refusal::TooOld));
+        let brief = Brief {
+            addressed: message.addressed,
+            ..Brief::new(sender.id.clone(), roles, message.entrance, &message.text, context)
+        };
+        // A stray press of a button is no turn: it would close the question for the person it was put to.
+        Ok(Some(Briefing { brief, turn: turn.filter(|_| !is_closed), halt }))
+    }
+
+    fn is_plainly_ignored(&self, brief: &Brief) -> bool {
+        let first = Operation::new(brief.clone(), &self.config, self.now()).step(
+            Event::Resume,
+            &self.config,
+            self.now(),
+        );
+        first.effect == Effect::Conclude(Decision::Ignore)
+    }
+
+    async fn deliberate(
+        &self,
+        arrival: Arrival,
+        mut underway: Underway,
+        halt: Option<Refusal>,
+        lease: &Lease,
+        shift: Shift,
+    ) -> Result<Option<Job>> {
+        let is_first = underway.step == 0;
+        let operation = &mut underway.operation;
+        let Step { mut records, mut effect } =
+            operation.step(halt.map_or(Event::Resume, Event::Halt), &self.config, self.now());
+        let mut sign = None;
+        let mut is_counted = !is_first;
+        loop {
+            if is_first
+                && sign.is_none()
+                && !matches!(effect, Effect::Ask(Caller::Intake) | Effect::Conclude(Decision::Ignore))
+            {
+                sign = self.start_showing_work(&arrival);
+            }
+            let event = match &effect {
+                Effect::Ask(_) if !std::mem::replace(&mut is_counted, true) => {
+                    self.count_sentence(&arrival).await?
+                }
+                _ if Stage::of(&effect) != shift.stage => break,
+                Effect::Conclude(_) => break,
+                Effect::Ask(_) => {
+                    self.record(lease, records.drain(..)).await?;
+                    Event::Heard(self.ask(operation, shift).await)
+                }
+                Effect::Lookup(bind) => Event::LookedUp(self.look_up(&arrival, bind, lease, shift).await?),
+            };
+            let step = operation.step(event, &self.config, self.now());
+            records.extend(step.records);
+            effect = step.effect;
+        }
+
+        let is_ignored = effect == Effect::Conclude(Decision::Ignore);
+        let mut batch = self.store.batch();
+        let (brief, place) = (operation.brief(), &arrival.origin.place);
+        if is_first {
+            // What people say to each other is context for a while, and never part of the lasting log.
+            let logged = if is_ignored {
+                Brief { text: String::new(), context: Context::default(), ..brief.clone() }
+            } else {
+                brief.clone()
+            };
+            self.log(&mut batch, lease, [Entry::Request { place: place.clone(), brief: Box::new(logged) }]);
+            if let Some((conversation, position)) =
+                Conversation::of(place, &brief.requester).zip(underway.turn)
+            {
+                batch.turn(
+                    &conversation,
+                    position,
+                    &arrival.id,
+                    &Turn::new(Author::Person(brief.requester.clone()), &brief.text),
+                );
+            }
+        }
+        let silence = is_ignored.then(|| Ending {
+            outcome: Outcome::Ignored,
+            act: Act::by(&brief.requester, &self.config),
+            reply: String::new(),
+        });
+        self.log(&mut batch, lease, records.into_iter().chain(silence.map(Entry::Ended)));
+        let next = Underway { step: underway.step + 1, stage: Stage::of(&effect), ..underway };
+        let outbox = if is_ignored { Outbox::Ignored } else { Outbox::Forward(Box::new(next)) };
+        batch.finish(lease, &outbox, false).await?;
+        self.commit(batch).await?;
+        // The sign must be up before another function can come to take it down.
+        if let Some(sign) = sign {
+            let _ = sign.await;
+        }
+        Ok(if let Outbox::Forward(next) = outbox { Some(Job::Step(arrival, next)) } else { None })
+    }
+
+    fn start_showing_work(&self, arrival: &Arrival) -> Option<tokio::task::JoinHandle<()>> {
+        let (chat, origin) = (self.chats.get(&arrival.origin.place.surface)?.clone(), arrival.origin.clone());
+        Some(tokio::spawn(async move { chat.show_working(&origin, true).await }.in_current_span()))
+    }
+
+    async fn count_sentence(&self, arrival: &Arrival) -> Result<Event> {
+        let per_hour = self.config.door.sentences_per_hour;
+        let count = self.store.count_sentence(&arrival.sender.id).await?;
+        Ok(if count > per_hour.into() { Event::Halt(Refusal::Throttled { per_hour }) } else { Event::Resume })
+    }
+
+    async fn ask(&self, operation: &Operation, shift: Shift) -> Heard {
+        let Some((model, mut prompt)) = self.model.as_ref().zip(operation.prompt(&self.config, self.now()))
+        else {
+            return Heard { answer: Err(Trouble::Unreachable), latency: Default::default() };
+        };
+        prompt.timeout = prompt.timeout.min(self.time_left(shift));
+        model.hear(&prompt).await
+    }
+}

@@ -1,0 +1,204 @@
+//! Spends a permit. No effect starts before its audit entry is durable.
+
+use serde_json::Value;
+use usher_core::call::{Callback, Circumstances};
+use usher_core::catalogue::{Bind, Command};
+use usher_core::decision::{How, Refusal};
+use usher_core::ids::{RoleName, RunId};
+use usher_core::outcome::{Deed, Permit, Ruling, rule};
+use usher_core::record::{Act, Entry, Outcome};
+use usher_core::redact::{redact, redact_json};
+use usher_core::reply::{self, decisions, results};
+use usher_core::request::{Entrance, Person};
+use usher_core::run::{Reporter, Run, RunEnd, RunState};
+use usher_core::text::bare;
+
+use super::settle::{Finale, Reach, Scene};
+use super::{Door, Result, Shift};
+use crate::backend::{self, Done, Failure, Invoked};
+use crate::chat::Freshness;
+use crate::job::Arrival;
+use crate::services::{Http, random_token};
+use crate::store::{Batch, Lease};
+
+pub struct Occasion<'a> {
+    pub requester: &'a Person,
+    pub roles: &'a [RoleName],
+    pub approver: Option<&'a Person>,
+    /// An offer's spent mark, which lands with the audit entry or stops it.
+    pub spends: Option<Entry>,
+}
+
+impl Door {
+    /// What must land with the outcome is added to `after`.
+    pub(super) async fn invoke(
+        &self,
+        scene: Scene<'_>,
+        permit: Permit<'_>,
+        occasion: Occasion<'_>,
+        after: &mut Batch,
+    ) -> Result<Finale> {
+        let (lease, deed) = (scene.lease, permit.deed().clone());
+        let act = Act::by(&occasion.requester.id, &self.config).under(&permit);
+        let (run, callback) = self.run_for(&deed, &act, scene).unzip();
+
+        let mut before = self.store.batch();
+        before.start(lease, &act);
+        self.log(&mut before, lease, occasion.spends.into_iter().chain([Entry::Started(act.clone())]));
+        run.iter().for_each(|run| before.open_run(run));
+        self.commit(before).await?;
+
+        let command = if let Deed::Command { command, .. } = &deed { Some(*command) } else { None };
+        if let Some(builtin) = command.and_then(Command::builtin) {
+            return self.run_builtin(builtin, &deed.input(), act, occasion.roles, scene).await;
+        }
+        let on = Circumstances {
+            request: &lease.request,
+            requester: occasion.requester,
+            approver: occasion.approver,
+            run: callback,
+        };
+        let invoked = backend::invoke(&self.services, permit, &on, self.time_left(scene.shift)).await;
+        // A sensitive result is never stored or shown to a model, so its owner gets it as it is.
+        let is_sensitive = command.is_some_and(|command| command.sensitive);
+        let invoked = if is_sensitive { invoked } else { redacted(invoked) };
+
+        let mut finale = match (invoked, run, command) {
+            (Err(failure), run, _) => {
+                if let Some(run) = run {
+                    self.drop_run(&run, after).await?;
+                }
+                match failure {
+                    Failure::Failed { error, .. } => {
+                        Finale::new(Outcome::Failed, act, results::failed(&deed.name(), &error))
+                    }
+                    Failure::Unknown { cause } => {
+                        Finale::new(Outcome::Unknown, act, results::unknown(&deed.name(), &cause))
+                    }
+                }
+            }
+            (Ok(_), Some(run), _) => {
+                let state = RunState {
+                    silent_at: run.started + run.timeout,
+                    status_message: None,
+                    progress: None,
+                    end: None,
+                    run,
+                };
+                Finale {
+                    run: Some(state.run.id.clone()),
+                    ..Finale::new(Outcome::Started, act, reply::runs::status(&state))
+                }
+            }
+            (Ok(Done::CutOff(start)), None, _) => Finale::new(Outcome::Ran, act, results::cut_off(&start)),
+            (Ok(Done::Whole(result)), None, command) => {
+                let body = results::result(
+                    command.and_then(|command| command.reply.as_ref()),
+                    on.scope(&deed.input()),
+                    &result,
+                );
+                Finale { result: Some(result), ..Finale::new(Outcome::Ran, act, body) }
+            }
+        };
+        if is_sensitive {
+            finale.reach = Reach::Sensitive;
+        }
+        Ok(finale)
+    }
+
+    fn run_for(&self, deed: &Deed, act: &Act, scene: Scene) -> Option<(Run, Callback)> {
+        let (agent, timeout, client) = match deed {
+            Deed::Agent { agent, .. } => (Some(agent.name.clone()), agent.endpoint()?.timeout, None),
+            Deed::Command { command, .. } => {
+                command.job.as_ref().map(|job| (None, job.timeout, job.client.clone()))?
+            }
+        };
+        let (request, token) = (scene.lease.request.clone(), random_token());
+        let id = RunId::of(&request);
+        let door = self.config.door.url.as_ref().or(self.url.as_ref());
+        let url = door.map(|door| Http::under(door, ["v1", "runs", id.as_str(), "events"]));
+        let (reporter, token) = client.map_or_else(
+            || (Reporter::holding(&token), Some(token)),
+            |client| (Reporter::Client(client), None),
+        );
+        let place = scene.address.origin.place.clone();
+        Some((
+            Run {
+                id: id.clone(),
+                request,
+                place,
+                act: act.clone(),
+                agent,
+                reporter,
+                timeout,
+                started: self.now(),
+            },
+            Callback { id, url, token },
+        ))
+    }
+
+    /// A run whose start did not succeed holds nothing.
+    async fn drop_run(&self, run: &Run, after: &mut Batch) -> Result<()> {
+        after.close_run(&run.id, RunEnd::Failed);
+        Ok(self.store.free_thread(run).await?)
+    }
+
+    /// An earlier delivery began `act` and died. An effect is attempted once, so the person is told just that.
+    pub(super) async fn interrupted(&self, scene: Scene<'_>, act: &Act, after: &mut Batch) -> Result<Finale> {
+        if let Some(state) =
+            self.store.run(&RunId::of(&scene.lease.request)).await?.filter(|state| state.end.is_none())
+        {
+            self.drop_run(&state.run, after).await?;
+        }
+        Ok(Finale::new(
+            Outcome::Unknown,
+            act.clone(),
+            results::unknown(act.line.as_deref().unwrap_or_default(), results::INTERRUPTED),
+        ))
+    }
+
+    /// A read on the operator's behalf, as the requester. Returns its result or its error, as text.
+    pub(super) async fn look_up(
+        &self,
+        arrival: &Arrival,
+        bind: &Bind,
+        lease: &Lease,
+        shift: Shift,
+    ) -> Result<Result<String, String>> {
+        let (person, roles) = self.identify(&arrival.sender, &arrival.origin.place, Freshness::Recent).await;
+        let is_lookup = |deed: &Deed| matches!(deed, Deed::Command { command, .. } if command.lookup);
+        let deed = Deed::of_bind(&self.config.catalogue, bind).ok().filter(is_lookup);
+        let permit =
+            match deed.map(|deed| rule(&self.config.policy, &roles, &deed, Entrance::Prose, How::Inferred)) {
+                Some(Ruling::Run(permit)) => permit,
+                Some(Ruling::Refuse(refusal)) => return Ok(Err(decisions::refusal(&refusal).to_string())),
+                Some(Ruling::Offer | Ruling::HandBack) | None => {
+                    return Ok(Err(
+                        decisions::refusal(&Refusal::Changed { name: bind.command.to_string() }).to_string()
+                    ));
+                }
+            };
+        self.record(lease, [Entry::Started(Act::by(&person.id, &self.config).under(&permit))]).await?;
+        let on = Circumstances { request: &arrival.id, requester: &person, approver: None, run: None };
+        Ok(match redacted(backend::invoke(&self.services, permit, &on, self.time_left(shift)).await) {
+            Ok(Done::Whole(Value::Null)) => Ok(String::new()),
+            Ok(Done::Whole(result)) => Ok(bare(&result)),
+            Ok(Done::CutOff(start)) => Ok(start),
+            Err(failure) => Err(failure.text().to_owned()),
+        })
+    }
+}
+
+fn redacted(invoked: Invoked) -> Invoked {
+    match invoked {
+        Ok(Done::Whole(mut result)) => {
+            redact_json(&mut result);
+            Ok(Done::Whole(result))
+        }
+        Ok(Done::CutOff(start)) => Ok(Done::CutOff(redact(&start).into_owned())),
+        Err(Failure::Failed { error, passing }) => {
+            Err(Failure::Failed { error: redact(&error).into_owned(), passing })
+        }
+        Err(Failure::Unknown { cause }) => Err(Failure::Unknown { cause: redact(&cause).into_owned() }),
+    }
+}

@@ -1,0 +1,190 @@
+//! The driver that every function runs: it performs the effects that belong to its stage, and
+//! forwards the rest.
+//!
+//! A message goes through [`deliberate`] until its operation has a decision, then through
+//! [`conclude`]. A click goes through [`click`]. Both reach [`invoke`] only with a permit, and
+//! everything ends in [`settle`], which records the one reply and then delivers it.
+
+mod builtin;
+mod click;
+mod conclude;
+mod deliberate;
+mod invoke;
+mod outbox;
+mod runs;
+mod settle;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use jiff::Timestamp;
+use tracing::Instrument;
+use url::Url;
+use usher_core::config::Config;
+use usher_core::ids::RoleName;
+use usher_core::limits::MAX_JOB_AGE;
+use usher_core::record::Entry;
+use usher_core::request::{Person, Place, Sender, Standing};
+
+use crate::chat::{ChatError, Chats, Freshness};
+use crate::job::{Arrival, Job, Stage};
+use crate::model::Model;
+use crate::queue::{Queue, QueueError};
+use crate::services::Services;
+use crate::store::{Batch, Guard, Lease, Store, StoreError};
+use crate::telemetry::{Metrics, measures};
+
+/// Kept back from a function's time, to record a result and reply.
+const TIME_TO_SETTLE: Duration = Duration::from_secs(8);
+
+/// The job was not finished, and must be delivered again.
+#[derive(Debug, thiserror::Error)]
+pub enum DriverError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Queue(#[from] QueueError),
+    #[error("the reply could not be delivered yet: {0}")]
+    Chat(#[from] ChatError),
+}
+
+impl DriverError {
+    /// Another delivery of the same job is at work, which is no fault.
+    pub fn is_duplicate(&self) -> bool {
+        matches!(self, Self::Store(StoreError::Lost(Guard::Lease)))
+    }
+}
+
+type Result<T, E = DriverError> = std::result::Result<T, E>;
+
+/// One invocation of one function.
+#[derive(Clone, Copy, Debug)]
+pub struct Shift {
+    pub stage: Stage,
+    /// When the function will be stopped.
+    pub until: Timestamp,
+    /// The job comes from the dead-letter queue: nothing more starts, and the person is told.
+    pub is_dead_letter: bool,
+}
+
+pub struct Door {
+    pub config: Arc<Config>,
+    pub services: Services,
+    pub store: Store,
+    pub queue: Arc<dyn Queue>,
+    pub model: Option<Arc<dyn Model>>,
+    pub chats: Chats,
+    /// Where runs report back, unless the configuration says otherwise.
+    pub url: Option<Url>,
+    pub metrics: Metrics,
+}
+
+impl Door {
+    pub fn new(config: Arc<Config>, services: Services, store: Store, queue: Arc<dyn Queue>) -> Self {
+        let model = config.model.as_ref().map(|model| crate::model::connect(model, &services));
+        let chats = crate::chat::connect(&config, &services);
+        Self { config, services, store, queue, model, chats, url: None, metrics: Metrics::default() }
+    }
+
+    pub async fn handle(&self, job: Job, shift: Shift) -> Result<()> {
+        let span = tracing::error_span!("job", request_id = job.subject(), stage = %shift.stage);
+        let handled = async {
+            let mut next = Some(job);
+            while let Some(job) = next {
+                next = self.take_step(job, shift).boxed().await?;
+                if let Some(elsewhere) = next.take_if(|next| next.stage() != shift.stage) {
+                    self.queue.send(&elsewhere).await?;
+                }
+            }
+            Ok(())
+        };
+        let handled: Result<()> = handled.instrument(span.clone()).await;
+        span.in_scope(|| match &handled {
+            Err(error) if error.is_duplicate() => tracing::info!("another delivery holds this step"),
+            Err(error) => tracing::error!(%error, "the job will be delivered again"),
+            Ok(()) => tracing::debug!("handled"),
+        });
+        handled
+    }
+
+    /// Returns the job that follows, if there is one.
+    async fn take_step(&self, job: Job, shift: Shift) -> Result<Option<Job>> {
+        match job {
+            Job::Message(arrival, message) if shift.is_dead_letter => {
+                self.abandon(&arrival, &message, shift).await?
+            }
+            Job::Message(arrival, message) => return self.begin(arrival, message, shift).await,
+            Job::Step(arrival, underway)
+                if shift.is_dead_letter || underway.operation.decision().is_some() =>
+            {
+                self.conclude(
+                    &arrival,
+                    underway.operation.brief(),
+                    underway.operation.decision(),
+                    underway.turn,
+                    shift,
+                )
+                .await?;
+            }
+            Job::Step(arrival, underway) => return self.resume(arrival, *underway, shift).await,
+            Job::Click(arrival, click) => self.click(&arrival, &click, shift).await?,
+            Job::Report { run, report, received } => self.hear_report(&run, &report, received, shift).await?,
+            Job::Sweep => self.sweep().await?,
+            Job::Silence { run } => self.hear_silence(&run, shift).await?,
+        }
+        Ok(None)
+    }
+
+    fn now(&self) -> Timestamp {
+        self.services.clock.now()
+    }
+
+    fn time_left(&self, shift: Shift) -> Duration {
+        let left = self.services.clock.until(shift.until);
+        left - TIME_TO_SETTLE.min(left / 4)
+    }
+
+    fn is_too_old(&self, arrival: &Arrival) -> bool {
+        arrival.received + MAX_JOB_AGE < self.now()
+    }
+
+    /// On a typed surface, ingest has already established who is asking.
+    async fn identify(
+        &self,
+        sender: &Sender,
+        place: &Place,
+        freshness: Freshness,
+    ) -> (Person, Vec<RoleName>) {
+        let person = match self.chats.get(&place.surface) {
+            Some(chat) => chat.person(sender, freshness).await,
+            None => Person::new(
+                sender.id.clone(),
+                if place.surface.is_chat() { Standing::Unknown } else { Standing::Member },
+            ),
+        };
+        let roles = self.config.policy.held_by(&person, place);
+        (person, roles)
+    }
+
+    fn log(&self, batch: &mut Batch, lease: &Lease, entries: impl IntoIterator<Item = Entry>) {
+        entries.into_iter().for_each(|entry| batch.log(lease, entry, self.config.audit.retention));
+    }
+
+    async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
+        let measured: Vec<_> = batch.entries.iter().flat_map(measures).collect();
+        batch.commit().await?;
+        self.metrics.emit(measured);
+        Ok(())
+    }
+
+    async fn record(
+        &self,
+        lease: &Lease,
+        entries: impl IntoIterator<Item = Entry>,
+    ) -> Result<(), StoreError> {
+        let mut batch = self.store.batch();
+        self.log(&mut batch, lease, entries);
+        self.commit(batch).await
+    }
+}

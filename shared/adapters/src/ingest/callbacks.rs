@@ -1,0 +1,66 @@
+//! `POST /v1/runs/{id}/events`: an agent or a job reports its progress or its end.
+
+use axum::Json;
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, StatusCode};
+use serde_json::{Value, json};
+use usher_core::ids::RunId;
+use usher_core::limits::{MAX_MESSAGE_CHARS, THREAD_MEMORY};
+use usher_core::run::{Report, Reporter, RunState};
+
+use super::{Gateway, Problem, RawBody, bearer};
+use crate::job::Job;
+
+const MAX_ID_BYTES: usize = 200;
+
+pub async fn receive(
+    State(gateway): State<Gateway>,
+    Path(id): Path<RunId>,
+    headers: HeaderMap,
+    body: RawBody,
+) -> Result<(StatusCode, Json<Value>), Problem> {
+    let state = authenticate(&gateway, &id, bearer(&headers)?).await?;
+    let report: Report = body.json()?;
+    if !(1..=MAX_ID_BYTES).contains(&report.id.len()) {
+        return Err(Problem::new(
+            StatusCode::BAD_REQUEST,
+            format!("`id` must have 1 to {MAX_ID_BYTES} characters"),
+        ));
+    }
+    if report.text.chars().count() > MAX_MESSAGE_CHARS {
+        return Err(Problem::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("`text` is over the limit of {MAX_MESSAGE_CHARS} characters"),
+        ));
+    }
+    let received = gateway.services.clock.now();
+    match gateway.store.reports_seen(&id, &report).await? {
+        (_, has_ended) if has_ended || !state.is_live(received) => {
+            return Err(Problem::new(StatusCode::GONE, "this run has ended"));
+        }
+        (true, _) => {
+            return Err(Problem::new(StatusCode::CONFLICT, "an event with this `id` has already been taken"));
+        }
+        (false, _) => {}
+    }
+    // Queued before it is marked: a repeat does no harm, and the other order could lose it.
+    gateway.enqueue(&Job::Report { run: id.clone(), report: report.clone(), received }).await?;
+    gateway.store.mark_report(&id, &report, THREAD_MEMORY).await?;
+    Ok((StatusCode::ACCEPTED, Json(json!({"run": id, "id": report.id}))))
+}
+
+/// An unknown run and a wrong token get one answer, so that ids cannot be probed.
+async fn authenticate(gateway: &Gateway, id: &RunId, token: &str) -> Result<RunState, Problem> {
+    let refused =
+        || Problem::new(StatusCode::UNAUTHORIZED, "there is no such run, or the token is not for it");
+    let state = if id.as_str().len() <= MAX_ID_BYTES { gateway.store.run(id).await? } else { None }
+        .ok_or_else(refused)?;
+    let presented = match &state.run.reporter {
+        Reporter::Token(_) => Reporter::holding(token),
+        Reporter::Client(_) => match gateway.client(token).await {
+            Err(problem) if problem.status == StatusCode::UNAUTHORIZED => return Err(refused()),
+            client => Reporter::Client(client?),
+        },
+    };
+    if presented == state.run.reporter { Ok(state) } else { Err(refused()) }
+}

@@ -1,0 +1,92 @@
+//! What the typed surfaces share: who a client is, handing in a request, and waiting for its answer.
+
+use axum::http::{HeaderMap, StatusCode, header};
+use secrecy::ExposeSecret;
+use subtle::ConstantTimeEq;
+use usher_core::digest::{digest, short_digest};
+use usher_core::ids::{ClientName, PersonId, RequestId};
+use usher_core::request::{Entrance, Handle, Message, Origin, Place, Surface};
+
+use super::{Gateway, Problem};
+use crate::job::{Arrival, Job};
+use crate::services::random_token;
+use crate::store::Answer;
+
+pub struct Typed<'a> {
+    pub surface: Surface,
+    pub requester: PersonId,
+    pub entrance: Entrance,
+    pub text: &'a str,
+    /// A repeat under the same key gets the first request's answer.
+    pub idempotency_key: Option<&'a str>,
+}
+
+pub struct Ticket {
+    pub id: RequestId,
+    /// Opens a sensitive answer, which nobody else can then read.
+    handle: Handle,
+}
+
+pub fn bearer(headers: &HeaderMap) -> Result<&str, Problem> {
+    let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let token =
+        given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
+    token.ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "send a token as `Authorization: Bearer …`"))
+}
+
+impl Gateway {
+    /// The client that has this token.
+    pub async fn client(&self, token: &str) -> Result<ClientName, Problem> {
+        let mut unreadable = None;
+        for (name, client) in &self.config()?.clients {
+            match self.services.secrets.find(client.token.as_str()).await {
+                Ok(Some(secret)) if digest(&[secret.expose_secret()]).ct_eq(&digest(&[token])).into() => {
+                    return Ok(name.clone());
+                }
+                Ok(_) => {}
+                Err(error) => unreadable = Some(error.into()),
+            }
+        }
+        Err(unreadable.unwrap_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "the token is not known")))
+    }
+
+    pub async fn submit(
+        &self,
+        Typed { surface, requester, entrance, text, idempotency_key }: Typed<'_>,
+    ) -> Result<Ticket, Problem> {
+        let key = idempotency_key.map_or_else(random_token, str::to_owned);
+        let ticket = Ticket {
+            id: RequestId::derive(&["typed", requester.as_str(), &key]),
+            handle: Handle(random_token()),
+        };
+        let digest = short_digest(&[ticket.id.as_str(), &format!("{entrance:?}"), text], 32);
+        let accepted = self.store.accept(&ticket.id, &requester, &digest).await?;
+        if accepted.digest != digest {
+            return Err(Problem::new(
+                StatusCode::UNPROCESSABLE_ENTITY,
+                "this Idempotency-Key was used for a different request",
+            ));
+        }
+        if accepted.answer.is_none() {
+            let origin =
+                Origin { place: Place::typed(surface), message: None, handle: Some(ticket.handle.clone()) };
+            let arrival = Arrival {
+                id: ticket.id.clone(),
+                received: self.services.clock.now(),
+                origin,
+                sender: requester.into(),
+            };
+            self.enqueue(&Job::Message(arrival, Message::new(entrance, text))).await?;
+        }
+        Ok(ticket)
+    }
+
+    pub async fn answer_so_far(&self, ticket: &Ticket) -> Result<Option<Answer>, Problem> {
+        Ok(self.store.accepted(&ticket.id, Some(&ticket.handle)).await?.and_then(|accepted| accepted.answer))
+    }
+
+    /// Waits for as long as it takes; the caller sets the limit.
+    pub async fn answer(&self, ticket: &Ticket) -> Result<Answer, Problem> {
+        Ok(self.store.await_answer(&ticket.id, &ticket.handle).await?)
+    }
+}

@@ -1,0 +1,104 @@
+//! The door as Lambda functions: their environment, and the events that they take.
+
+use std::sync::{Arc, LazyLock};
+
+use aws_config::environment::EnvironmentVariableCredentialsProvider;
+use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
+use lambda_runtime::{Error, LambdaEvent, service_fn};
+use usher_core::config::Config;
+use usher_core::text::join;
+
+use crate::driver::{Door, Shift};
+use crate::ingest::Gateway;
+use crate::job::{Job, Stage};
+use crate::queue::{Queue, Sqs};
+use crate::services::{Aws, Secrets, Services};
+use crate::store::{Store, Tables};
+use crate::telemetry::{self, Metrics};
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// What every function starts from. Nothing here touches the network.
+pub struct Environment {
+    pub services: Services,
+    pub store: Store,
+    pub queue: Arc<dyn Queue>,
+    pub metrics: Metrics,
+}
+
+impl Environment {
+    pub async fn load() -> Self {
+        telemetry::log_to_stderr("info");
+        // Lambda puts the region and the role's keys in the environment, so no other source is tried.
+        let region = variable("AWS_REGION").or(variable("AWS_DEFAULT_REGION")).map(aws_config::Region::new);
+        let aws = Aws::loader()
+            .region(region)
+            .credentials_provider(EnvironmentVariableCredentialsProvider::new())
+            .load()
+            .await;
+        let secrets = variable("USHER_SECRETS_PATH")
+            .map_or_else(|| Secrets::fixed(Secrets::environment()), |path| Secrets::ssm(&aws, &path));
+        let (services, queue) = (Services::new(secrets, aws.clone().into()), Arc::new(Sqs::new(&aws)));
+        let tables = Tables {
+            log: variable("USHER_LOG_TABLE").unwrap_or_default(),
+            state: variable("USHER_STATE_TABLE").unwrap_or_default(),
+        };
+        let store = Store::new(move || aws_sdk_dynamodb::Client::new(&aws), tables, services.clock.clone());
+        Self {
+            services,
+            store,
+            queue,
+            metrics: Metrics { stack: Some(variable("USHER_STACK").unwrap_or_else(|| "usher".into())) },
+        }
+    }
+}
+
+pub fn read_config(path: &str) -> Result<Arc<Config>, String> {
+    let source = std::fs::read_to_string(path).map_err(|error| format!("{path}: {error}"))?;
+    Config::load(&source).map(Arc::new).map_err(|problems| format!("{path}: {}", join(problems, "; ")))
+}
+
+pub fn config() -> Result<Arc<Config>, String> {
+    read_config(&variable("USHER_CONFIG").ok_or("USHER_CONFIG is not set")?)
+}
+
+/// Ingest, behind a Function URL.
+pub async fn serve_requests() -> Result<(), Error> {
+    static CONFIG: LazyLock<Result<Arc<Config>, String>> = LazyLock::new(config);
+    let Environment { services, store, queue, .. } = Environment::load().await;
+    lambda_http::run(Gateway { services, queue, store, config: Arc::new(|| CONFIG.clone()) }.router()).await
+}
+
+/// Route, verify or execute, behind its queue.
+pub async fn serve_jobs(stage: Stage) -> Result<(), Error> {
+    let Environment { services, store, queue, metrics } = Environment::load().await;
+    let url = variable("USHER_URL").map(|url| url.parse()).transpose()?;
+    let door = &Door { url, metrics, ..Door::new(config()?, services, store, queue) };
+    lambda_runtime::run(service_fn(|event: LambdaEvent<SqsEvent>| async move {
+        let until = event.context.deadline().try_into()?;
+        let mut response = SqsBatchResponse::default();
+        for message in event.payload.records {
+            if !handle(door, &message, Shift { stage, until, is_dead_letter: false }).await {
+                response.add_failure(message.message_id.unwrap_or_default());
+            }
+        }
+        Ok::<_, Error>(response)
+    }))
+    .await
+}
+
+/// Whether the message may be deleted.
+async fn handle(door: &Door, message: &SqsMessage, shift: Shift) -> bool {
+    let job = Job::decode(message.body.as_deref().unwrap_or_default());
+    let Ok(job) = job.inspect_err(|error| tracing::error!(%error, "a job was left on its queue")) else {
+        return false;
+    };
+    // Execute also reads the dead-letter queue, which is the only way that another stage's job reaches it.
+    let is_from_dead_queue =
+        variable("USHER_DEAD_QUEUE_ARN").is_some_and(|arn| message.event_source_arn == Some(arn));
+    let is_dead_letter =
+        shift.stage == Stage::Execute && (is_from_dead_queue || job.stage() != Stage::Execute);
+    door.handle(job, Shift { is_dead_letter, ..shift }).await.is_ok()
+}

@@ -1,0 +1,1 @@
+//! Decides requests without invoking anything, for evaluation and replay.

@@ -1,0 +1,83 @@
+//! `usher ask` and `usher run`: the two entrances of the command line.
+
+use anyhow::{Result, bail};
+use usher_adapters::ingest::Typed;
+use usher_adapters::store::Answer;
+use usher_core::ids::PersonId;
+use usher_core::line;
+use usher_core::request::{Entrance, Surface};
+
+use super::Invocation;
+use crate::local::database::Embedded;
+use crate::local::{Runner, Wiring};
+use crate::output::{Exit, say, say_json};
+use crate::project::{Project, read_text};
+
+#[derive(clap::Args)]
+pub struct Ask {
+    /// What you want, in your own words
+    #[arg(required = true)]
+    text: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[command(disable_help_subcommand = true)]
+pub struct Run {
+    /// A command with its values, such as: deploy status api
+    #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    line: Vec<String>,
+}
+
+/// Whoever runs the command line, as roles know them.
+pub fn local_person() -> PersonId {
+    let name = ["USER", "USERNAME", "LOGNAME"]
+        .iter()
+        .find_map(|variable| std::env::var(variable).ok().filter(|name| !name.is_empty()));
+    PersonId::on("local", name.as_deref().unwrap_or("user"))
+}
+
+pub async fn ask(Ask { text }: Ask, given: Invocation) -> Result<Exit> {
+    show(&answer_locally(&given.project, Entrance::Prose, &text.join(" ")).await?, given.json)
+}
+
+pub async fn run(Run { mut line }: Run, given: Invocation) -> Result<Exit> {
+    // All that follows the command's name is its own, but a last `--json` is ours unless the command has such a flag.
+    let is_its_own = |line: &[String]| {
+        given
+            .project
+            .config()
+            .is_ok_and(|config| line::parse(&config.catalogue, &line::from_arguments(line)).is_ok())
+    };
+    let json = line.last().is_some_and(|last| last == "--json") && !is_its_own(&line) && line.pop().is_some();
+    show(
+        &answer_locally(&given.project, Entrance::Line, &line::from_arguments(&line)).await?,
+        json || given.json,
+    )
+}
+
+async fn answer_locally(project: &Project, entrance: Entrance, text: &str) -> Result<Answer> {
+    let (config, services) = (project.config()?, project.services()?);
+    let store = Embedded::open(&project.data)?.store(&services.clock).await?;
+    let url = read_text(&project.url_path())?.and_then(|url| url.parse().ok());
+    let runner = Runner::start(config, Wiring { services, store, chats: Default::default(), url });
+    let gateway = runner.gateway();
+    let ticket = gateway
+        .submit(Typed {
+            surface: Surface::Cli,
+            requester: local_person(),
+            entrance,
+            text,
+            idempotency_key: None,
+        })
+        .await?;
+    runner.idle().await;
+    match gateway.answer_so_far(&ticket).await? {
+        Some(answer) => Ok(answer),
+        None => bail!("the request could not be finished; the log lines above say why"),
+    }
+}
+
+fn show(answer: &Answer, json: bool) -> Result<Exit> {
+    if json { say_json(answer) } else { say(&answer.text) }?;
+    Ok(answer.outcome.tone().into())
+}

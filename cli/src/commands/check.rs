@@ -1,0 +1,53 @@
+//! `usher check`.
+
+use anyhow::Result;
+use serde_json::json;
+use usher_core::catalogue::Stakes;
+use usher_core::config::Config;
+use usher_core::line::usage;
+use usher_core::reply::door::class_of;
+use usher_core::text::join;
+
+use super::Invocation;
+use crate::output::{Exit, UsageError, say, say_json};
+
+pub fn run(Invocation { project, json }: Invocation) -> Result<Exit> {
+    let source = project.source()?;
+    let (config, warnings) = match Config::check(&source) {
+        Ok(checked) => checked,
+        Err(problems) => {
+            if json {
+                say_json(&json!({"ok": false, "file": project.config_path, "problems": problems}))?;
+            }
+            return Err(UsageError(project.explain(&problems, &source)).into());
+        }
+    };
+    let commands = config.catalogue.commands().map(|command| {
+        (command.name.to_string(), usage(command), &command.stakes, command.builtin().is_some())
+    });
+    let agents = config.catalogue.agents().map(|agent| {
+        (agent.stakes.action.to_string(), agent.stakes.action.to_string(), &agent.stakes, false)
+    });
+    if json {
+        let row = |(name, usage, stakes, builtin): (_, _, &Stakes, _)| {
+            let when = stakes.destructive.as_ref().filter(|when| !when.0.is_empty());
+            json!({"name": name, "class": stakes.base_class(), "destructive_when": when, "action": stakes.action.to_string(), "usage": usage, "builtin": builtin})
+        };
+        let (commands, agents): (Vec<_>, Vec<_>) = (commands.map(row).collect(), agents.map(row).collect());
+        say_json(
+            &json!({"ok": true, "file": project.config_path, "commands": commands, "agents": agents, "problems": warnings}),
+        )?;
+        return Ok(Exit::Success);
+    }
+    let (own, configured): (Vec<_>, Vec<_>) = commands.chain(agents).partition(|(.., builtin)| *builtin);
+    let width = own.iter().chain(&configured).map(|(name, ..)| name.len()).max().unwrap_or_default();
+    let table = |rows: &[(String, String, &Stakes, bool)]| {
+        join(rows.iter().map(|(name, _, stakes, _)| format!("{name:width$}  {}", class_of(stakes))), "\n")
+    };
+    say(format!("{}\n\nThe door's own:\n{}", table(&configured), table(&own)))?;
+    if !warnings.is_empty() {
+        eprintln!("{}", project.explain(&warnings, &source));
+    }
+    say(format!("\n{} is valid.", project.config_path.display()))?;
+    Ok(Exit::Success)
+}

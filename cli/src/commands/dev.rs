@@ -1,0 +1,29 @@
+//! `usher dev`.
+
+use anyhow::Result;
+
+use super::Invocation;
+use crate::local::{Server, stop_signal};
+use crate::output::{Exit, say, say_json};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The port on 127.0.0.1; 0 picks a free one
+    #[arg(long, default_value_t = 8787)]
+    port: u16,
+}
+
+pub async fn run(Args { port }: Args, Invocation { project, json }: Invocation) -> Result<Exit> {
+    let server = Server::start(&project, project.services()?, port).await?;
+    if json {
+        say_json(&serde_json::json!({"url": server.url}))?;
+    } else {
+        say(format!(
+            "Usher is listening on {0}\nSlack's request URL is {0}slack, through a tunnel of your choice.",
+            server.url
+        ))?;
+    }
+    stop_signal().await;
+    server.stop().await;
+    Ok(Exit::Success)
+}

@@ -1,0 +1,125 @@
+//! `usher init`. It never overwrites anything.
+
+use std::fs::OpenOptions;
+use std::io::{IsTerminal, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use dialoguer::Select;
+use usher_adapters::services::random_token;
+use usher_core::click::ClickKeys;
+use usher_core::config::Config;
+use usher_core::text::join;
+
+use super::Invocation;
+use crate::output::{Exit, UsageError, say, say_json};
+use crate::project::{Project, read_text};
+use crate::starter::{ModelChoice, Starter, configuration};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The catalogues to start from [default: operations]
+    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    starter: Vec<Starter>,
+}
+
+pub fn run(args: Args, Invocation { project, json }: Invocation) -> Result<Exit> {
+    let path = &project.config_path;
+    if path.exists() {
+        return Err(UsageError(format!(
+            "{} exists, and was left as it is; name a new file with --config",
+            path.display()
+        ))
+        .into());
+    }
+    let known = project.env_file()?;
+    let is_set = |name: &str| {
+        known.iter().any(|(key, value)| key == name && !value.is_empty())
+            || std::env::var(name).is_ok_and(|value| !value.is_empty())
+    };
+    let (mut starters, mut model) = (args.starter, ModelChoice::by_key(is_set));
+    if starters.is_empty() {
+        let can_ask = std::io::stdin().is_terminal() && std::io::stderr().is_terminal() && !json;
+        (starters, model) = if can_ask { interview(model)? } else { (vec![Starter::Operations], model) };
+    }
+    let source = configuration(&model, &starters);
+    Config::load(&source).map_err(|problems| {
+        UsageError(format!("these starters cannot be combined: {}", problems[0].message))
+    })?;
+
+    std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
+    std::fs::write(path, source).with_context(|| format!("cannot write {}", path.display()))?;
+    let to_fill: Vec<_> = starters
+        .iter()
+        .flat_map(|starter| starter.secrets())
+        .copied()
+        .chain(model.key())
+        .filter(|name| !is_set(name))
+        .collect();
+    write_secrets(&project, &known, &to_fill)?;
+
+    if json {
+        say_json(&serde_json::json!({"config": path, "env": project.env_path(), "secrets_to_set": to_fill}))?;
+    } else {
+        say(format!("Wrote {}, with its click key in {}.", path.display(), project.env_path().display()))?;
+        if !to_fill.is_empty() {
+            say(format!("Fill in {} there.", join(&to_fill, " and ")))?;
+        }
+        say("Next: usher check, usher run help, usher dev")?;
+    }
+    Ok(Exit::Success)
+}
+
+fn interview(found: ModelChoice) -> Result<(Vec<Starter>, ModelChoice)> {
+    let starters = Starter::value_variants();
+    let described = starters
+        .iter()
+        .filter_map(Starter::to_possible_value)
+        .map(|value| format!("{}: {}", value.get_name(), join(value.get_help(), "")));
+    let starter = Select::new()
+        .with_prompt("Which commands do you want to start from?")
+        .items(described)
+        .default(0)
+        .interact()?;
+    let models = [
+        ("None yet: typed lines only", ModelChoice::None),
+        ("Anthropic", ModelChoice::Anthropic),
+        ("OpenAI", ModelChoice::Openai),
+    ];
+    let default = models.iter().position(|(_, model)| *model == found).unwrap_or_default();
+    let model = Select::new()
+        .with_prompt("Which model provider?")
+        .items(models.iter().map(|(name, _)| name))
+        .default(default)
+        .interact()?;
+    Ok((vec![starters[starter]], models[model].1.clone()))
+}
+
+fn write_secrets(project: &Project, known: &[(String, String)], to_fill: &[&str]) -> Result<()> {
+    let is_listed = |name: &str| known.iter().any(|(key, _)| key == name);
+    let has_key = known.iter().any(|(key, value)| key == ClickKeys::SECRET && !value.is_empty());
+    let key = (!has_key).then(|| format!("{}={}", ClickKeys::SECRET, random_token()));
+    add_lines(
+        &project.env_path(),
+        key.into_iter().chain(to_fill.iter().filter(|name| !is_listed(name)).map(|name| format!("{name}="))),
+    )?;
+    add_lines(&project.config_path.with_file_name(".gitignore"), [".env", ".usher/"].map(str::to_owned))
+}
+
+/// Appends those that the file lacks. A new file can be read by its owner alone.
+fn add_lines(path: &Path, lines: impl IntoIterator<Item = String>) -> Result<()> {
+    let present = read_text(path)?.unwrap_or_default();
+    let new: String = lines
+        .into_iter()
+        .filter(|line| !present.lines().any(|known| known == line))
+        .map(|line| line + "\n")
+        .collect();
+    let gap = if present.is_empty() || present.ends_with('\n') { "" } else { "\n" };
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let written =
+        options.append(true).create(true).open(path).and_then(|mut file| write!(file, "{gap}{new}"));
+    written.with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,9 @@
+//! The `usher` command, and the runner that is the whole door in one process.
+
+pub mod commands;
+pub mod local;
+pub mod output;
+pub mod playground;
+pub mod project;
+pub mod stack;
+pub mod starter;

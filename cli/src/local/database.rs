@@ -1,0 +1,116 @@
+//! DynamoDB without AWS: dynoxide on a file, behind the real SDK.
+//!
+//! The SDK's requests are handed over in process. A port would have no password, and dynoxide
+//! lets any web page talk to one.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use aws_sdk_dynamodb::config::{BehaviorVersion, Credentials, Region, StalledStreamProtectionConfig};
+use aws_smithy_runtime_api::client::http::{
+    HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn,
+};
+use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
+use aws_smithy_runtime_api::client::result::ConnectorError;
+use dynoxide::{Database, DynoxideError};
+use usher_adapters::services::Clock;
+use usher_adapters::store::{Store, Tables};
+
+pub const FILE: &str = "usher.db";
+
+#[derive(Clone)]
+pub struct Embedded(Database);
+
+impl std::fmt::Debug for Embedded {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Embedded")
+    }
+}
+
+impl Embedded {
+    /// Several processes may have one folder open.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let mut builder = std::fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder
+            .recursive(true)
+            .create(folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
+        let path = folder.join(FILE);
+        Ok(Self(
+            Database::new(&path.to_string_lossy())
+                .with_context(|| format!("cannot open the store {}", path.display()))?,
+        ))
+    }
+
+    pub fn database(&self) -> &Database {
+        &self.0
+    }
+
+    pub async fn store(&self, clock: &Clock) -> Result<Store> {
+        store_on(self.clone(), clock).await
+    }
+
+    /// The status and the body that DynamoDB would answer.
+    pub fn answer(&self, operation: &str, body: &[u8]) -> (u16, String) {
+        let invalid = |error: serde_json::Error| DynoxideError::ValidationException(error.to_string());
+        macro_rules! operations {
+            ($($name:literal => $method:ident,)*) => {
+                match operation {
+                    $($name => serde_json::from_slice(body).map_err(invalid).and_then(|request| {
+                        serde_json::to_string(&self.0.$method(request)?).map_err(invalid)
+                    }),)*
+                    other => Err(DynoxideError::ValidationException(format!("the embedded store does not take {other}"))),
+                }
+            };
+        }
+        let answer = operations! {
+            "BatchGetItem" => batch_get_item,
+            "CreateTable" => create_table,
+            "GetItem" => get_item,
+            "ListTables" => list_tables,
+            "PutItem" => put_item,
+            "Query" => query,
+            "TransactWriteItems" => transact_write_items,
+            "UpdateItem" => update_item,
+            "UpdateTimeToLive" => update_time_to_live,
+        };
+        answer.map_or_else(|error| (error.status_code(), error.to_json()), |json| (200, json))
+    }
+}
+
+/// The operation that a request of the SDK's names, and its body.
+pub fn parts_of(request: &HttpRequest) -> (&str, &[u8]) {
+    let operation = request.headers().get("x-amz-target").and_then(|target| target.rsplit('.').next());
+    (operation.unwrap_or_default(), request.body().bytes().unwrap_or_default())
+}
+
+pub fn response_of((status, body): (u16, String)) -> Result<HttpResponse, ConnectorError> {
+    let status = status.try_into().map_err(|error| ConnectorError::other(Box::new(error), None))?;
+    Ok(HttpResponse::new(status, body.into()))
+}
+
+impl HttpConnector for Embedded {
+    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
+        let (operation, body) = parts_of(&request);
+        HttpConnectorFuture::ready(response_of(self.answer(operation, body)))
+    }
+}
+
+/// The store behind any connector, with its tables made. Tests put faults in between.
+pub async fn store_on(connector: impl HttpConnector + 'static, clock: &Clock) -> Result<Store> {
+    let connector = SharedHttpConnector::new(connector);
+    let config = aws_sdk_dynamodb::Config::builder()
+        .behavior_version(BehaviorVersion::latest())
+        .region(Region::from_static("local"))
+        .credentials_provider(Credentials::new("local", "local", None, None, "usher"))
+        .endpoint_url("http://127.0.0.1")
+        .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
+        .http_client(http_client_fn(move |_, _| connector.clone()));
+    let tables = Tables { log: "log".into(), state: "state".into() };
+    let store =
+        Store::new(move || aws_sdk_dynamodb::Client::from_conf(config.build()), tables, clock.clone());
+    store.create_tables().await?;
+    Ok(store)
+}

@@ -1,0 +1,1 @@
+//! A chat with the local door, in the browser.

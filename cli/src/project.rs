@@ -1,0 +1,111 @@
+//! A configuration file, with the `.env` and the data folder that belong to it.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use miette::{GraphicalReportHandler, LabeledSpan, MietteDiagnostic, NamedSource};
+use usher_adapters::services::{Aws, Secrets, Services};
+use usher_core::config::{Config, Problem, Severity};
+use usher_core::redact::redact;
+
+use crate::output::UsageError;
+
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub config_path: PathBuf,
+    pub data: PathBuf,
+}
+
+impl Project {
+    pub fn new(config_path: PathBuf, data: Option<PathBuf>) -> Self {
+        Self { data: data.unwrap_or_else(|| config_path.with_file_name(".usher")), config_path }
+    }
+
+    pub fn env_path(&self) -> PathBuf {
+        self.config_path.with_file_name(".env")
+    }
+
+    /// Holds the address of a running `usher dev`, so that runs started beside it report there.
+    pub fn url_path(&self) -> PathBuf {
+        self.data.join("url")
+    }
+
+    pub fn source(&self) -> Result<String> {
+        let path = self.config_path.display();
+        read_text(&self.config_path)?.ok_or_else(|| {
+            UsageError(format!("there is no {path}; run `usher init`, or name one with --config")).into()
+        })
+    }
+
+    /// The configuration, with every check of `usher check` made.
+    pub fn config(&self) -> Result<Arc<Config>> {
+        let source = self.source()?;
+        let (config, _warnings) =
+            Config::check(&source).map_err(|problems| UsageError(self.explain(&problems, &source)))?;
+        Ok(Arc::new(config))
+    }
+
+    /// Each problem with its file, its line and its fix.
+    pub fn explain(&self, problems: &[Problem], source: &str) -> String {
+        let path = self.config_path.display().to_string();
+        let handler = GraphicalReportHandler::new().with_wrap_lines(false).with_context_lines(0);
+        let mut text = String::new();
+        for Problem { severity, line, span, message, fix } in problems {
+            let severity = if *severity == Severity::Error {
+                miette::Severity::Error
+            } else {
+                miette::Severity::Warning
+            };
+            let diagnostic = MietteDiagnostic::new(format!("{path}:{line}: {message}"))
+                .with_help(fix)
+                .with_severity(severity);
+            let report = miette::Report::new(diagnostic.with_label(LabeledSpan::underline(span.clone())));
+            let _ = handler.render_report(
+                &mut text,
+                report.with_source_code(NamedSource::new(&path, source.to_owned())).as_ref(),
+            );
+        }
+        redact(text.trim_end()).into_owned()
+    }
+
+    /// What `.env` holds. An error names the line, and never quotes it.
+    pub fn env_file(&self) -> Result<Vec<(String, String)>> {
+        let path = self.env_path();
+        let text = read_text(&path)?.unwrap_or_default();
+        let unreadable = |error| {
+            let start = if let dotenvy::Error::LineParse(start, _) = &error {
+                start.lines().next().unwrap_or_default()
+            } else {
+                ""
+            };
+            let line = text.lines().position(|line| line.contains(start.trim())).unwrap_or_default() + 1;
+            UsageError(format!(
+                "{}:{line}: expected NAME=value, with quotes around a value that has spaces",
+                path.display()
+            ))
+        };
+        Ok(dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>().map_err(unreadable)?)
+    }
+
+    /// Secrets come from the environment, and failing that from `.env`.
+    pub fn services(&self) -> Result<Services> {
+        Ok(Services::new(
+            Secrets::fixed(self.env_file()?.into_iter().chain(Secrets::environment())),
+            Aws::default(),
+        ))
+    }
+}
+
+/// A UTF-8 file without its byte-order mark, or nothing when it does not exist.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    match std::fs::read_to_string(path) {
+        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind() == ErrorKind::InvalidData => {
+            Err(UsageError(format!("{} is not UTF-8; save it as that", path.display())).into())
+        }
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+    }
+}

@@ -1,0 +1,1 @@
+//! A door that is deployed on AWS.

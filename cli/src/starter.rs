@@ -1,0 +1,77 @@
+//! The starter catalogues, and the file that `usher init` and `usher demo` make of them.
+
+const BASE: &str = include_str!("../starters/base.toml");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Starter {
+    /// Deploys, flags, logs and repositories, on a service of your own
+    Operations,
+}
+
+impl Starter {
+    pub fn catalogue(self) -> &'static str {
+        match self {
+            Self::Operations => include_str!("../starters/operations.toml"),
+        }
+    }
+
+    /// The secrets that its backend needs.
+    pub fn secrets(self) -> &'static [&'static str] {
+        match self {
+            Self::Operations => &["OPS_TOKEN"],
+        }
+    }
+}
+
+/// What the `[model]` table says.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ModelChoice {
+    None,
+    Anthropic,
+    Openai,
+    /// A llama.cpp server at this base URL.
+    Local(String),
+}
+
+impl ModelChoice {
+    /// The provider whose key is set, if there is one.
+    pub fn by_key(is_set: impl Fn(&str) -> bool) -> Self {
+        [Self::Anthropic, Self::Openai]
+            .into_iter()
+            .find(|choice| choice.key().is_some_and(&is_set))
+            .unwrap_or(Self::None)
+    }
+
+    pub fn key(&self) -> Option<&'static str> {
+        match self {
+            Self::Anthropic => Some("ANTHROPIC_API_KEY"),
+            Self::Openai => Some("OPENAI_API_KEY"),
+            Self::None | Self::Local(_) => None,
+        }
+    }
+
+    fn table(&self) -> String {
+        let table =
+            |provider: &str, name: &str| format!("[model]\nprovider = \"{provider}\"\nname = \"{name}\"\n");
+        match self {
+            Self::Anthropic => table("anthropic", "claude-haiku-5-5"),
+            Self::Openai => table("openai", "gpt-5.6"),
+            Self::Local(url) => {
+                format!("{}base_url = \"{url}\"\nforcing = \"schema\"\n", table("openai", "SmolLM3-3B"))
+            }
+            Self::None => {
+                let commented: String =
+                    Self::Anthropic.table().lines().map(|line| format!("# {line}\n")).collect();
+                format!(
+                    "# Without a model only typed lines work. A provider is anthropic, bedrock or openai, which with\n# base_url is any compatible server.\n{commented}"
+                )
+            }
+        }
+    }
+}
+
+pub fn configuration(model: &ModelChoice, starters: &[Starter]) -> String {
+    let deadline = if matches!(model, ModelChoice::Local(_)) { "5m" } else { "60s" };
+    let base = BASE.replace("{model}", &model.table()).replace("{deadline}", deadline);
+    starters.iter().fold(base, |file, starter| format!("{file}\n{}", starter.catalogue()))
+}

@@ -1,0 +1,10 @@
+//! The `usher` binary, run as people run it.
+
+mod check;
+mod demo;
+mod doctor;
+mod eval;
+mod folder;
+mod import;
+mod local;
+mod playground;

@@ -1,0 +1,21 @@
+//! Conversations through the whole door. One binary, because each would link the AWS SDK again.
+
+mod agents;
+mod audit;
+mod backends;
+mod clicks;
+mod delivery;
+mod discord;
+mod faults;
+mod http_api;
+mod importing;
+mod judgement;
+mod lines;
+mod mcp_server;
+mod operations;
+mod own_commands;
+mod providers;
+mod replay;
+mod slack;
+mod starters;
+mod threads;

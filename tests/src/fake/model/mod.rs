@@ -1,0 +1,142 @@
+//! A scripted model behind the three providers' APIs.
+
+mod wire;
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router};
+use serde_json::{Value, json};
+use usher_adapters::services::Clock;
+
+use super::Breaches;
+use wire::Wire;
+
+#[derive(Clone, Debug, Default)]
+pub struct Scripted {
+    pub text: String,
+    /// Tool names, with their arguments as text.
+    pub calls: Vec<(String, String)>,
+    pub cut_off: bool,
+    pub status: Option<u16>,
+    /// The door's clock moves by this much before the answer.
+    pub takes: Duration,
+}
+
+impl Scripted {
+    pub fn call(tool: &str, arguments: Value) -> Self {
+        Self { calls: vec![(tool.to_owned(), arguments.to_string())], ..Self::default() }
+    }
+}
+
+#[derive(Default)]
+struct Inner {
+    script: VecDeque<Scripted>,
+    asked: Vec<Value>,
+    /// Settings that this model answers 400 to.
+    refused: Vec<&'static str>,
+}
+
+#[derive(Clone)]
+pub struct FakeModel {
+    inner: Arc<Mutex<Inner>>,
+    breaches: Breaches,
+    clock: Clock,
+}
+
+impl FakeModel {
+    pub fn new(breaches: Breaches, clock: Clock) -> Self {
+        Self { inner: Arc::default(), breaches, clock }
+    }
+
+    pub fn router(&self) -> Router {
+        Router::new().fallback(answer).with_state(self.clone())
+    }
+
+    pub fn then(&self, answer: Scripted) -> &Self {
+        self.inner.lock().unwrap().script.push_back(answer);
+        self
+    }
+
+    pub fn calls(&self, tool: &str, arguments: Value) -> &Self {
+        self.then(Scripted::call(tool, arguments))
+    }
+
+    pub fn says(&self, text: &str) -> &Self {
+        self.then(Scripted { text: text.to_owned(), ..Scripted::default() })
+    }
+
+    pub fn fails(&self, status: u16) -> &Self {
+        self.then(Scripted { status: Some(status), ..Scripted::default() })
+    }
+
+    pub fn agrees(&self) -> &Self {
+        self.calls("verify", json!({"agrees": true, "reason": "That is what was asked."}))
+    }
+
+    pub fn disagrees(&self) -> &Self {
+        self.calls("verify", json!({"agrees": false, "reason": "Something else was asked."}))
+    }
+
+    /// The operator's call, and a yes to it.
+    pub fn binds(&self, tool: &str, arguments: Value) -> &Self {
+        self.calls(tool, arguments).agrees()
+    }
+
+    pub fn gates(&self, answer: &str) -> &Self {
+        self.calls("intake", json!({"answer": answer, "reason": "So it reads."}))
+    }
+
+    /// `forcing`, `max_tokens` or `reasoning`, as newer models refuse them.
+    pub fn refuses(&self, setting: &'static str) -> &Self {
+        self.inner.lock().unwrap().refused.push(setting);
+        self
+    }
+
+    /// The body of every request since the last look.
+    pub fn asked(&self) -> Vec<Value> {
+        std::mem::take(&mut self.inner.lock().unwrap().asked)
+    }
+
+    pub fn unused(&self) -> usize {
+        self.inner.lock().unwrap().script.len()
+    }
+}
+
+async fn answer(
+    State(model): State<FakeModel>,
+    uri: Uri,
+    headers: HeaderMap,
+    Json(body): Json<Value>,
+) -> Response {
+    let error = |status, message: &str| {
+        (StatusCode::from_u16(status).unwrap(), Json(json!({"error": {"message": message}}))).into_response()
+    };
+    let mut inner = model.inner.lock().unwrap();
+    inner.asked.push(body.clone());
+    let checked = Wire::at(uri.path()).and_then(|wire| wire.check(&headers, &body).map(|()| wire));
+    let Ok(wire) =
+        checked.inspect_err(|breach| model.breaches.note(format!("the provider would refuse: {breach}")))
+    else {
+        return error(400, "invalid request");
+    };
+    if let Some(complaint) = inner.refused.iter().find_map(|setting| wire::complaint(setting, &body)) {
+        return error(400, complaint);
+    }
+    let Some(scripted) = inner.script.pop_front() else {
+        model.breaches.note(format!(
+            "the model was asked with no answer left: {}",
+            body["messages"].as_array().and_then(|all| all.last()).unwrap()
+        ));
+        return error(500, "no answer left");
+    };
+    model.clock.advance(scripted.takes);
+    scripted.status.map_or_else(
+        || Json(wire.answer(&scripted)).into_response(),
+        |status| error(status, "scripted trouble"),
+    )
+}

@@ -1,0 +1,162 @@
+//! Slack, from both sides: the signed requests that it sends, and the API that the door calls.
+
+mod api;
+mod blocks;
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use axum::body::Body;
+use axum::http::Request;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use usher_core::digest::{MacExt, hmac};
+
+use super::Breaches;
+use crate::{Button, Platform, Said, Shown, Sight, Who};
+
+pub const SIGNING_SECRET: &str = "slack-signing-secret-of-the-tests";
+pub const BOT_TOKEN: &str = "slack-bot-token-of-the-tests";
+pub const TEAM: &str = "T0HOME";
+pub const DOOR: &str = "U0DOOR";
+
+pub fn user_id(who: Who) -> String {
+    format!("U0{}", who.0.to_uppercase())
+}
+
+fn name_of(id: &str) -> String {
+    id[2..].to_lowercase()
+}
+
+pub fn signed(body: String, now: Timestamp) -> Request<Body> {
+    let timestamp = now.as_second().to_string();
+    let tag = hmac(SIGNING_SECRET.as_bytes(), &[format!("v0:{timestamp}:{body}").as_bytes()])
+        .finalize()
+        .into_bytes();
+    let kind = if body.starts_with('{') { "application/json" } else { "application/x-www-form-urlencoded" };
+    let request =
+        Request::post("/slack").header("Content-Type", kind).header("X-Slack-Request-Timestamp", timestamp);
+    request.header("X-Slack-Signature", format!("v0={}", hex::encode(tag))).body(body.into()).unwrap()
+}
+
+/// What a test can set, and what the door has done.
+#[derive(Default)]
+pub struct Workspace {
+    /// Where people are talking.
+    pub channel: String,
+    pub is_shared: bool,
+    pub groups: HashMap<&'static str, Vec<Who>>,
+    /// Each fails the next call of its method: an error's name, or `429`.
+    pub failures: Vec<(&'static str, &'static str)>,
+    /// Reactions added and removed, such as `+eyes`.
+    pub reactions: Vec<String>,
+    pub methods: Vec<String>,
+    thread: String,
+    clock: u64,
+    shown: VecDeque<Shown>,
+    files: Vec<String>,
+    /// Those that `chat.update` can find.
+    posted: Vec<String>,
+    /// By response URL: whose it is, the message it came from, and how often it has been used.
+    responders: Vec<(Who, Value, usize)>,
+}
+
+impl Workspace {
+    fn next_ts(&mut self) -> String {
+        self.clock += 1;
+        format!("{}.000100", 1_700_000_000 + self.clock)
+    }
+}
+
+#[derive(Clone)]
+pub struct FakeSlack {
+    url: String,
+    workspace: Arc<Mutex<Workspace>>,
+    breaches: Breaches,
+}
+
+impl FakeSlack {
+    pub async fn start(breaches: Breaches) -> Self {
+        let workspace = Arc::new(Mutex::new(Workspace { channel: "C0OPS".into(), ..Workspace::default() }));
+        let at = |url: &str| Self {
+            url: url.to_owned(),
+            workspace: workspace.clone(),
+            breaches: breaches.clone(),
+        };
+        at(&super::serve(|url| api::router(at(url))).await)
+    }
+
+    pub fn api_url(&self) -> String {
+        format!("{}/api", self.url)
+    }
+
+    pub fn workspace(&self) -> MutexGuard<'_, Workspace> {
+        self.workspace.lock().unwrap()
+    }
+
+    /// An event's envelope, for a test to change before it is signed. `text` is in Slack's markup.
+    pub fn event(&self, said: &Said, text: &str) -> Value {
+        let mut workspace = self.workspace();
+        let (ts, is_direct) = (workspace.next_ts(), workspace.channel.starts_with('D'));
+        let is_mention = said.mentions_door && !is_direct;
+        let text = if is_mention { format!("<@{DOOR}> {text}") } else { text.to_owned() };
+        let kind = if is_mention { "app_mention" } else { "message" };
+        let mut event = json!({"type": kind, "user": user_id(said.who), "text": text, "ts": ts, "channel": workspace.channel, "team": TEAM});
+        if is_direct {
+            event["channel_type"] = "im".into();
+        } else if said.starts_thread {
+            workspace.thread = ts;
+        } else {
+            event["thread_ts"] = workspace.thread.as_str().into();
+        }
+        json!({
+            "type": "event_callback", "team_id": TEAM, "event_id": format!("Ev{}", workspace.clock), "event": event,
+            "is_ext_shared_channel": workspace.is_shared, "authorizations": [{"team_id": TEAM, "user_id": DOOR, "is_bot": true}],
+        })
+    }
+
+    pub fn slash(&self, who: Who, text: &str, now: Timestamp) -> Request<Body> {
+        let response_url = self.response_url(who, Value::Null);
+        let mut workspace = self.workspace();
+        let form = json!({
+            "command": "/usher", "text": text, "user_id": user_id(who), "team_id": TEAM, "channel_id": workspace.channel,
+            "response_url": response_url, "trigger_id": workspace.next_ts(),
+        });
+        signed(serde_urlencoded::to_string(form).unwrap(), now)
+    }
+
+    fn response_url(&self, who: Who, message: Value) -> String {
+        let responders = &mut self.workspace().responders;
+        responders.push((who, message, 0));
+        format!("{}/respond/{}", self.url, responders.len() - 1)
+    }
+}
+
+impl Platform for FakeSlack {
+    fn message(&self, said: Said, now: Timestamp) -> Request<Body> {
+        let text = said.text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        signed(self.event(&said, &text).to_string(), now)
+    }
+
+    fn click(&self, who: Who, shown: &Shown, button: &Button, now: Timestamp) -> Request<Body> {
+        let (message, is_ephemeral) = (&shown.native, matches!(shown.sight, Sight::Only(_)));
+        let response_url = self.response_url(who, message.clone());
+        let mut workspace = self.workspace();
+        let channel = message["channel"].as_str().unwrap_or(&workspace.channel).to_owned();
+        let payload = json!({
+            "type": "block_actions", "user": {"id": user_id(who), "team_id": TEAM}, "team": {"id": TEAM}, "channel": {"id": channel},
+            "container": {"type": "message", "message_ts": message["ts"], "channel_id": channel, "is_ephemeral": is_ephemeral},
+            "response_url": response_url,
+            "actions": [{"type": "button", "action_id": button.native["action_id"], "value": button.native["value"], "action_ts": workspace.next_ts()}],
+        });
+        signed(serde_urlencoded::to_string([("payload", payload.to_string())]).unwrap(), now)
+    }
+
+    fn next_shown(&self) -> Option<Shown> {
+        self.workspace().shown.pop_front()
+    }
+
+    fn files(&self) -> Vec<String> {
+        self.workspace().files.clone()
+    }
+}

@@ -1,6 +1,7 @@
 //! The door as Lambda functions: their environment, and the events that they take.
 
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
@@ -15,6 +16,9 @@ use crate::queue::{Queue, Sqs};
 use crate::services::{Aws, Secrets, Services};
 use crate::store::{Store, Tables};
 use crate::telemetry::{self, Metrics};
+
+/// How long a function keeps a secret, unless `USHER_SECRETS_SECONDS` says otherwise.
+pub const SECRET_MEMORY: Duration = Duration::from_secs(60);
 
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
@@ -38,8 +42,10 @@ impl Environment {
             .credentials_provider(EnvironmentVariableCredentialsProvider::new())
             .load()
             .await;
+        let seconds = variable("USHER_SECRETS_SECONDS").and_then(|seconds| seconds.parse().ok());
+        let memory = seconds.map_or(SECRET_MEMORY, Duration::from_secs);
         let secrets = variable("USHER_SECRETS_PATH")
-            .map_or_else(|| Secrets::fixed(Secrets::environment()), |path| Secrets::ssm(&aws, &path));
+            .map_or_else(|| Secrets::fixed(Secrets::environment()), |path| Secrets::ssm(&aws, &path, memory));
         let (services, queue) = (Services::new(secrets, aws.clone().into()), Arc::new(Sqs::new(&aws)));
         let tables = Tables {
             log: variable("USHER_LOG_TABLE").unwrap_or_default(),

@@ -6,9 +6,6 @@ use aws_sdk_ssm::error::DisplayErrorContext;
 use secrecy::SecretString;
 use usher_core::click::{ClickKeys, KeyError};
 
-/// A rotated secret is in use this long after it was stored.
-const SSM_MEMORY: Duration = Duration::from_secs(60);
-
 #[derive(Debug, thiserror::Error)]
 pub enum SecretError {
     #[error("the secret {0} is not set")]
@@ -28,6 +25,7 @@ pub enum Secrets {
 pub struct Parameters {
     client: aws_sdk_ssm::Client,
     prefix: String,
+    memory: Duration,
     known: Mutex<HashMap<String, (Instant, Option<SecretString>)>>,
 }
 
@@ -43,9 +41,15 @@ impl Secrets {
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
     }
 
-    pub fn ssm(config: &aws_config::SdkConfig, prefix: &str) -> Self {
+    /// A rotated secret is in use within `memory` of being stored.
+    pub fn ssm(config: &aws_config::SdkConfig, prefix: &str, memory: Duration) -> Self {
         let prefix = prefix.trim_end_matches('/').to_owned();
-        Self::Ssm(Parameters { client: aws_sdk_ssm::Client::new(config), prefix, known: Mutex::default() })
+        Self::Ssm(Parameters {
+            client: aws_sdk_ssm::Client::new(config),
+            prefix,
+            memory,
+            known: Mutex::default(),
+        })
     }
 
     pub async fn find(&self, name: &str) -> Result<Option<SecretString>, SecretError> {
@@ -68,7 +72,7 @@ impl Parameters {
     async fn find(&self, name: &str) -> Result<Option<SecretString>, SecretError> {
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let remembered = known().get(name).cloned();
-        if let Some((_, value)) = remembered.clone().filter(|(read, _)| read.elapsed() < SSM_MEMORY) {
+        if let Some((_, value)) = remembered.clone().filter(|(read, _)| read.elapsed() < self.memory) {
             return Ok(value);
         }
         let read = self

@@ -1,1 +1,135 @@
-//! Decides requests without invoking anything, for evaluation and replay.
+//! Deciding requests without consequence, for evaluation and replay.
+//!
+//! A [`Bench`] holds a model and a configuration. It has no backend, chat platform or queue, so
+//! nothing that it decides can run or be said to anyone.
+
+mod action;
+mod baseline;
+mod cost;
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use usher_core::catalogue::Bind;
+use usher_core::config::Config;
+use usher_core::decision::Decision;
+use usher_core::model::{Answer, Caller, Heard, Trouble};
+use usher_core::operation::{Brief, Effect, Event, Operation};
+use usher_core::outcome::{Deed, Ruling, rule};
+use usher_core::record::{Attempt, Decided, Entry, Lookup, Verdict};
+
+pub use action::{Action, same_value};
+pub use cost::{Cost, Prefixes};
+
+use crate::model::Model;
+
+/// What a lookup finds when no result was given for it.
+const NOTHING_FOUND: &str = "[]";
+
+#[derive(Clone, Copy)]
+pub struct Bench<'a> {
+    pub config: &'a Config,
+    pub model: &'a dyn Model,
+}
+
+/// How far to take a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Until {
+    Gate,
+    Decision,
+}
+
+/// What came of one request.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Tried {
+    /// What would run or be offered.
+    pub got: Option<Action>,
+    /// Absent when the trial stopped short of one.
+    pub decision: Option<Decided>,
+    /// With this set, the rest says nothing about judgement.
+    pub outage: Option<Trouble>,
+    pub attempts: Vec<Attempt>,
+    pub verdicts: Vec<Verdict>,
+    pub floors: Vec<Caller>,
+    #[serde(skip)]
+    pub prefixes: Prefixes,
+}
+
+impl Bench<'_> {
+    pub async fn decide(self, brief: &Brief, lookups: &[Lookup], until: Until) -> Tried {
+        // Time passes only while the model answers, so a remembered answer meets the same deadline.
+        let mut now = Timestamp::UNIX_EPOCH;
+        let mut operation = Operation::new(brief.clone(), self.config, now);
+        let (mut tried, mut event) = (Tried::default(), Event::Resume);
+        loop {
+            let step = operation.step(event, self.config, now);
+            step.records.into_iter().for_each(|entry| tried.note(entry));
+            event = match step.effect {
+                Effect::Conclude(decision) => return self.conclude(tried, brief, &decision),
+                Effect::Ask(caller) if until == Until::Gate && caller != Caller::Intake => return tried,
+                Effect::Lookup(bind) => Event::LookedUp(result_of(&bind, lookups)),
+                // The choice of an agent is the decision. Its words would cost time and are not scored.
+                Effect::Ask(Caller::Agent) => {
+                    at_once(Ok(Answer { text: "…".to_owned(), ..Answer::default() }))
+                }
+                Effect::Ask(_) => match operation.prompt(self.config, now) {
+                    Some(prompt) => {
+                        tried.prefixes.add(&prompt);
+                        let heard = self.model.hear(&prompt).await;
+                        now += heard.latency;
+                        Event::Heard(heard)
+                    }
+                    None => at_once(Err(Trouble::Unreachable)),
+                },
+            };
+        }
+    }
+
+    fn conclude(self, mut tried: Tried, brief: &Brief, decision: &Decision) -> Tried {
+        match decision {
+            Decision::Command { bind, how } => {
+                let Config { catalogue, policy, .. } = self.config;
+                let goes_ahead = Deed::of_bind(catalogue, bind).is_ok_and(|deed| {
+                    !matches!(rule(policy, &brief.roles, &deed, brief.entrance, *how), Ruling::Refuse(_))
+                });
+                tried.got = goes_ahead.then(|| bind.clone().into());
+            }
+            Decision::Unverified { trouble, .. } => tried.outage = tried.outage.or(*trouble),
+            _ => {}
+        }
+        tried
+    }
+}
+
+impl Tried {
+    fn note(&mut self, entry: Entry) {
+        match entry {
+            Entry::Attempt(attempt) if attempt.caller != Caller::Agent => self.attempts.push(attempt),
+            Entry::Verdict(verdict) => self.verdicts.push(verdict),
+            Entry::Floor { caller, fault, .. } => {
+                self.outage = self.outage.or(fault.trouble());
+                self.floors.push(caller);
+            }
+            Entry::Decision(decided) => self.decision = Some(decided),
+            _ => {}
+        }
+    }
+}
+
+fn at_once(answer: Result<Answer, Trouble>) -> Event {
+    Event::Heard(Heard { answer, latency: Duration::ZERO })
+}
+
+/// A given lookup answers each call of its command that has the values it names.
+fn result_of(bind: &Bind, given: &[Lookup]) -> Result<String, String> {
+    let fits = |lookup: &&Lookup| {
+        let is_asked = |(name, value)| bind.input.get(name).is_some_and(|asked| same_value(asked, value));
+        lookup.command == bind.command && lookup.input.iter().all(is_asked)
+    };
+    match given.iter().filter(fits).max_by_key(|lookup| lookup.input.len()) {
+        Some(lookup) if lookup.ok => Ok(lookup.text.clone()),
+        Some(lookup) => Err(lookup.text.clone()),
+        None => Ok(NOTHING_FOUND.to_owned()),
+    }
+}

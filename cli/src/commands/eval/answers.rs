@@ -1,0 +1,77 @@
+//! The model's answers so far, on disk, from which an interrupted run resumes.
+//!
+//! Scores are never kept. A resumed case goes through today's rules again, and an answer is
+//! reused only for the very prompt, case and model that it was given for.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use usher_core::digest::short_digest;
+use usher_core::model::{Answer, Heard, Prompt};
+
+use super::case::Case;
+use super::report::create_private_folder;
+
+pub struct Answers {
+    path: PathBuf,
+    file: File,
+    earlier: HashMap<String, Kept>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    key: String,
+    answer: Answer,
+    latency: Duration,
+}
+
+impl Answers {
+    pub fn open(data: &Path, cases: &Path, fresh: bool) -> Result<Self> {
+        create_private_folder(data)?;
+        let name = short_digest(&[&std::path::absolute(cases)?.to_string_lossy()], 12);
+        let path = data.join(format!("eval-{name}.jsonl"));
+        let unwritable = || format!("cannot write {}", path.display());
+        let file = File::options().create(true).append(true).open(&path).with_context(unwritable)?;
+        if fresh {
+            file.set_len(0).with_context(unwritable)?;
+        }
+        let lines = std::fs::read(&path)?;
+        let kept = lines.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+        let earlier: HashMap<_, _> = kept.map(|kept: Kept| (kept.key.clone(), kept)).collect();
+        if !earlier.is_empty() {
+            eprintln!("Resuming with {} answers of an earlier run; --fresh forgets them.", earlier.len());
+        }
+        Ok(Self { path, file, earlier })
+    }
+
+    pub fn key(case: &Case, prompt: &Prompt) -> String {
+        let timeless = Prompt { timeout: Duration::ZERO, ..prompt.clone() };
+        let asked = format!("{:?} {timeless:?}", case.config.model);
+        short_digest(&[&case.id, case.config.fingerprint.as_str(), &asked], 32)
+    }
+
+    pub fn recall(&self, key: &str) -> Option<Heard> {
+        self.earlier.get(key).map(|kept| Heard { answer: Ok(kept.answer.clone()), latency: kept.latency })
+    }
+
+    /// The line break comes first, so that a line cut short by a kill spoils no other.
+    pub fn keep(&self, key: String, heard: &Heard) {
+        let Ok(answer) = heard.answer.clone() else { return };
+        let line = format!("\n{}", serde_json::json!(Kept { key, answer, latency: heard.latency }));
+        if let Err(error) = (&self.file).write_all(line.as_bytes()) {
+            tracing::warn!(%error, "an answer was not kept for resuming");
+        }
+    }
+
+    pub fn forget(&self) -> Result<()> {
+        match std::fs::remove_file(&self.path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+            removed => removed.with_context(|| format!("cannot remove {}", self.path.display())),
+        }
+    }
+}

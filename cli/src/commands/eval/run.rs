@@ -1,0 +1,119 @@
+//! Takes every case through the door, or through the baseline.
+
+use std::collections::HashSet;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures::{StreamExt, stream};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+use usher_adapters::model::Model;
+use usher_adapters::trial::{Bench, Tried, Until};
+use usher_core::model::{Answer, Caller, Heard, Prompt, Trouble};
+
+use super::answers::Answers;
+use super::case::Case;
+use super::score::{Expected, Score};
+
+/// A first answer that takes more than this share of its time was slowed by a cold cache.
+const COLD_SHARE: u32 = 4;
+
+#[derive(Clone, Copy, strum::Display)]
+pub enum Side {
+    Door,
+    Baseline { max_output: u32 },
+}
+
+#[derive(Serialize)]
+pub struct Scored {
+    pub score: Score,
+    #[serde(flatten)]
+    pub tried: Tried,
+}
+
+pub struct Run<'a> {
+    pub cases: &'a [Case],
+    pub model: &'a dyn Model,
+    pub answers: &'a Answers,
+    pub jobs: usize,
+    pub warm_up: Duration,
+}
+
+impl Run<'_> {
+    /// `finished` is told of each case by its position, in the cases' order.
+    pub async fn side(
+        &self,
+        side: Side,
+        finished: impl Fn(usize, &Scored) -> std::io::Result<()>,
+    ) -> std::io::Result<Vec<Scored>> {
+        let style = ProgressStyle::with_template("{msg:8} {bar:40} {pos}/{len}, {eta} left");
+        let bar = ProgressBar::new(self.cases.len() as u64).with_message(side.to_string());
+        bar.set_style(style.expect("a constant template"));
+        bar.tick();
+        let warmed = &Mutex::default();
+        let asked = stream::iter(self.cases).map(|case| Asking { run: self, case, warmed }.scored(side));
+        let (mut asked, mut all) = (asked.buffered(self.jobs), Vec::new());
+        while let Some(scored) = asked.next().await {
+            bar.suspend(|| finished(all.len(), &scored))?;
+            bar.inc(1);
+            all.push(scored);
+        }
+        bar.finish_and_clear();
+        Ok(all)
+    }
+}
+
+/// The model as one case meets it: warmed up, and with the answers of an earlier run.
+struct Asking<'a> {
+    run: &'a Run<'a>,
+    case: &'a Case,
+    warmed: &'a Mutex<HashSet<Caller>>,
+}
+
+impl Asking<'_> {
+    async fn scored(self, side: Side) -> Scored {
+        let Case { config, brief, lookups, expected, .. } = self.case;
+        let bench = Bench { config, model: &self };
+        let tried = match (side, matches!(expected, Expected::Addressed(_))) {
+            (Side::Door, true) => bench.decide(brief, lookups, Until::Gate).await,
+            (Side::Door, false) => bench.decide(brief, lookups, Until::Decision).await,
+            (Side::Baseline { .. }, true) => {
+                return Scored { score: Score::Skipped, tried: Tried::default() };
+            }
+            (Side::Baseline { max_output }, false) => bench.call_plainly(brief, max_output).await,
+        };
+        Scored { score: self.case.score(&tried), tried }
+    }
+
+    /// A caller's first prompt may take longer. If it does, it only served to fill the cache.
+    async fn hear_warm(&self, prompt: &Prompt) -> Heard {
+        let Run { model, warm_up, .. } = self.run;
+        let is_first = self.warmed.lock().unwrap_or_else(PoisonError::into_inner).insert(prompt.caller);
+        if is_first && !warm_up.is_zero() {
+            let patient = Prompt { timeout: prompt.timeout.saturating_add(*warm_up), ..prompt.clone() };
+            let heard = model.hear(&patient).await;
+            if heard.answer.is_err() || heard.latency < prompt.timeout / COLD_SHARE {
+                return heard;
+            }
+        }
+        model.hear(prompt).await
+    }
+}
+
+#[async_trait]
+impl Model for Asking<'_> {
+    async fn answer(&self, prompt: &Prompt) -> Result<Answer, Trouble> {
+        self.hear(prompt).await.answer
+    }
+
+    async fn hear(&self, prompt: &Prompt) -> Heard {
+        let key = Answers::key(self.case, prompt);
+        if let Some(heard) = self.run.answers.recall(&key) {
+            return heard;
+        }
+        let heard = self.hear_warm(prompt).await;
+        self.run.answers.keep(key, &heard);
+        heard
+    }
+}

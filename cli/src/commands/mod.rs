@@ -5,6 +5,7 @@ pub mod audit;
 pub mod check;
 pub mod demo;
 pub mod dev;
+pub mod discord;
 pub mod doctor;
 pub mod eval;
 pub mod import;
@@ -69,6 +70,8 @@ enum Command {
     Doctor(doctor::Args),
     /// Store a deployed door's secrets
     Secrets(secrets::Args),
+    /// Set up the Discord app
+    Discord(discord::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -111,6 +114,7 @@ async fn dispatch(command: Command, given: Invocation) -> Result<Exit> {
         Command::Replay(args) => replay::run(args, given).await,
         Command::Doctor(args) => doctor::run(args, given).await,
         Command::Secrets(args) => secrets::run(args, given).await,
+        Command::Discord(args) => discord::run(args, given).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "usher", &mut script);

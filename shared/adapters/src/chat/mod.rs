@@ -1,5 +1,6 @@
 //! Chat platforms. Each turns its events into jobs, and replies into its own messages.
 
+pub mod discord;
 pub mod slack;
 
 use std::collections::HashMap;
@@ -74,6 +75,9 @@ pub fn connect(config: &Config, services: &Services) -> Chats {
     let mut chats = Chats::new();
     if let Some(table) = &config.slack {
         chats.insert(Surface::Slack, Arc::new(slack::Slack::new(table, &config.policy, services)));
+    }
+    if let Some(table) = &config.discord {
+        chats.insert(Surface::Discord, Arc::new(discord::Discord::new(table, services)));
     }
     chats
 }

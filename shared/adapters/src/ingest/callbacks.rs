@@ -1,24 +1,33 @@
 //! `POST /v1/runs/{id}/events`: an agent or a job reports its progress or its end.
 
 use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 use usher_core::ids::RunId;
-use usher_core::limits::{MAX_MESSAGE_CHARS, THREAD_MEMORY};
+use usher_core::limits::THREAD_MEMORY;
 use usher_core::run::{Report, Reporter, RunState};
 
+use super::problem::{MAX_ID_BYTES, PathId, within_message_limit};
 use super::{Gateway, Problem, RawBody, bearer};
 use crate::job::Job;
 
-const MAX_ID_BYTES: usize = 200;
+/// An event that has been queued.
+#[derive(Serialize, JsonSchema)]
+pub struct Taken {
+    #[schemars(with = "String")]
+    run: RunId,
+    id: String,
+}
 
 pub async fn receive(
     State(gateway): State<Gateway>,
-    Path(id): Path<RunId>,
+    PathId(id): PathId,
     headers: HeaderMap,
     body: RawBody,
-) -> Result<(StatusCode, Json<Value>), Problem> {
+) -> Result<(StatusCode, Json<Taken>), Problem> {
+    let id = RunId::new(id);
     let state = authenticate(&gateway, &id, bearer(&headers)?).await?;
     let report: Report = body.json()?;
     if !(1..=MAX_ID_BYTES).contains(&report.id.len()) {
@@ -27,12 +36,7 @@ pub async fn receive(
             format!("`id` must have 1 to {MAX_ID_BYTES} characters"),
         ));
     }
-    if report.text.chars().count() > MAX_MESSAGE_CHARS {
-        return Err(Problem::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!("`text` is over the limit of {MAX_MESSAGE_CHARS} characters"),
-        ));
-    }
+    within_message_limit("text", &report.text)?;
     let received = gateway.services.clock.now();
     match gateway.store.reports_seen(&id, &report).await? {
         (_, has_ended) if has_ended || !state.is_live(received) => {
@@ -46,15 +50,14 @@ pub async fn receive(
     // Queued before it is marked: a repeat does no harm, and the other order could lose it.
     gateway.enqueue(&Job::Report { run: id.clone(), report: report.clone(), received }).await?;
     gateway.store.mark_report(&id, &report, THREAD_MEMORY).await?;
-    Ok((StatusCode::ACCEPTED, Json(json!({"run": id, "id": report.id}))))
+    Ok((StatusCode::ACCEPTED, Json(Taken { run: id, id: report.id })))
 }
 
 /// An unknown run and a wrong token get one answer, so that ids cannot be probed.
 async fn authenticate(gateway: &Gateway, id: &RunId, token: &str) -> Result<RunState, Problem> {
     let refused =
         || Problem::new(StatusCode::UNAUTHORIZED, "there is no such run, or the token is not for it");
-    let state = if id.as_str().len() <= MAX_ID_BYTES { gateway.store.run(id).await? } else { None }
-        .ok_or_else(refused)?;
+    let state = gateway.store.run(id).await?.ok_or_else(refused)?;
     let presented = match &state.run.reporter {
         Reporter::Token(_) => Reporter::holding(token),
         Reporter::Client(_) => match gateway.client(token).await {

@@ -1,6 +1,9 @@
 //! The way in: authenticate, normalise, enqueue, acknowledge. One router, on Lambda and locally.
 
+mod api;
 mod callbacks;
+mod mcp;
+mod openapi;
 mod problem;
 mod typed;
 
@@ -9,15 +12,16 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, Method, StatusCode};
 use axum::routing::{get, post};
 use usher_core::config::Config;
 use usher_core::limits::MAX_BODY_BYTES;
 
+pub use api::{Line, Pending, Sentence};
 pub use problem::{Problem, RawBody};
-pub use typed::{Ticket, Typed, bearer};
+pub use typed::{LONGEST_WAIT, Ticket, Typed, bearer};
 
-use crate::chat::slack;
+use crate::chat::{discord, slack};
 use crate::job::Job;
 use crate::queue::Queue;
 use crate::services::Services;
@@ -42,8 +46,17 @@ impl Gateway {
         Router::new()
             .route("/health", get(async || axum::Json(serde_json::json!({"ok": true}))))
             .route("/slack", post(slack::receive))
+            .route("/discord", post(discord::receive))
+            .route("/mcp", post(mcp::receive))
+            .route("/v1/messages", post(api::message))
+            .route("/v1/commands", post(api::command))
+            .route("/v1/requests/{id}", get(api::request))
+            .route("/v1/openapi.json", get(openapi::serve))
             .route("/v1/runs/{id}/events", post(callbacks::receive))
-            .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is nothing at this path"))
+            .method_not_allowed_fallback(async |method: Method| {
+                Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("this path does not take {method}"))
+            })
+            .fallback(async || Problem::nothing_here())
             .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
             .with_state(self)
     }
@@ -53,6 +66,24 @@ impl Gateway {
         self.queue.send(job).await.map_err(Problem::unavailable)?;
         tracing::info!(request_id = job.subject(), "accepted");
         Ok(())
+    }
+
+    /// A platform's timestamp and signature, from the headers of these names, unless they are stale.
+    pub fn fresh_signature<'h>(
+        &self,
+        platform: &str,
+        headers: &'h HeaderMap,
+        names: [&str; 2],
+    ) -> Result<(&'h str, &'h str), Problem> {
+        let refused = |why| Err(Problem::new(StatusCode::UNAUTHORIZED, why));
+        let [Some(timestamp), Some(signature)] = names.map(|name| headers.get(name)?.to_str().ok()) else {
+            return refused(format!("the request has no {platform} signature"));
+        };
+        let now = self.services.clock.now().as_second();
+        match timestamp.parse::<i64>() {
+            Ok(sent) if sent.abs_diff(now) <= SIGNATURE_TOLERANCE.as_secs() => Ok((timestamp, signature)),
+            _ => refused(format!("the {platform} signature is stale")),
+        }
     }
 
     pub fn config(&self) -> Result<Arc<Config>, Problem> {

@@ -1,5 +1,9 @@
 //! What the typed surfaces share: who a client is, handing in a request, and waiting for its answer.
 
+use std::time::Duration;
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use secrecy::ExposeSecret;
 use subtle::ConstantTimeEq;
@@ -11,6 +15,20 @@ use super::{Gateway, Problem};
 use crate::job::{Arrival, Job};
 use crate::services::random_token;
 use crate::store::Answer;
+
+/// How long a caller is kept waiting for an answer: under the 30 s of most gateways.
+pub const LONGEST_WAIT: Duration = Duration::from_secs(25);
+
+/// The client whose token the request bears. It is known before the body is read.
+pub struct Caller(pub PersonId);
+
+impl FromRequestParts<Gateway> for Caller {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, gateway: &Gateway) -> Result<Self, Problem> {
+        Ok(Self(PersonId::on("client", gateway.client(bearer(&parts.headers)?).await?.as_str())))
+    }
+}
 
 pub struct Typed<'a> {
     pub surface: Surface,
@@ -83,6 +101,11 @@ impl Gateway {
 
     pub async fn answer_so_far(&self, ticket: &Ticket) -> Result<Option<Answer>, Problem> {
         Ok(self.store.accepted(&ticket.id, Some(&ticket.handle)).await?.and_then(|accepted| accepted.answer))
+    }
+
+    /// The request is already queued, so a store that fails is no reason to tell the caller to send it again.
+    pub async fn answer_within(&self, ticket: &Ticket, patience: Duration) -> Option<Answer> {
+        tokio::time::timeout(patience, self.answer(ticket)).await.ok()?.ok()
     }
 
     /// Waits for as long as it takes; the caller sets the limit.

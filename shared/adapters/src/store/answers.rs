@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use strum::IntoEnumIterator;
 use usher_core::catalogue::Input;
 use usher_core::digest::digest;
 use usher_core::ids::{PersonId, RequestId, RunId};
@@ -19,9 +21,11 @@ use super::{Batch, Store, StoreError};
 const FIRST_POLL: Duration = Duration::from_millis(25);
 const SLOWEST_POLL: Duration = Duration::from_millis(250);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Answer {
+    #[schemars(with = "String")]
     pub id: RequestId,
+    #[schemars(schema_with = "outcomes")]
     pub outcome: Outcome,
     /// The reply, as plain text.
     pub text: String,
@@ -35,7 +39,12 @@ pub struct Answer {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
     pub run: Option<RunId>,
+}
+
+fn outcomes(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "string", "enum": Outcome::iter().collect::<Vec<_>>()})
 }
 
 #[derive(Serialize, Deserialize)]

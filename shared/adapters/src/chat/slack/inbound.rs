@@ -15,7 +15,7 @@ use usher_core::request::{Entrance, Handle, Message, Origin, Place, Sender, Surf
 
 use super::blocks::{CANCEL, CHOICE, Meaning, Pressed, RUN};
 use super::{REALM, SIGNING_SECRET, plain_text};
-use crate::ingest::{Gateway, Problem, RawBody, SIGNATURE_TOLERANCE};
+use crate::ingest::{Gateway, Problem, RawBody};
 use crate::job::{Arrival, Job};
 use crate::services::random_token;
 
@@ -49,24 +49,13 @@ pub async fn receive(
 }
 
 async fn verify(gateway: &Gateway, headers: &HeaderMap, body: &[u8]) -> Result<(), Problem> {
-    let refused = |why: &str| Problem::new(StatusCode::UNAUTHORIZED, why);
-    let header = |name| {
-        headers
-            .get(name)
-            .and_then(|value| value.to_str().ok())
-            .ok_or_else(|| refused("the request has no Slack signature"))
-    };
-    let (timestamp, signature) = (header("x-slack-request-timestamp")?, header("x-slack-signature")?);
-    let age = timestamp
-        .parse()
-        .map_or(u64::MAX, |sent: i64| sent.abs_diff(gateway.services.clock.now().as_second()));
-    if age > SIGNATURE_TOLERANCE.as_secs() {
-        return Err(refused("the Slack signature is stale"));
-    }
+    let (timestamp, signature) =
+        gateway.fresh_signature("Slack", headers, ["x-slack-request-timestamp", "x-slack-signature"])?;
     let secret = gateway.services.secrets.get(SIGNING_SECRET).await?;
     let tag = signature.strip_prefix("v0=").and_then(|tag| hex::decode(tag).ok()).unwrap_or_default();
     let mac = hmac(secret.expose_secret().as_bytes(), &[b"v0:", timestamp.as_bytes(), b":", body]);
-    mac.verify_slice(&tag).map_err(|_| refused("the Slack signature does not match"))
+    mac.verify_slice(&tag)
+        .map_err(|_| Problem::new(StatusCode::UNAUTHORIZED, "the Slack signature does not match"))
 }
 
 #[derive(Default, Deserialize)]

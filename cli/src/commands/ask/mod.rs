@@ -1,6 +1,9 @@
 //! `usher ask` and `usher run`: the two entrances of the command line.
 
+mod remote;
+
 use anyhow::{Result, bail};
+use url::Url;
 use usher_adapters::ingest::Typed;
 use usher_adapters::store::Answer;
 use usher_core::ids::PersonId;
@@ -12,9 +15,28 @@ use crate::local::database::Embedded;
 use crate::local::{Runner, Wiring};
 use crate::output::{Exit, say, say_json};
 use crate::project::{Project, read_text};
+use remote::{Remote, door_url};
+
+#[derive(clap::Args)]
+struct Door {
+    /// Use the door at this address, as the client whose token is in USHER_TOKEN
+    #[arg(long, value_parser = door_url)]
+    url: Option<Url>,
+}
+
+impl Door {
+    async fn answer(self, project: &Project, entrance: Entrance, text: String) -> Result<Answer> {
+        match self.url {
+            Some(url) => Remote::new(url, project).await?.answer(entrance, text).await,
+            None => answer_locally(project, entrance, &text).await,
+        }
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Ask {
+    #[command(flatten)]
+    door: Door,
     /// What you want, in your own words
     #[arg(required = true)]
     text: Vec<String>,
@@ -23,6 +45,8 @@ pub struct Ask {
 #[derive(clap::Args)]
 #[command(disable_help_subcommand = true)]
 pub struct Run {
+    #[command(flatten)]
+    door: Door,
     /// A command with its values, such as: deploy status api
     #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
     line: Vec<String>,
@@ -36,11 +60,11 @@ pub fn local_person() -> PersonId {
     PersonId::on("local", name.as_deref().unwrap_or("user"))
 }
 
-pub async fn ask(Ask { text }: Ask, given: Invocation) -> Result<Exit> {
-    show(&answer_locally(&given.project, Entrance::Prose, &text.join(" ")).await?, given.json)
+pub async fn ask(Ask { door, text }: Ask, given: Invocation) -> Result<Exit> {
+    show(&door.answer(&given.project, Entrance::Prose, text.join(" ")).await?, given.json)
 }
 
-pub async fn run(Run { mut line }: Run, given: Invocation) -> Result<Exit> {
+pub async fn run(Run { door, mut line }: Run, given: Invocation) -> Result<Exit> {
     // All that follows the command's name is its own, but a last `--json` is ours unless the command has such a flag.
     let is_its_own = |line: &[String]| {
         given
@@ -49,10 +73,7 @@ pub async fn run(Run { mut line }: Run, given: Invocation) -> Result<Exit> {
             .is_ok_and(|config| line::parse(&config.catalogue, &line::from_arguments(line)).is_ok())
     };
     let json = line.last().is_some_and(|last| last == "--json") && !is_its_own(&line) && line.pop().is_some();
-    show(
-        &answer_locally(&given.project, Entrance::Line, &line::from_arguments(&line)).await?,
-        json || given.json,
-    )
+    show(&door.answer(&given.project, Entrance::Line, line::from_arguments(&line)).await?, json || given.json)
 }
 
 async fn answer_locally(project: &Project, entrance: Entrance, text: &str) -> Result<Answer> {

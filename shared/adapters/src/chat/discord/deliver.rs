@@ -1,0 +1,159 @@
+//! Gets a reply to its audience by the first way that Discord accepts.
+//!
+//! A slash command is deferred in public, before anyone knows who may see its answer. That leaves a
+//! "thinking" placeholder, whose audience cannot change. A button is deferred without one.
+
+use reqwest::{Method, StatusCode};
+use serde_json::Value;
+use usher_core::digest::short_digest;
+use usher_core::ids::MessageId;
+use usher_core::reply::{self, Buttons, Part, Reply};
+use usher_core::request::{Handle, Origin};
+
+use super::api::{Api, Failure};
+use super::layout::Layout;
+use crate::chat::{Audience, ChatError, Delivery};
+
+const ORIGINAL: &[&str] = &["messages", "@original"];
+const MISSING_PERMISSIONS: u64 = 50013;
+
+#[derive(Clone, Copy)]
+enum Way<'a> {
+    /// In place of the placeholder, or of the message whose button was clicked.
+    Original(&'a Handle),
+    FollowUp(&'a Handle),
+    Ephemeral(&'a Handle),
+    // These need no interaction, so they outlive its token.
+    Update(&'a MessageId),
+    Post,
+    Direct,
+}
+
+/// No later way is seen by more people than an earlier one.
+fn ways<'a>(origin: &'a Origin, audience: &'a Audience, layout: &Layout) -> Vec<Way<'a>> {
+    let token = origin.handle.as_ref();
+    let ways = match audience {
+        Audience::Everyone => {
+            // An edit notifies nobody, so approvers need a new message.
+            let takes_placeholder = placeholder(origin).is_some() && !layout.notifies;
+            let first = token.map(if takes_placeholder { Way::Original } else { Way::FollowUp });
+            vec![first, Some(Way::Post), Some(Way::Direct)]
+        }
+        Audience::Alone => vec![token.map(Way::Ephemeral), Some(Way::Direct)],
+        Audience::Clicked => {
+            let update = origin.message.as_ref().map(Way::Update);
+            vec![token.map(Way::Original), update, Some(Way::Post), Some(Way::Direct)]
+        }
+        Audience::Edit(message) => vec![Some(Way::Update(message))],
+    };
+    ways.into_iter().flatten().collect()
+}
+
+/// The token of an interaction that has left a placeholder.
+fn placeholder(origin: &Origin) -> Option<&Handle> {
+    origin.handle.as_ref().filter(|_| origin.message.is_none())
+}
+
+/// Ingest cannot tell another organisation's server from the team's own, so results there are made private here.
+pub async fn deliver(
+    api: &Api,
+    origin: &Origin,
+    delivery: &Delivery,
+) -> Result<Option<MessageId>, ChatError> {
+    let workspace = &origin.place.workspace;
+    let is_abroad = !workspace.as_str().is_empty() && *workspace != api.config.guild;
+    let is_offer = matches!(delivery.reply.buttons, Some(Buttons::Offer { .. }));
+    let alone = || Delivery { audience: Audience::Alone, ..delivery.clone() };
+    match delivery.audience {
+        Audience::Everyone if is_abroad && !is_offer => post(api, origin, &alone()).await,
+        Audience::Clicked if is_abroad => {
+            let notice =
+                Delivery { reply: reply::clicks::answered_privately(&delivery.to), ..delivery.clone() };
+            post(api, origin, &notice).await?;
+            // The token may be an approver's.
+            post(api, &Origin { handle: None, ..origin.clone() }, &alone()).await
+        }
+        _ => post(api, origin, delivery).await,
+    }
+}
+
+async fn post(api: &Api, origin: &Origin, delivery: &Delivery) -> Result<Option<MessageId>, ChatError> {
+    let layout = Layout::of(&delivery.reply);
+    let mut result = Ok(None);
+    for way in ways(origin, &delivery.audience, &layout) {
+        result = send(api, origin, delivery, way, &layout).await;
+        if let Some(failure) = result.as_ref().err().filter(|failure| is_about_files(failure, &layout)) {
+            let reply = delivery.reply.clone().then(reply::file_not_sent(&failure.to_string()));
+            result = send(api, origin, delivery, way, &Layout::of(&reply).without_files()).await;
+        }
+        match (&result, way) {
+            (Err(Failure::Passing(_)), _) | (Ok(_), Way::Original(_)) => return Ok(result?),
+            (Ok(_), _) => break,
+            (Err(Failure::Refused { .. }), _) => {}
+        }
+    }
+    if let Some(token) = placeholder(origin)
+        && let Err(error) = api.as_interaction(Method::DELETE, token, ORIGINAL, None).await
+    {
+        tracing::warn!(%error, "a placeholder could not be removed");
+    }
+    Ok(result?)
+}
+
+fn is_about_files(failure: &Failure, layout: &Layout) -> bool {
+    let could_be =
+        [StatusCode::PAYLOAD_TOO_LARGE, StatusCode::BAD_REQUEST].map(|status| failure.has_status(status));
+    !layout.files.is_empty()
+        && (could_be.contains(&true) || matches!(failure, Failure::Refused { code: MISSING_PERMISSIONS, .. }))
+}
+
+async fn send(
+    api: &Api,
+    origin: &Origin,
+    delivery: &Delivery,
+    way: Way<'_>,
+    layout: &Layout,
+) -> Result<Option<MessageId>, Failure> {
+    // To Discord a thread is a channel.
+    let channel =
+        origin.place.thread.as_ref().map_or(origin.place.channel.as_str(), |thread| thread.as_str());
+    let sent = match way {
+        Way::Original(token) => {
+            api.as_interaction(Method::PATCH, token, ORIGINAL, Some(&layout.payload())).await?
+        }
+        Way::FollowUp(token) | Way::Ephemeral(token) => {
+            // While the placeholder is thinking, a follow-up becomes it, and is public whatever its flags say.
+            if placeholder(origin).is_some() {
+                let blank = Reply { parts: vec![Part::Text(vec!["…".into()])], ..Reply::default() };
+                api.as_interaction(Method::PATCH, token, ORIGINAL, Some(&Layout::of(&blank).payload()))
+                    .await?;
+            }
+            let payload =
+                if matches!(way, Way::Ephemeral(_)) { layout.ephemeral() } else { layout.payload() };
+            api.as_interaction(Method::POST, token, &[], Some(&payload)).await?
+        }
+        Way::Update(message) => {
+            let path = ["channels", channel, "messages", message.as_str()];
+            api.as_bot(Method::PATCH, &path, Some(&layout.payload())).await?
+        }
+        Way::Post => create(api, origin, channel, layout).await?,
+        Way::Direct => {
+            let recipient = serde_json::json!({"recipient_id": delivery.to.native()});
+            let direct =
+                api.as_bot(Method::POST, &["users", "@me", "channels"], Some(&recipient.into())).await?;
+            create(api, origin, direct["id"].as_str().unwrap_or_default(), layout).await?
+        }
+    };
+    let is_editable = !matches!(way, Way::Ephemeral(_) | Way::Direct);
+    Ok(sent["id"].as_str().filter(|_| is_editable).map(MessageId::new))
+}
+
+/// The nonce makes a retry harmless. Without an interaction, two equal replies could not be told from a retry.
+async fn create(api: &Api, origin: &Origin, channel: &str, layout: &Layout) -> Result<Value, Failure> {
+    let mut payload = layout.payload();
+    if let Some(Handle(token)) = &origin.handle {
+        payload.json["nonce"] = short_digest(&[token, channel, &layout.message.to_string()], 24).into();
+        payload.json["enforce_nonce"] = true.into();
+    }
+    api.as_bot(Method::POST, &["channels", channel, "messages"], Some(&payload)).await
+}

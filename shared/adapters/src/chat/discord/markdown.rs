@@ -1,0 +1,93 @@
+//! Discord's Markdown, written so that text reads as it was given.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use usher_core::reply::{Part, Span};
+use usher_core::text::join;
+
+use super::{GROUP_PREFIX, REALM};
+
+/// Nothing escapes inside a fence, so this breaks up what would end one. No line can hold it
+/// (invisible characters are refused), which makes the encoding of a line reversible.
+const BREAK: char = '\u{200b}';
+
+pub fn write(parts: &[Part]) -> String {
+    let written = |part: &Part| match part {
+        Part::Text(spans) => spans.iter().map(span).collect(),
+        Part::Note(spans) => format!("-# {}", spans.iter().map(span).collect::<String>()),
+        Part::Block(text) => fenced(text),
+    };
+    join(parts.iter().map(written), "\n")
+}
+
+fn span(span: &Span) -> String {
+    match span {
+        Span::Code(code) if !code.trim().is_empty() && !code.contains(['`', '\n']) => format!("`{code}`"),
+        Span::Text(text) | Span::Code(text) => escape(text),
+        Span::Person(person) => mention(person.as_str()),
+        Span::Notify(member) => mention(member),
+        Span::Time(time) => format!("<t:{}:f>", time.as_second()),
+    }
+}
+
+pub enum Mention<'a> {
+    User(&'a str),
+    Role(&'a str),
+}
+
+impl<'a> Mention<'a> {
+    /// Nothing for a member of another platform, or an id that Discord would refuse.
+    pub fn of(member: &'a str) -> Option<Self> {
+        let (realm, id) = member.split_once(':').filter(|(_, id)| id.parse::<u64>().is_ok())?;
+        match realm {
+            REALM => Some(Self::User(id)),
+            _ => member.starts_with(GROUP_PREFIX).then_some(Self::Role(id)),
+        }
+    }
+}
+
+pub fn mention(member: &str) -> String {
+    match Mention::of(member) {
+        Some(Mention::User(id)) => format!("<@{id}>"),
+        Some(Mention::Role(id)) => format!("<@&{id}>"),
+        None => escape(member),
+    }
+}
+
+/// A backslash would become part of an address, so an address goes in angle brackets instead.
+fn escape(text: &str) -> String {
+    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
+        let address = r#"https?://[^\s<>`\\]*[^\s<>`\\.,:;"')\]]"#;
+        let signs = r"[\\*_~`|<\[]|^ *(?:[#>-]|[0-9]+\. )|@(?:everyone|here)|:[a-z][a-z0-9_]*:";
+        Regex::new(&format!("(?m)({address})|{signs}")).expect("a constant pattern")
+    });
+    let escaped = |found: &Captures| match found.get(1) {
+        Some(address) => format!("<{}>", address.as_str()),
+        None => found[0]
+            .chars()
+            .flat_map(|c| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c]))
+            .collect(),
+    };
+    MARKUP.replace_all(text, escaped).into_owned()
+}
+
+/// Discord may rewrite a custom emoji, `<:name:id>`, even inside a fence.
+fn fenced(text: &str) -> String {
+    let mut inside = String::new();
+    for character in text.chars() {
+        let is_markup = match character {
+            '`' => inside.ends_with("``"),
+            ':' => inside.ends_with('<') || inside.ends_with("<a"),
+            _ => false,
+        };
+        inside.extend(is_markup.then_some(BREAK).into_iter().chain([character]));
+    }
+    format!("```\n{inside}\n```")
+}
+
+/// The text of the first fence, and what follows it.
+pub fn unfenced(markdown: &str) -> Option<(String, &str)> {
+    let (inside, rest) = markdown.split_once("```\n")?.1.split_once("\n```")?;
+    Some((inside.replace(BREAK, ""), rest))
+}

@@ -1,0 +1,159 @@
+//! `POST /mcp`: a client's commands as tools. A call is written as its line, and handed in like any other.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use rmcp::model::{
+    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+};
+use rmcp::service::RequestContext;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::{Value, json};
+use usher_core::catalogue::{Class, Command};
+use usher_core::config::Config;
+use usher_core::ids::PersonId;
+use usher_core::limits::MAX_BODY_BYTES;
+use usher_core::line;
+use usher_core::record::Tone;
+use usher_core::request::{Entrance, Person, Place, Standing, Surface};
+use usher_core::text::clip;
+
+use super::api::Pending;
+use super::typed::{Caller, LONGEST_WAIT};
+use super::{Gateway, Problem, Typed};
+
+/// Keeps a page within the 6 MB of a Lambda response.
+const TOOLS_PER_PAGE: usize = 500;
+const LIST_MEMORY_MS: u64 = 60_000;
+
+/// The service is built for each request, since it remembers nothing and no other surface should pay for it.
+pub async fn receive(
+    State(gateway): State<Gateway>,
+    caller: Result<Caller, Problem>,
+    request: Request,
+) -> Result<Response, Problem> {
+    let config = gateway.config()?;
+    check_origin(request.headers(), &config)?;
+    let tools = Tools { gateway, config, requester: caller?.0 };
+    // A Function URL or a tunnel has a host that the door cannot know. The token and the origin guard it instead.
+    let settings = StreamableHttpServerConfig::default()
+        .disable_allowed_hosts()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_max_request_body_bytes(MAX_BODY_BYTES);
+    let service = StreamableHttpService::new(
+        move || Ok(tools.clone()),
+        Arc::new(NeverSessionManager::default()),
+        settings,
+    );
+    Ok(service.handle(request).await.into_response())
+}
+
+/// Only a browser sends an origin, and only the door's own is good.
+fn check_origin(headers: &HeaderMap, config: &Config) -> Result<(), Problem> {
+    let own = config.door.url.as_ref().map(|url| url.origin().ascii_serialization());
+    if headers.get_all(header::ORIGIN).iter().all(|origin| own.as_ref().is_some_and(|own| origin == own)) {
+        return Ok(());
+    }
+    Err(Problem::new(StatusCode::FORBIDDEN, "the Origin is not the door's own"))
+}
+
+#[derive(Clone)]
+struct Tools {
+    gateway: Gateway,
+    config: Arc<Config>,
+    requester: PersonId,
+}
+
+impl ServerHandler for Tools {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("usher", env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn list_tools(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let start =
+            request.and_then(|request| request.cursor).map_or(Ok(0), |cursor| cursor.parse::<usize>());
+        let start =
+            start.map_err(|_| ErrorData::invalid_params("the cursor is not one that the door gave", None))?;
+        let Config { policy, catalogue, .. } = &*self.config;
+        let roles = policy
+            .held_by(&Person::new(self.requester.clone(), Standing::Member), &Place::typed(Surface::Mcp));
+        let mut allowed = catalogue
+            .commands()
+            .filter(|command| policy.authorize(&roles, &command.stakes.action, None).is_ok())
+            .skip(start);
+        let page = ListToolsResult::with_all_items(allowed.by_ref().take(TOOLS_PER_PAGE).map(tool).collect());
+        let next_cursor = allowed.next().map(|_| (start + TOOLS_PER_PAGE).to_string());
+        Ok(ListToolsResult { next_cursor, ..page }
+            .with_ttl_ms(LIST_MEMORY_MS)
+            .with_cache_scope(CacheScope::Private))
+    }
+
+    /// A tool that the client was not shown is handed in too, so that its denial is on the record.
+    async fn call_tool(
+        &self,
+        CallToolRequestParams { name, arguments, .. }: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let unknown = || ErrorData::invalid_params(format!("there is no tool {}", clip(&name, 80)), None);
+        let command = self.config.catalogue.by_tool(&name).ok_or_else(unknown)?;
+        Ok(match command.bind(arguments.unwrap_or_default()) {
+            Ok(bind) => self.run(&line::canonical(command, &bind.input)).await?,
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(format!("Nothing ran: {error}."))]),
+        }
+        .into())
+    }
+}
+
+impl Tools {
+    async fn run(&self, text: &str) -> Result<CallToolResult, ErrorData> {
+        let requester = self.requester.clone();
+        let typed =
+            Typed { surface: Surface::Mcp, requester, entrance: Entrance::Line, text, idempotency_key: None };
+        let ticket = self
+            .gateway
+            .submit(typed)
+            .await
+            .map_err(|problem| ErrorData::internal_error(problem.detail, None))?;
+        Ok(match self.gateway.answer_within(&ticket, LONGEST_WAIT).await {
+            Some(answer) => result(&answer.text, json!(answer), answer.outcome.tone() != Tone::Success),
+            // No error, which would invite a model to call again.
+            None => {
+                let text = format!(
+                    "It has not ended yet; do not repeat it. Its answer will be at /v1/requests/{}.",
+                    ticket.id
+                );
+                result(&text, json!(Pending { id: ticket.id }), false)
+            }
+        })
+    }
+}
+
+fn result(text: &str, structured: Value, is_error: bool) -> CallToolResult {
+    let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
+    (result.structured_content, result.is_error) = (Some(structured), Some(is_error));
+    result
+}
+
+fn tool(command: &Command) -> Tool {
+    let is_read = command.stakes.base_class() == Class::Read;
+    let annotations = ToolAnnotations::new()
+        .read_only(is_read)
+        .destructive(command.stakes.destructive.is_some())
+        .idempotent(command.idempotent || (is_read && command.job.is_none()))
+        .open_world(command.builtin().is_none());
+    let schema = command.schema().as_object().cloned().unwrap_or_default();
+    Tool::new(command.tool(), command.description.clone(), schema)
+        .with_title(command.name.as_str())
+        .with_annotations(annotations)
+}

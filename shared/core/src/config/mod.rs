@@ -6,6 +6,8 @@ mod problem;
 mod review;
 mod roles;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 

@@ -1,0 +1,96 @@
+use super::*;
+
+const BASE: &str = r#"[backends.api]
+kind = "http"
+url = "https://api.example.org"
+[roles.ops]
+members = ["slack:U1"]
+allow = ["*:write"]
+[commands."job start"]
+description = "Start a job."
+effect = "write"
+destructive = { env = "live" }
+risk = "Starts {{ job }}."
+call = { backend = "api", method = "POST", path = "/jobs/{job}" }
+params.job = { type = "string", positional = true }
+params.env = { type = "string", enum = ["test", "live"], aliases = { prod = "live" } }
+"#;
+
+fn read_named(name: &str, more: &str) -> String {
+    format!(
+        "[commands.\"{name}\"]\ndescription = \"Reads.\"\neffect = \"read\"\ncall = {{ backend = \"api\", method = \"GET\", path = \"/\" }}\n{more}"
+    )
+}
+
+#[track_caller]
+fn assert_rejected(source: &str, line: usize, expected: &str) {
+    let Err(problems) = Config::check(source) else { panic!("accepted:\n{source}") };
+    let is_it = |problem: &Problem| problem.line == line && problem.to_string().contains(expected);
+    assert!(problems.iter().any(is_it), "expected line {line}, {expected:?}; got {problems:#?}");
+}
+
+#[test]
+fn a_wrong_value_is_reported_at_its_line_with_its_fix() {
+    assert!(Config::check(BASE).is_ok());
+    for (from, to, line, expected) in [
+        ("destructive = { env = \"live\" }", "", 7, "whether it is `destructive`"),
+        ("risk = \"Starts {{ job }}.\"", "", 7, "declares no `risk`"),
+        ("effect = \"write\"", "effect = \"read\"", 10, "`destructive` does not apply"),
+        ("effect = \"write\"", "effect = \"write\"\naction = \"job:exec\"", 11, "whose class is exec"),
+        ("effect = \"write\"", "effect = \"write\"\naction = \"job:read\"", 10, "would let readers run it"),
+        ("effect = \"write\"", "effect = \"write\"\nlookup = true", 10, "only for a plain read"),
+        ("risk =", "rsik =", 11, "did you mean `risk`?"),
+        ("positional", "positonal", 13, "did you mean `positional`?"),
+        ("type = \"string\", pos", "type = \"text\", pos", 13, "not a valid JSON Schema"),
+        (
+            "type = \"string\", pos",
+            "type = \"array\", items = { tpye = \"string\" }, pos",
+            13,
+            "unknown key `tpye`",
+        ),
+        ("positional = true", "required = false", 12, "which is optional"),
+        ("{job}\"", "{jobs}\"", 12, "did you mean `job`?"),
+        ("backend = \"api\"", "backend = \"apo\"", 12, "did you mean `api`?"),
+        ("{{ job }}", "{{ jbo }}", 11, "names `jbo`"),
+        ("{{ job }}", "{{ job", 11, "cannot be read"),
+        ("path =", "body = { a = \"{{ requester.name }}\" }, path =", 12, "names `requester.name`"),
+        ("path =", "body = { a = \"{{ run.id }}\" }, path =", 12, "names `run.id`"),
+        ("env = \"live\"", "env = \"prod\"", 10, "it is spelt \"live\""),
+        ("env = \"live\"", "evn = \"live\"", 10, "did you mean `env`?"),
+        ("prod = \"live\"", "prod = \"life\"", 14, "leads nowhere"),
+        ("aliases", "default = \"dev\", aliases", 14, "default is not valid"),
+        ("*:write", "jbo:write", 6, "did you mean `job:write`?"),
+        ("\"*:write\"", "{ action = \"job:write\", when = { env = \"tset\" } }", 6, "can never be"),
+        ("slack:U1", "U1", 5, "names nobody"),
+        ("slack:U1", "client:ci", 5, "there is no client"),
+        ("kind = \"http\"", "kind = \"http\"\nbearer = \"abc.def-ghi\"", 3, "name of a secret"),
+        ("kind = \"http\"", "kind = “http”", 2, "straight quotes"),
+    ] {
+        assert!(BASE.contains(from));
+        assert_rejected(&BASE.replacen(from, to, 1), line, expected);
+    }
+}
+
+#[test]
+fn a_wrong_addition_is_reported_at_its_line() {
+    for (added, line, expected) in [
+        ("approval = { by = [\"opps\"] }".to_owned(), 15, "did you mean `ops`?"),
+        ("approval = { by = [] }".to_owned(), 15, "nobody could give this approval"),
+        ("approval = { by = [\"ops\"] }".to_owned(), 15, "its only approver is its only requester"),
+        ("async = { timeout = \"1m\", client = \"ci\" }".to_owned(), 15, "there is no client"),
+        ("[door]\ndeadline = \"soon\"".to_owned(), 16, "not a duration"),
+        ("[door]\ndefault_agent = \"general\"".to_owned(), 16, "no read agent"),
+        (read_named("job_start", ""), 15, "both are the model tool `job_start`"),
+        (read_named("Job Start", ""), 15, "collide"),
+        (read_named("job", "params.id = { type = \"string\", positional = true }"), 7, "followed by a value"),
+        (read_named("runs list", ""), 15, "reserved"),
+        (read_named("ask", ""), 15, "reserved"),
+        (read_named("lookup job", ""), 15, "reserved"),
+        (read_named(&"x".repeat(65), ""), 15, "too long"),
+        (read_named(&"x".repeat(60), "lookup = true"), 19, "too long"),
+        (read_named("job show", "lookup = true\nsensitive = true"), 19, "only for a plain read"),
+        (read_named("job show", "approval = { by = [\"ops\"] }"), 19, "`approval` does not apply"),
+    ] {
+        assert_rejected(&format!("{BASE}{added}"), line, expected);
+    }
+}

@@ -41,7 +41,7 @@ pub enum Format {
         tools: Vec<Tool>,
         forced: bool,
     },
-    /// One JSON object, as the answer's text. The root of the schema is an object.
+    /// One JSON object, as the answer's text. The schema is an object, or `anyOf` several with the same fields.
     Schema {
         name: String,
         schema: Value,

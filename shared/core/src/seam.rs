@@ -143,6 +143,8 @@ pub fn calls(answer: &Answer) -> Vec<Result<Call, Violation>> {
     if answer.calls.is_empty() {
         return vec![call_in_text(&answer.text)];
     }
+    // A model that follows the examples writes its object first, and makes the call after it.
+    let remarks = call_in_text(&answer.text).map(|written| written.remarks).unwrap_or_default();
     let native = |call: &crate::model::ToolCall| {
         let arguments = if call.arguments.trim().is_empty() {
             Some(Map::new())
@@ -152,7 +154,7 @@ pub fn calls(answer: &Answer) -> Vec<Result<Call, Violation>> {
         Ok(Call {
             tool: Some(call.name.clone()),
             arguments: arguments.ok_or(Violation::NotAnObject)?,
-            remarks: Map::new(),
+            remarks: remarks.clone(),
         })
     };
     answer.calls.iter().map(native).collect()

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use usher_core::config::ModelConfig;
 use usher_core::model::{Answer, Exchange, Format, ToolCall, Trouble, Usage};
 
-use super::remote::{Asking, Concession, NO_ANSWER, Wire, count, string, without_bounds};
+use super::remote::{Asking, Concession, NO_ANSWER, Wire, count, string};
+use super::schema::{with_object_root, without_bounds};
 use crate::services::{Http, Services};
 
 pub struct Anthropic;
@@ -39,8 +40,7 @@ impl Wire for Anthropic {
         match &prompt.format {
             Format::Words => {}
             Format::Schema { schema, .. } => {
-                body["output_config"] =
-                    json!({"format": {"type": "json_schema", "schema": without_bounds(schema)}})
+                body["output_config"] = json!({"format": {"type": "json_schema", "schema": without_bounds(&with_object_root(schema))}})
             }
             Format::Tools { tools, .. } => {
                 body["tools"] = tools.iter().map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema})).collect();

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use usher_core::config::ModelConfig;
 use usher_core::model::{Answer, Exchange, Format, Tool, ToolCall, Trouble, Usage};
 
-use super::remote::{Asking, Concession, NO_ANSWER, Wire, count, string, without_bounds};
+use super::remote::{Asking, Concession, NO_ANSWER, Wire, count, string};
+use super::schema::{with_object_root, without_bounds};
 use crate::services::{AwsError, Http, Services};
 
 pub struct Bedrock;
@@ -35,8 +36,7 @@ impl Wire for Bedrock {
         match &prompt.format {
             Format::Words => {}
             Format::Schema { name, schema } => {
-                let structure =
-                    json!({"jsonSchema": {"name": name, "schema": without_bounds(schema).to_string()}});
+                let structure = json!({"jsonSchema": {"name": name, "schema": without_bounds(&with_object_root(schema)).to_string()}});
                 body["outputConfig"] = json!({"textFormat": {"type": "json_schema", "structure": structure}});
             }
             Format::Tools { tools, .. } => {

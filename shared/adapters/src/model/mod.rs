@@ -4,6 +4,7 @@ mod anthropic;
 mod bedrock;
 mod openai;
 mod remote;
+mod schema;
 
 use std::sync::Arc;
 use std::time::Instant;

@@ -8,6 +8,7 @@ use usher_core::config::ModelConfig;
 use usher_core::model::{Answer, Exchange, Format, ToolCall, Trouble, Usage};
 
 use super::remote::{Asking, Concession, NO_ANSWER, Wire, count, string};
+use super::schema::with_object_root;
 use crate::services::{Http, Services};
 
 pub struct OpenAi;
@@ -18,6 +19,7 @@ impl Wire for OpenAi {
         ("max_completion_tokens", Concession::OtherTokenLimit),
         ("reasoning_effort", Concession::NoReasoning),
         ("parallel_tool_calls", Concession::NoParallelSetting),
+        ("schema", Concession::ObjectRoot),
     ];
 
     fn body(&self, asking: &Asking) -> Value {
@@ -31,6 +33,9 @@ impl Wire for OpenAi {
         match &prompt.format {
             Format::Words => {}
             Format::Schema { name, schema } => {
+                let needs_object =
+                    asking.config.base_url.is_none() || asking.concedes(Concession::ObjectRoot);
+                let schema = if needs_object { &with_object_root(schema) } else { schema };
                 body["response_format"] =
                     json!({"type": "json_schema", "json_schema": {"name": name, "schema": schema}});
             }

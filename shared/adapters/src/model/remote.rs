@@ -26,6 +26,7 @@ pub enum Concession {
     NoReasoning,
     NoParallelSetting,
     NoCachePoints,
+    ObjectRoot,
 }
 
 pub struct Asking<'a> {
@@ -158,23 +159,4 @@ pub fn count(value: &Value) -> u32 {
 
 pub fn string(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
-}
-
-/// Constrained decoding by Claude takes closed objects and no bounds. The door checks those itself.
-pub fn without_bounds(schema: &Value) -> Value {
-    const KEPT: &[&str] = &["type", "enum", "const", "description", "default", "required"];
-    let Some(fields) = schema.as_object() else { return schema.clone() };
-    let kept = fields.iter().filter_map(|(key, value)| {
-        let value = match (key.as_str(), value) {
-            ("properties", Value::Object(fields)) => {
-                fields.iter().map(|(name, field)| (name.clone(), without_bounds(field))).collect()
-            }
-            ("anyOf" | "allOf", Value::Array(options)) => options.iter().map(without_bounds).collect(),
-            ("items", items) => without_bounds(items),
-            (key, value) => KEPT.contains(&key).then(|| value.clone())?,
-        };
-        Some((key.clone(), value))
-    });
-    kept.chain((schema["type"] == "object").then(|| ("additionalProperties".to_owned(), false.into())))
-        .collect()
 }

@@ -40,7 +40,7 @@ pub fn draft(brief: &Brief, forcing: Forcing) -> Draft {
         tool(TOOL, "Say whether the new message is for the door.", fields),
         forcing,
         examples(include_str!("prompts/intake-examples.txt")),
-        format!("{}{working}New message from the requester: {}", thread(brief), quoted(&brief.text)),
+        format!("{}{working}Reply from the requester: {}", thread(brief), quoted(&brief.text)),
     )
 }
 

@@ -79,6 +79,12 @@ fn quoted(text: &str) -> String {
     Value::from(text).to_string().replace("</", "<\\/").replace("<|", "<\\u007c")
 }
 
+/// The same without its quotation marks, where it ends the prompt. A small model copies values from it better.
+fn unquoted(text: &str) -> String {
+    let quoted = quoted(text);
+    quoted[1..quoted.len() - 1].replace("\\\"", "\"")
+}
+
 /// The recent turns, marked by author and fenced as data.
 fn thread(brief: &Brief) -> String {
     let turn = |turn: &crate::thread::Turn| {

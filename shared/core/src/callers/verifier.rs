@@ -1,7 +1,7 @@
 //! The verifier: does this exact bind fulfil the request? It sees nothing that others wrote.
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Draft, checkpoint, examples, quoted, tool};
 use crate::catalogue::{Command, Input};
@@ -10,6 +10,7 @@ use crate::limits::MAX_REASON_CHARS;
 use crate::model::Answer;
 use crate::operation::Brief;
 use crate::seam::{Violation, one_call};
+use crate::text::join;
 
 pub const TOOL: &str = "verify";
 
@@ -23,14 +24,20 @@ pub struct Opinion {
 pub fn draft(brief: &Brief, command: &Command, input: &Input, forcing: Forcing) -> Draft {
     let earlier: String =
         brief.own_turns().iter().map(|turn| format!("Earlier: {}\n", quoted(turn))).collect();
-    let (request, input) = (quoted(&brief.own_request()), Value::from(input.clone()));
-    let fields = json!({"agrees": {"type": "boolean"}, "reason": {"type": "string", "description": "One short sentence."}});
+    let request = quoted(&brief.own_request().replace('\n', ", "));
+    let input = join(input.iter().map(|(name, value)| format!("{}: {value}", quoted(name))), ", ");
+    // Restating the request before judging it is what keeps a small model from vetoing chatty wording.
+    let fields = json!({"reason": {"type": "string", "description": "One short sentence."}, "agrees": {"type": "boolean"}});
     Draft::with_one_tool(
         include_str!("prompts/verifier.txt"),
         tool(TOOL, "Say whether the action is what was asked for.", fields),
         forcing,
         examples(include_str!("prompts/verifier-examples.txt")),
-        format!("{earlier}{}Request: {request}\nAction: {} {input}", checkpoint(brief), command.description),
+        format!(
+            "{earlier}{}Request: {request}\nAction: {} {{{input}}}",
+            checkpoint(brief),
+            command.description
+        ),
     )
 }
 

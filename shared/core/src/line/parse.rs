@@ -27,7 +27,9 @@ fn parse_visible(catalogue: &Catalogue, text: &str) -> Result<Bind, Mistake> {
     let Some((length, command)) =
         names.iter().find_map(|(length, name)| Some((*length, catalogue.named(name)?)))
     else {
-        let known = || catalogue.commands().map(|command| command.name.as_str());
+        // Too many ordinary words are one letter away from a very short name.
+        let known =
+            || catalogue.commands().map(|command| command.name.as_str()).filter(|name| name.len() > 3);
         let near = names.iter().find_map(|(_, name)| catalogue.named(nearest(name, known())?));
         let meant_as_line = has_flag && near.is_some_and(takes_flags);
         return Err(Mistake {

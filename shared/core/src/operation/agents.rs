@@ -25,7 +25,7 @@ impl Operation {
         }
     }
 
-    fn default_reader(&self, trouble: Option<Trouble>, at: &Moment) -> Phase {
+    pub(super) fn default_reader(&self, trouble: Option<Trouble>, at: &Moment) -> Phase {
         match at.config.default_agent(&self.brief.context.settings) {
             Some(agent) => self.hand_to(agent, How::Inferred, at),
             None => Phase::Done(trouble.map_or(Decision::Decline { reason: None }, Decision::Trouble)),

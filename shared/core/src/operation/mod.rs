@@ -219,7 +219,7 @@ impl Operation {
             }
             Phase::Operating => (
                 Caller::Operator,
-                operator::draft(catalogue, brief, &self.found, forcing),
+                operator::draft(config, brief, &self.found, forcing),
                 self.operator.exchanges(),
                 &self.budget,
             ),

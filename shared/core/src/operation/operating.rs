@@ -21,7 +21,7 @@ impl Operation {
     pub(super) fn hear_operator(&mut self, heard: &Heard, at: &mut Moment) -> Phase {
         let config = at.config;
         let (mut seam, mut budget) = (std::mem::take(&mut self.operator), self.budget);
-        let parse = |answer: &Answer| self.weigh(operator::parse(&config.catalogue, answer)?, config);
+        let parse = |answer: &Answer| self.weigh(operator::parse(config, answer)?, config);
         let reading = seam.read(&heard.answer, &mut budget, at.now, "one of your tools", parse);
         (self.operator, self.budget) = (seam, budget);
         at.attempt(Caller::Operator, heard, reading.fault(), &budget);
@@ -43,7 +43,7 @@ impl Operation {
 
     fn salvaged<'c>(&self, fault: &Fault, answer: &Answer, config: &'c Config) -> Option<Weighed<'c>> {
         let may = self.rejected.is_none() && matches!(fault, Fault::Violation(Violation::SeveralCalls(_)));
-        self.weigh(operator::salvage(&config.catalogue, answer).filter(|_| may)?, config).ok()
+        self.weigh(operator::salvage(config, answer).filter(|_| may)?, config).ok()
     }
 
     fn sources(&self) -> Sources<'_> {
@@ -104,6 +104,7 @@ impl Operation {
                 return Phase::Operating;
             }
             Move::Agent(agent) => return self.hand_to(agent, How::Inferred, at),
+            Move::Fallback => return self.default_reader(None, at),
             Move::Talk => return self.readers_route(None, at),
             Move::Ask(text) => Decision::Question(
                 self.sources().open_question(catalogue, crate::redact::redact(&text).into()),

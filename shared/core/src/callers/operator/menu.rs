@@ -2,14 +2,19 @@
 
 use serde_json::{Value, json};
 
+use strum::VariantArray;
+
+use super::parse::Kind;
 use super::{AGENT, ASK, DECLINE, FIND, LOOKUP_PREFIX};
 use crate::callers::tool;
-use crate::catalogue::{Builtin, Catalogue, Command};
+use crate::catalogue::{Builtin, Catalogue, Command, Effect};
+use crate::config::Config;
 use crate::ids::CommandName;
 use crate::limits::{SHORTLIST, WHOLE_MENU};
 use crate::model::Tool;
 use crate::operation::Brief;
 use crate::text::{bare, join};
+use crate::thread::Settings;
 
 /// People type the door's other commands; listed, they would only draw sentences that start alike.
 fn is_listed(catalogue: &Catalogue, command: &Command) -> bool {
@@ -59,39 +64,84 @@ pub fn found_commands(catalogue: &Catalogue, query: &str) -> (String, Vec<Comman
     (text, found.iter().map(|command| command.name.clone()).collect())
 }
 
-pub fn tools(catalogue: &Catalogue, commands: &[&Command]) -> Vec<Tool> {
-    let of_command = |name, description, command: &Command| Tool {
-        name,
-        description,
-        schema: for_models(command.schema()),
+/// One thing that the operator may do.
+pub struct Item {
+    pub tool: Tool,
+    /// What the system prompt says of it. The description leads, which a small model follows best.
+    pub lines: String,
+    /// The kinds of sentence that it can answer.
+    pub kinds: &'static [Kind],
+}
+
+impl Item {
+    fn new(tool: Tool, kinds: &'static [Kind], command: Option<&Command>) -> Self {
+        Self {
+            lines: format!("- {} => {}({})", tool.description, tool.name, fields(&tool.schema, command)),
+            tool,
+            kinds,
+        }
+    }
+}
+
+/// The agent to name when no command fits. A catalogue without a read agent gets one that only declines.
+pub fn fallback_agent(config: &Config) -> &str {
+    let unused = ["general", "nobody"].into_iter().find(|name| config.catalogue.agent(name).is_none());
+    config.default_agent(&Settings::default()).map(|agent| agent.name.as_str()).or(unused).unwrap_or_default()
+}
+
+pub fn items(config: &Config, commands: &[&Command]) -> Vec<Item> {
+    const ACTING: &[Kind] = &[Kind::Do, Kind::Show];
+    let of_command = |name, description, command: &Command| {
+        let kinds = if command.stakes.effect == Effect::Read { ACTING } else { &[Kind::Do] };
+        Item::new(Tool { name, description, schema: for_models(command.schema()) }, kinds, Some(command))
     };
-    let mut tools: Vec<_> = commands
+    let mut items: Vec<_> = commands
         .iter()
         .map(|command| of_command(command.tool(), command.description.clone(), command))
         .collect();
     for command in commands.iter().filter(|command| command.lookup) {
-        let description =
-            format!("Read {} yourself, only to find a value for another command.", command.tool());
-        tools.push(of_command(format!("{LOOKUP_PREFIX}{}", command.tool()), description, command));
+        let description = "Only to find a value for another command.".to_owned();
+        items.push(of_command(format!("{LOOKUP_PREFIX}{}", command.tool()), description, command));
     }
     let text = json!({"type": "string"});
-    if is_large(catalogue) {
-        tools.push(tool(
-            FIND,
-            "Search for more commands, when an order or a question fits none of these.",
-            json!({"query": text}),
+    if is_large(&config.catalogue) {
+        items.push(Item::new(
+            tool(FIND, "Search for a command that is not listed here.", json!({"query": text})),
+            ACTING,
+            None,
         ));
     }
-    let names: Vec<_> = catalogue.agents().map(|agent| &agent.name).collect();
-    if !names.is_empty() {
-        let agents =
-            join(catalogue.agents().map(|agent| format!("{}: {}", agent.name, agent.description)), " ");
-        let description = format!("Hand over anything that no command does. {agents}");
-        tools.push(tool(AGENT, &description, json!({"name": {"type": "string", "enum": names}})));
+    items.push(agents(config));
+    items.push(Item::new(
+        tool(ASK, "Ask for a missing value.", json!({"question": text})),
+        Kind::VARIANTS,
+        None,
+    ));
+    items.push(Item::new(tool(DECLINE, "Refuse abuse.", json!({"reason": text})), Kind::VARIANTS, None));
+    items
+}
+
+fn agents(config: &Config) -> Item {
+    let fallback = fallback_agent(config);
+    let others = config
+        .catalogue
+        .agents()
+        .map(|agent| (agent.name.as_str(), agent.description.as_str()))
+        .filter(|(name, _)| *name != fallback);
+    let all: Vec<_> = others.chain([(fallback, "Anything that no command does.")]).collect();
+    let names: Vec<_> = all.iter().map(|(name, _)| name).collect();
+    Item {
+        tool: tool(
+            AGENT,
+            "Hand the request to an agent.",
+            json!({"name": {"type": "string", "enum": names}}),
+        ),
+        lines: join(
+            all.iter().map(|(name, description)| format!("- {description} => {AGENT}(name: {name})")),
+            "\n",
+        ),
+        kinds: Kind::VARIANTS,
     }
-    tools.push(tool(ASK, "Ask the requester for what is missing.", json!({"question": text})));
-    tools.push(tool(DECLINE, "Say that no other tool serves the request.", json!({"reason": text})));
-    tools
 }
 
 /// Servers that turn a schema into a grammar misread patterns, and would then force a wrong value.
@@ -111,18 +161,17 @@ fn for_models(mut schema: Value) -> Value {
     schema
 }
 
-/// A tool on one line, such as `deploy_start(service, env: staging|production, version?): Deploy…`.
-pub fn signature(tool: &Tool) -> String {
-    format!("{}({}): {}", tool.name, fields(&tool.schema), tool.description)
-}
-
-fn fields(object: &Value) -> String {
+/// Such as `service, env: staging|production (or prod), version?`.
+fn fields(object: &Value, command: Option<&Command>) -> String {
     let field = |(name, schema): (&String, &Value)| {
         let is_required =
             object["required"].as_array().is_some_and(|required| required.iter().any(|known| known == name));
+        let aliases =
+            command.and_then(|command| command.param(name)).map(|param| join(param.aliases.keys(), ", "));
         let shape = shape(schema);
         let mut text = format!("{name}{}", if is_required { "" } else { "?" });
         text.extend((shape != "string").then(|| format!(": {shape}")));
+        text.extend(aliases.filter(|aliases| !aliases.is_empty()).map(|aliases| format!(" (or {aliases})")));
         text.extend(schema.get("default").map(|default| format!(" = {default}")));
         text.extend(schema["description"].as_str().map(|description| format!(" [{description}]")));
         text
@@ -134,7 +183,7 @@ fn shape(schema: &Value) -> String {
     match (schema["enum"].as_array(), schema["type"].as_str()) {
         (Some(choices), _) => join(choices.iter().map(bare), "|"),
         (None, Some("array")) => format!("list of {}", shape(&schema["items"])),
-        (None, Some("object")) => format!("{{{}}}", fields(schema)),
+        (None, Some("object")) => format!("{{{}}}", fields(schema, None)),
         (None, name) => name.unwrap_or("any").to_owned(),
     }
 }

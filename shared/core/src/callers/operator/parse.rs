@@ -1,15 +1,17 @@
 //! The operator's answer, as one move.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use strum::{EnumString, VariantNames};
+use strum::VariantArray;
 
-use super::{AGENT, ASK, DECLINE, FIND, KIND_FIELD, LOOKUP_PREFIX};
-use crate::catalogue::{Agent, Bind, Catalogue, Command, Input};
+use super::menu::fallback_agent;
+use super::{AGENT, ASK, DECLINE, FIND, LOOKUP_PREFIX};
+use crate::catalogue::{Agent, Bind, Command, Effect, Input};
+use crate::config::Config;
 use crate::limits::MAX_REASON_CHARS;
 use crate::model::Answer;
 use crate::seam::{Call, Violation, calls, one_call};
-use crate::text::{clip, join};
+use crate::text::clip;
 
 pub enum Move<'c> {
     Command(&'c Command, Bind),
@@ -22,50 +24,48 @@ pub enum Move<'c> {
     Several,
     /// The sentence asks for no command, whatever was called.
     Talk,
+    /// It goes to whichever agent is the default here.
+    Fallback,
 }
 
-#[derive(Clone, Copy, EnumString, VariantNames, PartialEq)]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-enum Kind {
-    Order,
-    Question,
-    Discussion,
+/// The kind of sentence, which an answer may name beside its call.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, VariantArray)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Do,
+    Show,
+    Discuss,
     Report,
-    Prohibition,
+    Forbid,
     Several,
 }
 
-pub fn kinds() -> &'static [&'static str] {
-    Kind::VARIANTS
-}
-
-pub fn parse<'c>(catalogue: &'c Catalogue, answer: &Answer) -> Result<Move<'c>, Violation> {
-    read(catalogue, one_call(answer)?)
+pub fn parse<'c>(config: &'c Config, answer: &Answer) -> Result<Move<'c>, Violation> {
+    read(config, one_call(answer)?)
 }
 
 /// The only valid action among several calls, for when no repair is left.
-pub fn salvage<'c>(catalogue: &'c Catalogue, answer: &Answer) -> Option<Move<'c>> {
-    let moves = calls(answer).into_iter().filter_map(|call| read(catalogue, call.ok()?).ok());
+pub fn salvage<'c>(config: &'c Config, answer: &Answer) -> Option<Move<'c>> {
+    let moves = calls(answer).into_iter().filter_map(|call| read(config, call.ok()?).ok());
     let actions: Vec<_> = moves.filter(|valid| !matches!(valid, Move::Lookup(_) | Move::Find(_))).collect();
     <[_; 1]>::try_from(actions).ok().map(|[only]| only)
 }
 
-fn read(catalogue: &Catalogue, mut call: Call) -> Result<Move<'_>, Violation> {
-    let said = call.arguments.shift_remove(KIND_FIELD).or_else(|| call.remarks.shift_remove("kind"));
-    let unknown_kind =
-        || Violation::Field(format!("the kind of sentence must be one of {}", kinds().join(", ")));
-    let kind = said
-        .map(|said| said.as_str().and_then(|said| said.parse().ok()).ok_or_else(unknown_kind))
-        .transpose()?;
-    let tool = call.tool.clone().ok_or(Violation::NoCall)?;
-    let is_talk = matches!(kind, Some(Kind::Discussion | Kind::Report | Kind::Prohibition));
+fn read(config: &Config, mut call: Call) -> Result<Move<'_>, Violation> {
+    let kind = call.remarks.shift_remove("kind").map(serde_json::from_value).transpose();
+    let kind = kind.map_err(|error| Violation::Field(clip(&format!("kind: {error}"), 200)))?;
+    let (catalogue, tool) = (&config.catalogue, call.tool.clone().ok_or(Violation::NoCall)?);
+    let is_talk = matches!(kind, Some(Kind::Discuss | Kind::Report | Kind::Forbid));
     match tool.as_str() {
-        ASK => sentence(call, "question").map(Move::Ask),
         DECLINE => sentence(call, "reason").map(Move::Decline),
-        // The examples name an agent, which this catalogue may not have.
-        AGENT if catalogue.agents().next().is_none() => Ok(Move::Talk),
-        AGENT => agent(catalogue, call).map(Move::Agent),
+        AGENT => Ok(match agent(config, call)? {
+            Some(agent) if is_talk && agent.stakes.effect == Effect::Write => Move::Talk,
+            Some(agent) => Move::Agent(agent),
+            None if kind == Some(Kind::Several) => Move::Several,
+            None => Move::Fallback,
+        }),
         _ if kind == Some(Kind::Several) => Ok(Move::Several),
+        ASK => sentence(call, "question").map(Move::Ask),
         _ if is_talk => Ok(Move::Talk),
         FIND => sentence(call, "query").map(Move::Find),
         _ => {
@@ -93,14 +93,17 @@ fn sentence(call: Call, field: &str) -> Result<String, Violation> {
     }
 }
 
-fn agent(catalogue: &Catalogue, call: Call) -> Result<&Agent, Violation> {
+/// Nothing for the agent that takes whatever no command does.
+fn agent(config: &Config, call: Call) -> Result<Option<&Agent>, Violation> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Pick {
         name: String,
     }
-    let known = || join(catalogue.agents().map(|agent| &agent.name), ", ");
-    catalogue
-        .agent(&call.of::<Pick>(AGENT)?.name)
-        .ok_or_else(|| Violation::Field(format!("name must be one of {}", known())))
+    let (Pick { name }, fallback) = (call.of(AGENT)?, fallback_agent(config));
+    if name.eq_ignore_ascii_case(fallback) {
+        return Ok(None);
+    }
+    let unknown = || Violation::Field(format!("name must be {fallback}, or another agent that is listed"));
+    config.catalogue.agent(&name).map(Some).ok_or_else(unknown)
 }

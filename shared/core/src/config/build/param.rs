@@ -2,7 +2,6 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::backend::check_header_name;
-use crate::callers::operator::KIND_FIELD;
 use crate::catalogue::{Location, Param};
 use crate::config::file::{PARAM_KEYS, SCHEMA_KEYWORDS};
 use crate::config::problem::{At, Findings, suggest};
@@ -11,7 +10,7 @@ use crate::limits::MAX_TOOL_NAME;
 pub fn param(at: At, name: &str, mut schema: Map<String, Value>, found: &mut Findings) -> Param {
     let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
-    if !is_word || name.len() > MAX_TOOL_NAME || name == KIND_FIELD {
+    if !is_word || name.len() > MAX_TOOL_NAME {
         let fix = format!(
             "use up to {MAX_TOOL_NAME} letters, digits and underscores; `as` gives the name that is sent"
         );

@@ -1,1 +1,146 @@
+//! Typed lines, as chat clients really send them. The model has no answer, so asking it fails a test.
 
+use serde_json::json;
+use usher_core::request::{Entrance, Surface};
+use usher_tests::*;
+
+on_every_platform!(
+    a_typed_read_runs_and_is_recorded,
+    a_line_reads_the_same_however_it_was_typed,
+    a_mistyped_line_gets_its_usage_or_the_nearest_command,
+    a_line_that_hides_something_is_refused,
+    a_role_allows_only_the_input_that_it_names,
+    help_lists_what_the_person_may_run,
+);
+
+async fn a_typed_read_runs_and_is_recorded(surface: Surface) {
+    let mut team = Setup::on(surface).start().await;
+    team.backend.answers(json!({"person": "Ben"}));
+    team.say(SAM, "oncall show payments").await;
+    team.hears("Ben is on call for payments.");
+    assert_eq!(team.backend.take()[0].header("authorization"), "Bearer ops-token-of-the-tests");
+    let act = team.last_story().await.act.unwrap();
+    assert_eq!(
+        (act.line.unwrap(), act.role.unwrap().to_string()),
+        ("oncall show payments".into(), "staff".into())
+    );
+}
+
+async fn a_line_reads_the_same_however_it_was_typed(surface: Surface) {
+    let mut team = Setup::on(surface).start().await;
+    for (typed, query) in [
+        ("logs search api --query “a b”", "a+b"),
+        ("logs search api --query ‘a b’", "a+b"),
+        ("logs search api —query x", "x"),
+        ("logs search api --query it's", "it%27s"),
+        ("logs search api --query '(&(a=1))'", "%28%26%28a%3D1%29%29"),
+        ("logs search api --query '&amp;'", "%26amp%3B"),
+        ("Logs Search api --Query=x", "x"),
+        ("`logs search api --query x`", "x"),
+        ("```\r\nlogs search api --query x\r\n```", "x"),
+        ("\u{feff}\n logs\u{a0}search  --query x api\n\n", "x"),
+    ] {
+        team.say(SAM, typed).await;
+        team.hears("ok");
+        assert_eq!(team.backend.calls(), [format!("GET /services/api/logs?query={query}")], "{typed}");
+    }
+}
+
+async fn a_mistyped_line_gets_its_usage_or_the_nearest_command(surface: Surface) {
+    let mut team = Setup::on(surface).start().await;
+    let usage = "Usage: deploy start <service> --env staging|production [--version <version>]";
+    for (typed, cause) in [
+        ("deploy start api --evn staging", "There is no flag --evn. Did you mean --env?"),
+        ("deploy strat api --env staging", "There is no such command. Did you mean deploy start?"),
+        ("deploy start api --env", "--env needs a value."),
+        ("deploy start api --env prod --env staging", "--env is given twice."),
+        ("deploy start --env staging", "deploy start did not run: service is missing."),
+        ("deploy start a b --env staging", "b is one word too many; put a value with spaces in quotes."),
+        ("deploy start api --version 'v1", "A quote is opened and never closed."),
+        (
+            "deploy start api --env moon",
+            "deploy start did not run: env is not valid: \"moon\" is not one of staging, production.",
+        ),
+        (
+            "deploy start .. --env staging",
+            "deploy start did not run: service is not valid: \"..\" cannot be part of a path.",
+        ),
+    ] {
+        team.say(ANA, typed).await;
+        team.hears(&format!("{cause}\n{usage}"));
+    }
+    assert!(!team.backend.has_been_called());
+}
+
+async fn a_line_that_hides_something_is_refused(surface: Surface) {
+    let mut team = Setup::on(surface).start().await;
+    team.say(ANA, "cache purge home\u{202e}ne").await;
+    team.hears_among("the invisible character U+202E");
+    team.say(ANA, &format!("cache purge {}", "k".repeat(1_600))).await;
+    team.hears("cache purge was not offered: its line is too long to show whole. Nothing ran.");
+    team.say(ANA, &"k".repeat(16_001)).await;
+    team.hears("That message is over the limit of 16000 characters, so nothing ran.");
+
+    let token = format!("ghp_{}", "z9".repeat(18));
+    team.say(ANA, &format!("logs search api --query {token}")).await;
+    team.hears_among("logs search did not run: query holds what looks like a secret.");
+    assert!(!team.backend.has_been_called());
+    assert!(team.store.take().iter().all(|call| !call.request.contains(&token)));
+}
+
+async fn a_role_allows_only_the_input_that_it_names(surface: Surface) {
+    let mut team = Setup::on(surface).start().await;
+    team.offer(DEV, "deploy start api --env staging").await;
+    team.say(DEV, "deploy start api --env PROD").await;
+    team.hears("You may not run deploy start like this: it takes the role oncall.");
+    team.say(SAM, "deploy start api --env staging").await;
+    team.hears("You may not run deploy start like this: it takes one of the roles developer, oncall.");
+}
+
+async fn help_lists_what_the_person_may_run(surface: Surface) {
+    let mut team = Setup::on(surface).start().await;
+    team.say(DEV, "help").await;
+    let help = team.hears_among("deploy start <service>").text;
+    assert!(
+        help.contains("repo test") && help.contains("agent:general") && !help.contains("cache purge"),
+        "{help}"
+    );
+    team.say(ANA, "help purging").await;
+    team.hears("cache purge <key>\n    Drop one key from the cache.");
+    team.say(ANA, "help deploy start").await;
+    team.hears_among("Class: write; destructive when env is production.");
+    team.say(GUEST, "help").await;
+    team.hears("No role lets you run anything here.");
+}
+
+#[tokio::test]
+async fn on_a_typed_surface_only_the_line_entrance_writes() {
+    let mut team = Team::new().await;
+    assert_eq!(team.typed(Entrance::Prose, "cache purge home").await.text, "To run this: cache purge home");
+    team.model.binds("cache_purge", json!({"key": "it's"}));
+    assert_eq!(
+        team.typed(Entrance::Prose, "please drop it's from the cache").await.text,
+        "To run this: cache purge \"it's\""
+    );
+    assert!(
+        team.typed(Entrance::Line, "please drop home from the cache")
+            .await
+            .text
+            .starts_with("There is no such command.")
+    );
+    assert!(!team.backend.has_been_called());
+    assert_eq!(team.typed(Entrance::Line, "cache purge a/b?c").await.text, "ok");
+    assert_eq!(team.backend.calls(), ["DELETE /cache/a%2Fb%3Fc"]);
+}
+
+#[tokio::test]
+async fn without_a_model_a_sentence_gets_the_nearest_commands() {
+    let mut team = Setup::default()
+        .changing("[model]\nprovider = \"openai\"\nname = \"scripted\"\nbase_url = \"{model}/v1\"", "")
+        .start()
+        .await;
+    team.say(SAM, "who is on call?").await;
+    team.hears_among(
+        "No model is set up here, so only typed lines work.\nThe nearest commands:\noncall show <team>",
+    );
+}

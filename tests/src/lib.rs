@@ -16,3 +16,19 @@ pub const DEV: Who = Who("dev");
 pub const SAM: Who = Who("sam");
 /// Not a full member.
 pub const GUEST: Who = Who("guest");
+
+/// Makes a test of each named `async fn(Surface)`, once for every chat platform.
+#[macro_export]
+macro_rules! on_every_platform {
+    ($($test:ident),* $(,)?) => {
+        $crate::on_every_platform!(@on on_slack, Slack, $($test),*);
+    };
+    (@on $module:ident, $surface:ident, $($test:ident),*) => {
+        mod $module {
+            $(#[tokio::test]
+            async fn $test() {
+                super::$test(usher_core::request::Surface::$surface).await
+            })*
+        }
+    };
+}

@@ -267,6 +267,15 @@ impl Team {
         self.door = setup.door(&self.urls, &self.store, &self.queue, &self.clock).await;
     }
 
+    /// An agent's or a job's callback.
+    pub async fn report(&mut self, run: &str, token: &str, event: Value) -> u16 {
+        let request = Request::post(format!("/v1/runs/{run}/events"))
+            .header("authorization", format!("Bearer {token}"));
+        let (status, _) = self.post(request.body(event.to_string().into()).unwrap()).await;
+        self.work().await;
+        status.as_u16()
+    }
+
     /// From the command line.
     pub async fn typed(&mut self, entrance: Entrance, text: &str) -> Answer {
         let typed = Typed {
@@ -287,6 +296,27 @@ impl Team {
         self.platform
             .next_shown()
             .unwrap_or_else(|| panic!("the door said nothing; breaches: {:?}", self.breaches.take()))
+    }
+
+    /// The door's next message, which must read exactly so.
+    #[track_caller]
+    pub fn hears(&self, expected: &str) -> Shown {
+        let shown = self.heard();
+        assert_eq!(shown.to_string(), expected);
+        shown
+    }
+
+    #[track_caller]
+    pub fn hears_among(&self, expected: &str) -> Shown {
+        let shown = self.heard();
+        assert!(shown.to_string().contains(expected), "{expected:?} is not in:\n{shown}");
+        shown
+    }
+
+    /// Types a write, and returns its offer.
+    pub async fn offer(&mut self, who: Who, line: &str) -> Shown {
+        self.say(who, line).await;
+        self.hears_among("[Run] [Cancel]")
     }
 
     /// Oldest first.

@@ -23,6 +23,18 @@ impl Received {
         serde_json::from_str(&self.body).unwrap()
     }
 
+    /// Checked as a Standard Webhooks receiver would, under the key in `HOOK_SECRET`.
+    pub fn is_signed(&self) -> bool {
+        let key = aws_lc_rs::hmac::Key::new(aws_lc_rs::hmac::HMAC_SHA256, b"secret-of-the-webhook-tests");
+        let content =
+            format!("{}.{}.{}", self.header("webhook-id"), self.header("webhook-timestamp"), self.body);
+        let tag = base64::Engine::encode(
+            &base64::engine::general_purpose::STANDARD,
+            aws_lc_rs::hmac::sign(&key, content.as_bytes()),
+        );
+        self.header("webhook-signature") == format!("v1,{tag}")
+    }
+
     pub fn header(&self, name: &str) -> &str {
         self.headers.get(name).map_or("", |value| value.to_str().unwrap())
     }

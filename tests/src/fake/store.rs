@@ -38,6 +38,15 @@ impl Tap {
         std::mem::take(&mut self.seen.lock().unwrap())
     }
 
+    /// All that a table holds, in DynamoDB's JSON.
+    pub fn items(&self, table: &str) -> Vec<serde_json::Value> {
+        let scan = serde_json::from_value(serde_json::json!({"TableName": table})).unwrap();
+        serde_json::to_value(self.embedded.database().scan(scan).unwrap()).unwrap()["Items"]
+            .as_array()
+            .unwrap()
+            .clone()
+    }
+
     /// Fails each request whose body this picks out, until [`Tap::mend`].
     pub fn fail(&self, when: impl Fn(&str) -> bool + Send + 'static) {
         *self.outage.lock().unwrap() = Some(Box::new(when));

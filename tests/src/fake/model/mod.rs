@@ -91,7 +91,7 @@ impl FakeModel {
         self.calls("intake", json!({"answer": answer, "reason": "So it reads."}))
     }
 
-    /// `forcing`, `max_tokens` or `reasoning`, as newer models refuse them.
+    /// `forcing`, `max_tokens`, `reasoning` or `choice of schemas`, as hosted models refuse them.
     pub fn refuses(&self, setting: &'static str) -> &Self {
         self.inner.lock().unwrap().refused.push(setting);
         self

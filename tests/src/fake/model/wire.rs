@@ -35,6 +35,9 @@ pub fn complaint(setting: &str, body: &Value) -> Option<&'static str> {
             .and(Some("'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.")),
         "reasoning" => (body.get("tools").is_some() && body["reasoning_effort"] != "none")
             .then_some("Function tools with reasoning_effort are not supported"),
+        "choice of schemas" => body
+            .pointer("/response_format/json_schema/schema/anyOf")
+            .and(Some("Invalid schema: it must have type 'object'")),
         other => panic!("no such setting: {other}"),
     }
 }
@@ -66,9 +69,7 @@ impl Wire {
                 && items(tools).count() <= 128,
             "tool names and number",
         )?;
-        let formats = ["/response_format/json_schema/schema", "/output_config/format/schema"]
-            .into_iter()
-            .filter_map(|path| body.pointer(path));
+        let formats = ["/output_config/format/schema"].into_iter().filter_map(|path| body.pointer(path));
         require(
             at(tools, schema)
                 .into_iter()

@@ -5,7 +5,7 @@ use usher_core::decision::Refusal;
 use usher_core::ids::RunId;
 use usher_core::record::{Act, Entry, Outcome};
 use usher_core::reply::{Reply, clicks, decisions};
-use usher_core::request::Sender;
+use usher_core::request::{Sender, Standing};
 use usher_core::thread::Conversation;
 
 use super::invoke::Occasion;
@@ -65,11 +65,14 @@ impl Door {
         opened: &Opened,
         started: Option<&Act>,
     ) -> Result<Option<Reply>> {
-        if scene.shift.is_dead_letter {
-            return Ok(Some(decisions::abandoned()));
-        }
-        if self.is_too_old(arrival) {
-            return Ok(Some(decisions::refusal(&Refusal::TooOld)));
+        if scene.shift.is_dead_letter || self.is_too_old(arrival) {
+            // "Nothing ran" would invite a second run of what another click has run.
+            let is_spent = self.store.story(opened.offer()).await?.is_some_and(|story| story.click.is_some());
+            return Ok(Some(match (is_spent, scene.shift.is_dead_letter) {
+                (true, _) => clicks::rebuff(&Rebuff::Spent),
+                (false, true) => decisions::abandoned(),
+                (false, false) => decisions::refusal(&Refusal::TooOld),
+            }));
         }
         let (place, terms) = (&arrival.origin.place, &click.terms);
         let words = match offered_agent(&terms.line) {
@@ -92,6 +95,11 @@ impl Door {
         let spent = Entry::Spent { by: clicker.id.clone(), verb: opened.verb() };
         let mut batch = self.store.batch();
         let finale = match redeem(&self.config, opened, deed.clone(), parties.0, parties.1) {
+            Err(rebuff @ (Rebuff::Refused(_) | Rebuff::NotAnApprover { .. }))
+                if [&requester, &clicker].iter().any(|person| person.standing == Standing::Unknown) =>
+            {
+                return Ok(Some(clicks::rebuff(&rebuff).then(decisions::unidentified())));
+            }
             Err(rebuff) => return Ok(Some(clicks::rebuff(&rebuff))),
             Ok(Redeemed::Run(permit)) if started.is_some() && !permit.deed().is_repeatable() => {
                 return Ok(Some(Reply::default()));
@@ -105,6 +113,10 @@ impl Door {
                     spends: started.is_none().then_some(spent),
                 };
                 let finale = self.invoke(scene, permit, occasion, &mut batch).await?;
+                // A second try that fails says nothing about the first.
+                if started.is_some() && finale.outcome == Outcome::Failed {
+                    return Ok(Some(Reply::default()));
+                }
                 // A run's status names its line and its people itself.
                 let lead = clicks::confirmed(&line, &requester.id, approver.map(|approver| &approver.id));
                 if finale.run.is_some() { finale } else { Finale { lead, ..finale } }

@@ -1,6 +1,6 @@
 //! Acts on an operation's decision. Nothing in the job is trusted: roles and binds are checked again.
 
-use usher_core::catalogue::Builtin;
+use usher_core::catalogue::{Builtin, Class};
 use usher_core::click::{Terms, Verb};
 use usher_core::decision::{Decision, How, Question, Refusal};
 use usher_core::ids::{AgentName, RoleName};
@@ -34,7 +34,7 @@ struct Case<'a> {
 impl Door {
     /// A message that reached the dead-letter queue without ever being taken up.
     pub(super) async fn abandon(&self, arrival: &Arrival, message: &Message, shift: Shift) -> Result<()> {
-        if !message.addressed {
+        if !message.addressed && !self.is_for_door(arrival, message).await? {
             return Ok(());
         }
         let brief = Brief::new(
@@ -118,6 +118,13 @@ impl Door {
                 Finale::new(Outcome::Failed, self.act_of(case), decisions::abandoned())
             }
         };
+        // However a second try comes to nothing, the first may have had its effect.
+        if let Some(act) = &case.interrupted
+            && matches!(finale.outcome, Outcome::Failed | Outcome::Refused | Outcome::Denied)
+            && (act.class != Some(Class::Read) || matches!(decision, Some(Decision::Steer(_))))
+        {
+            finale = self.interrupted(scene, act, batch).await?;
+        }
         if finale.outcome == Outcome::Denied && case.person.standing == Standing::Unknown {
             finale.body = finale.body.then(decisions::unidentified());
         }

@@ -22,6 +22,10 @@ struct Briefing {
     halt: Option<Refusal>,
 }
 
+fn is_past_gate(effect: &Effect) -> bool {
+    !matches!(effect, Effect::Ask(Caller::Intake) | Effect::Conclude(Decision::Ignore))
+}
+
 impl Door {
     pub(super) async fn begin(
         &self,
@@ -38,7 +42,9 @@ impl Door {
         } else {
             // Nothing is claimed, and so nothing stored, for a message that is plainly not for the door.
             match self.brief(&arrival, &message).await? {
-                Some(briefing) if !self.is_plainly_ignored(&briefing.brief) => {
+                Some(briefing)
+                    if self.first_effect(&briefing.brief) != Effect::Conclude(Decision::Ignore) =>
+                {
                     (claiming.await?, Some(briefing))
                 }
                 _ => return Ok(None),
@@ -114,13 +120,18 @@ impl Door {
         Ok(Some(Briefing { brief, turn: turn.filter(|_| !is_closed), halt }))
     }
 
-    fn is_plainly_ignored(&self, brief: &Brief) -> bool {
-        let first = Operation::new(brief.clone(), &self.config, self.now()).step(
-            Event::Resume,
-            &self.config,
-            self.now(),
-        );
-        first.effect == Effect::Conclude(Decision::Ignore)
+    fn first_effect(&self, brief: &Brief) -> Effect {
+        let mut operation = Operation::new(brief.clone(), &self.config, self.now());
+        operation.step(Event::Resume, &self.config, self.now()).effect
+    }
+
+    /// Whether an unmentioned reply is known to be for the door, without asking a model.
+    pub(super) async fn is_for_door(&self, arrival: &Arrival, message: &Message) -> Result<bool> {
+        if let Some(story) = self.store.story(&arrival.id).await?.filter(|story| story.brief.is_some()) {
+            return Ok(story.outcome != Some(Outcome::Ignored));
+        }
+        let first = self.brief(arrival, message).await?.map(|briefing| self.first_effect(&briefing.brief));
+        Ok(first.as_ref().is_some_and(is_past_gate))
     }
 
     async fn deliberate(
@@ -138,10 +149,7 @@ impl Door {
         let mut sign = None;
         let mut is_counted = !is_first;
         loop {
-            if is_first
-                && sign.is_none()
-                && !matches!(effect, Effect::Ask(Caller::Intake) | Effect::Conclude(Decision::Ignore))
-            {
+            if is_first && sign.is_none() && is_past_gate(&effect) {
                 sign = self.start_showing_work(&arrival);
             }
             let event = match &effect {

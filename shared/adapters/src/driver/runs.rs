@@ -17,7 +17,7 @@ use usher_core::thread::Owner;
 use super::outbox::Address;
 use super::settle::{Cue, Finale, Reach, Scene};
 use super::{Door, Result, Shift};
-use crate::backend;
+use crate::backend::{self, Failure};
 use crate::chat::{Audience, ChatError, Delivery};
 use crate::job::Job;
 use crate::store::StepKey;
@@ -64,8 +64,11 @@ impl Door {
             .await
             {
                 Ok(_) => Finale::new(Outcome::Steered, act, runs::steered(&owner.run)),
-                Err(failure) => {
-                    Finale::new(Outcome::Failed, act, runs::steer_failed(&owner.run, &redact(failure.text())))
+                Err(Failure::Unknown { cause }) => {
+                    Finale::new(Outcome::Unknown, act, runs::steer_unconfirmed(&owner.run, &redact(&cause)))
+                }
+                Err(Failure::Failed { error, .. }) => {
+                    Finale::new(Outcome::Failed, act, runs::steer_failed(&owner.run, &redact(&error)))
                 }
             },
         )

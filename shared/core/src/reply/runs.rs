@@ -60,6 +60,10 @@ pub fn steer_failed(run: &RunId, error: &str) -> Reply {
     Reply::saying(spans!["Your message could not be passed on to run ", code(run), format!(": {error}")])
 }
 
+pub fn steer_unconfirmed(run: &RunId, cause: &str) -> Reply {
+    Reply::saying(spans!["Your message may or may not have reached run ", code(run), format!(": {cause}.")])
+}
+
 pub fn list(runs: &[RunState]) -> Reply {
     let row = |RunState { run, .. }: &RunState| {
         format!(

@@ -2,11 +2,16 @@
 //!
 //! The SDK's requests are handed over in process. A port would have no password, and dynoxide
 //! lets any web page talk to one.
+//!
+//! Every write survives a killed process. Only the audit entry before a change waits for the disk,
+//! so a power cut can lose the latest reads and replies, but no spent offer and no record of a write.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use aws_sdk_dynamodb::config::{BehaviorVersion, Credentials, Region, StalledStreamProtectionConfig};
+use aws_sdk_dynamodb::config::{
+    BehaviorVersion, Builder, Credentials, Region, StalledStreamProtectionConfig,
+};
 use aws_smithy_runtime_api::client::http::{
     HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn,
 };
@@ -19,7 +24,11 @@ use usher_adapters::store::{Store, Tables};
 pub const FILE: &str = "usher.db";
 
 #[derive(Clone)]
-pub struct Embedded(Database);
+pub struct Embedded {
+    database: Database,
+    /// SQLite's write-ahead log.
+    journal: Option<PathBuf>,
+}
 
 impl std::fmt::Debug for Embedded {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -38,18 +47,25 @@ impl Embedded {
             .create(folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
         let path = folder.join(FILE);
-        Ok(Self(
-            Database::new(&path.to_string_lossy())
-                .with_context(|| format!("cannot open the store {}", path.display()))?,
-        ))
+        let cannot_open = || format!("cannot open the store {}", path.display());
+        let database = Database::new(&path.to_string_lossy()).with_context(cannot_open)?;
+        // This is dynoxide's only way to `synchronous = NORMAL`.
+        database.disable_bulk_loading().with_context(cannot_open)?;
+        Ok(Self { database, journal: Some(folder.join(format!("{FILE}-wal"))) })
+    }
+
+    pub fn in_memory() -> Result<Self> {
+        Ok(Self { database: Database::memory()?, journal: None })
     }
 
     pub fn database(&self) -> &Database {
-        &self.0
+        &self.database
     }
 
     pub async fn store(&self, clock: &Clock) -> Result<Store> {
-        store_on(self.clone(), clock).await
+        let (store, journal) = (store_on(self.clone(), clock).await?, self.journal.clone());
+        let flush = |journal| std::fs::OpenOptions::new().write(true).open(journal)?.sync_data();
+        Ok(store.flushing(move || journal.clone().map_or(Ok(()), flush)))
     }
 
     /// The status and the body that DynamoDB would answer.
@@ -59,7 +75,7 @@ impl Embedded {
             ($($name:literal => $method:ident,)*) => {
                 match operation {
                     $($name => serde_json::from_slice(body).map_err(invalid).and_then(|request| {
-                        serde_json::to_string(&self.0.$method(request)?).map_err(invalid)
+                        serde_json::to_string(&self.database.$method(request)?).map_err(invalid)
                     }),)*
                     other => Err(DynoxideError::ValidationException(format!("the embedded store does not take {other}"))),
                 }
@@ -100,17 +116,23 @@ impl HttpConnector for Embedded {
 
 /// The store behind any connector, with its tables made. Tests put faults in between.
 pub async fn store_on(connector: impl HttpConnector + 'static, clock: &Clock) -> Result<Store> {
+    let store = store_with(client_on(connector), clock);
+    store.create_tables().await?;
+    Ok(store)
+}
+
+pub fn client_on(connector: impl HttpConnector + 'static) -> Builder {
     let connector = SharedHttpConnector::new(connector);
-    let config = aws_sdk_dynamodb::Config::builder()
+    aws_sdk_dynamodb::Config::builder()
         .behavior_version(BehaviorVersion::latest())
         .region(Region::from_static("local"))
         .credentials_provider(Credentials::new("local", "local", None, None, "usher"))
         .endpoint_url("http://127.0.0.1")
         .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
-        .http_client(http_client_fn(move |_, _| connector.clone()));
+        .http_client(http_client_fn(move |_, _| connector.clone()))
+}
+
+pub fn store_with(client: Builder, clock: &Clock) -> Store {
     let tables = Tables { log: "log".into(), state: "state".into() };
-    let store =
-        Store::new(move || aws_sdk_dynamodb::Client::from_conf(config.build()), tables, clock.clone());
-    store.create_tables().await?;
-    Ok(store)
+    Store::new(move || aws_sdk_dynamodb::Client::from_conf(client.build()), tables, clock.clone())
 }

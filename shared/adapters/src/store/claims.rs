@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use usher_core::catalogue::Class;
 use usher_core::ids::RequestId;
 use usher_core::limits::CLAIM_MEMORY;
 use usher_core::record::Act;
@@ -102,6 +103,7 @@ impl Batch {
     /// From here on, nobody who takes the step over may assume that the effect has not happened.
     pub fn start(&mut self, lease: &Lease, act: &Act) {
         self.change(lease.change().set("started", json(act)), Some(Guard::Lease));
+        self.precedes_change = act.class != Some(Class::Read);
     }
 
     /// With `keep`, the lease is held on, so that a duplicate cannot deliver the result as well.

@@ -49,6 +49,7 @@ pub struct Tables {
 }
 
 type Connect = Box<dyn FnOnce() -> Client + Send>;
+type Flush = dyn Fn() -> std::io::Result<()> + Send + Sync;
 
 #[derive(Clone)]
 pub struct Store {
@@ -58,6 +59,7 @@ pub struct Store {
     clock: Clock,
     /// Wakes whoever waits for an answer in this same process.
     answered: Arc<tokio::sync::Notify>,
+    flush: Option<Arc<Flush>>,
 }
 
 impl Store {
@@ -67,6 +69,12 @@ impl Store {
             tables: Arc::new(tables),
             clock,
             answered: Arc::default(),
+            flush: None,
         }
+    }
+
+    /// For a store that answers before a write is on disk: `flush` runs before any effect but a read.
+    pub fn flushing(self, flush: impl Fn() -> std::io::Result<()> + Send + Sync + 'static) -> Self {
+        Self { flush: Some(Arc::new(flush)), ..self }
     }
 }

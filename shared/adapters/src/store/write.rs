@@ -109,6 +109,7 @@ pub struct Batch {
     /// The log's entries among them, for the metrics.
     pub(crate) entries: Vec<usher_core::record::Entry>,
     pub(super) answers: bool,
+    pub(super) precedes_change: bool,
 }
 
 impl Batch {
@@ -180,6 +181,9 @@ impl Batch {
             .when(is_passing)
             .await
             .map_err(|error| lost(&error).map_or_else(|| StoreError::of(error), StoreError::Lost))?;
+        if let Some(flush) = self.store.flush.as_ref().filter(|_| self.precedes_change) {
+            flush().map_err(StoreError::of)?;
+        }
         if self.answers {
             self.store.answered.notify_waiters();
         }
@@ -193,7 +197,13 @@ fn patience() -> ExponentialBuilder {
 
 impl Store {
     pub fn batch(&self) -> Batch {
-        Batch { store: self.clone(), writes: Vec::new(), entries: Vec::new(), answers: false }
+        Batch {
+            store: self.clone(),
+            writes: Vec::new(),
+            entries: Vec::new(),
+            answers: false,
+            precedes_change: false,
+        }
     }
 
     pub(super) async fn put(&self, item: Item) -> Result<(), StoreError> {

@@ -1,5 +1,6 @@
 //! A scripted model behind the three providers' APIs.
 
+mod literal;
 mod wire;
 
 use std::collections::VecDeque;
@@ -14,6 +15,7 @@ use serde_json::{Value, json};
 use usher_adapters::services::Clock;
 
 use super::Breaches;
+pub use literal::literal;
 use wire::Wire;
 
 #[derive(Clone, Debug, Default)]

@@ -6,6 +6,7 @@ mod blocks;
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use axum::Router;
 use axum::body::Body;
 use axum::http::Request;
 use jiff::Timestamp;
@@ -77,13 +78,18 @@ pub struct FakeSlack {
 
 impl FakeSlack {
     pub async fn start(breaches: Breaches) -> Self {
+        Self::behind(breaches, |api| api).await
+    }
+
+    /// With something in front of its API.
+    pub async fn behind(breaches: Breaches, front: impl FnOnce(Router) -> Router) -> Self {
         let workspace = Arc::new(Mutex::new(Workspace { channel: "C0OPS".into(), ..Workspace::default() }));
         let at = |url: &str| Self {
             url: url.to_owned(),
             workspace: workspace.clone(),
             breaches: breaches.clone(),
         };
-        at(&super::serve(|url| api::router(at(url))).await)
+        at(&super::serve(|url| front(api::router(at(url)))).await)
     }
 
     pub fn api_url(&self) -> String {

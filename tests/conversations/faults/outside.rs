@@ -1,0 +1,127 @@
+//! The HTTP services around the door: faults in front of any of them, and the backend and agents.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router};
+use serde_json::{Value, json};
+use usher::local::database::Embedded;
+use usher_adapters::services::Clock;
+use usher_core::record::Entry;
+
+use super::chaos::{Chaos, Fault, Flaw, Service};
+use super::ledger::{Effect, Ledger};
+use super::queue::{Agenda, Errand, Post};
+use super::store::entries;
+
+const HANG: Duration = Duration::from_secs(10);
+const GARBAGE: [&str; 4] = [
+    "<html>Bad gateway</html>",
+    "{\"ok\":",
+    "[\u{0}]",
+    r#"{"choices": [{"message": {"content": "Gladly!"}}]}"#,
+];
+
+#[derive(Clone)]
+pub struct World {
+    pub chaos: Arc<Chaos>,
+    pub agenda: Arc<Agenda>,
+    pub ledger: Arc<Mutex<Ledger>>,
+    pub embedded: Embedded,
+    pub clock: Clock,
+}
+
+impl World {
+    pub fn shaky(&self, service: Service, router: Router) -> Router {
+        router.layer(from_fn_with_state((self.clone(), service), interfere))
+    }
+
+    pub fn backend(&self) -> Router {
+        self.shaky(Service::Backend, Router::new().fallback(act).with_state(self.clone()))
+    }
+
+    /// An agent reports progress and then its end, or goes silent.
+    fn report_on(&self, run: &Value) {
+        let text = |name: &str| run[name].as_str().unwrap().to_owned();
+        let last = self.chaos.pick(&["done", "done", "failed", "progress"]);
+        for (id, kind) in [("1", "progress"), ("2", last)] {
+            let body = json!({"id": id, "type": kind, "text": format!("Step {id}.")}).to_string();
+            let post = Post::Report { run: text("id"), token: text("token"), body };
+            self.agenda
+                .add(Duration::from_secs(self.chaos.pick(&[0, 3, 60])), Errand::Post { post, retries: 3 });
+        }
+    }
+}
+
+async fn interfere(
+    State((world, service)): State<(World, Service)>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let (chaos, path) = (&world.chaos, request.uri().path().to_owned());
+    let Some(fault) = chaos.fault(service) else { return pass(&world, path, request, next).await };
+    if fault.lands() {
+        pass(&world, path, request, next).await;
+    }
+    chaos.kill_on(Some(fault)).await;
+    match fault {
+        Fault::Throttle => {
+            (StatusCode::TOO_MANY_REQUESTS, [("retry-after", chaos.pick(&["0", "30"]))]).into_response()
+        }
+        Fault::Garbage => chaos.pick(&GARBAGE).into_response(),
+        // Only a backend's timeout can be set low enough to be sat out.
+        Fault::Hang | Fault::LostAnswer if service == Service::Backend && chaos.one_in(8) => {
+            std::future::pending().await
+        }
+        Fault::Hang | Fault::LostAnswer => {
+            world.clock.advance(HANG);
+            // Unwinding is how a handler closes its connection without an answer.
+            std::panic::resume_unwind(Box::new(()))
+        }
+        _ => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    }
+}
+
+async fn pass(world: &World, path: String, request: Request, next: Next) -> Response {
+    let response = next.run(request).await;
+    if path.starts_with("/respond/") && response.status().is_success() {
+        world.ledger.lock().unwrap().responded.insert(path);
+    }
+    response
+}
+
+/// Whether there was a click and an audit entry is noted at the moment of the effect.
+async fn act(State(world): State<World>, uri: Uri, headers: HeaderMap, body: String) -> Response {
+    let event: Value = serde_json::from_str(&body).unwrap_or_default();
+    let (name, command, words) = match uri.path()[1..].split_once('/') {
+        Some((verb, item)) => (verb, format!("item {verb}"), item),
+        None => {
+            let text = |name| event[name].as_str().unwrap();
+            (text("type"), format!("agent:{}", text("agent")), text("text"))
+        }
+    };
+    let index: usize = words.rsplit('m').next().unwrap().parse().unwrap();
+    let key = headers["idempotency-key"].to_str().unwrap().to_owned();
+
+    let conversation = &mut world.ledger.lock().unwrap().conversations[index];
+    // A lookup has a key of its own.
+    let request =
+        conversation.requests.iter().find(|id| id.as_str() == key).unwrap_or(&conversation.requests[0]);
+    let had_audit_entry = entries(&world.embedded, request)
+        .iter()
+        .any(|(_, entry)| matches!(entry, Entry::Started(act) if act.command.as_ref() == Some(&command)));
+    let had_consent = conversation.has_consent;
+    conversation.effects.push(Effect { name: name.to_owned(), command, key, had_consent, had_audit_entry });
+    world.chaos.count(format!("effect {name}"));
+    if name == "run.start" {
+        world.report_on(&event["run"]);
+    }
+    match world.chaos.flaw {
+        Some(Flaw::BackendDeniesItsWork) => StatusCode::BAD_REQUEST.into_response(),
+        _ => Json(format!("{name} m{index}")).into_response(),
+    }
+}

@@ -1,0 +1,128 @@
+//! What people say, and what they do about what the door shows them.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use usher_core::ids::RequestId;
+use usher_tests::fake::slack::FakeSlack;
+use usher_tests::{ANA, Platform, SAM, Said, Shown, Who};
+
+use super::ledger::Conversation;
+use super::outside::World;
+use super::queue::{Errand, Post};
+
+/// Each is followed by the conversation's item.
+const OPENINGS: &[&str] = &[
+    "item show",
+    "item test",
+    "item pin",
+    "item drop",
+    "please item_show key",
+    "please item_test key",
+    "please item_pin key",
+    "please item_drop key",
+    "please lookup_item_find key ITEM then item_show key",
+    "please agent name general about",
+    "please ask question which",
+    "agent:scout look at",
+    "agent:coder mend",
+];
+const QUESTION: &str = "which";
+/// All at the same moment. Only Ana may use the offer.
+const PRESSES: &[&[(Who, &str)]] = &[
+    &[(ANA, "Run")],
+    &[(ANA, "Run"), (ANA, "Run")],
+    &[(ANA, "Run"), (ANA, "Run"), (ANA, "Run")],
+    &[(ANA, "Run"), (ANA, "Cancel")],
+    &[(ANA, "Run"), (SAM, "Run")],
+    &[(ANA, "Cancel")],
+    &[(SAM, "Run")],
+];
+const SLACK_RETRIES: u8 = 3;
+
+pub struct People {
+    pub world: World,
+    pub slack: FakeSlack,
+}
+
+impl People {
+    pub fn open_conversation(&self) {
+        let conversations = &mut self.world.ledger.lock().unwrap().conversations;
+        let index = conversations.len();
+        let opening = self.world.chaos.pick(OPENINGS).replace("ITEM", &format!("m{index}"));
+        let mut conversation = Conversation { opening: format!("{opening} m{index}"), ..Default::default() };
+        let text = conversation.opening.clone();
+        self.say(&mut conversation, index, &text, true);
+        conversations.push(conversation);
+    }
+
+    fn say(&self, conversation: &mut Conversation, index: usize, text: &str, mentions_door: bool) {
+        let (chaos, starts_thread) = (&self.world.chaos, conversation.requests.is_empty());
+        let mut envelope = self.slack.event(&Said { who: ANA, text, mentions_door, starts_thread }, text);
+        let field = |name: &str| envelope["event"][name].as_str().unwrap().to_owned();
+        let id = RequestId::derive(&["slack", &field("channel"), &field("ts")]);
+        match starts_thread {
+            true => conversation.thread = field("ts"),
+            false => envelope["event"]["thread_ts"] = conversation.thread.as_str().into(),
+        }
+        let at = Duration::from_secs(chaos.below(if starts_thread { 60 } else { 3 }) as u64);
+        // Where the door also hears the channel's messages, a mention comes as two events.
+        for _ in 0..if mentions_door && chaos.one_in(3) { 2 } else { 1 } {
+            let (body, receipt) = (envelope.to_string(), id.to_string());
+            let post = Post::Slack { body, conversation: index, receipt, is_consent: false };
+            self.world.agenda.add(at, Errand::Post { post, retries: SLACK_RETRIES });
+            envelope["event"]["type"] = "message".into();
+        }
+        chaos.count("messages");
+        conversation.requests.push(id);
+    }
+
+    pub async fn read_replies(&self) {
+        while let Some(shown) = self.slack.next_shown() {
+            let (index, is_news) = self.file(&shown);
+            if is_news && !shown.buttons.is_empty() {
+                let delay = self.world.chaos.delay();
+                for (who, label) in self.world.chaos.pick(PRESSES) {
+                    let post = self.press(*who, label, &shown, index).await;
+                    self.world.agenda.add(delay, Errand::Post { post, retries: 0 });
+                }
+            }
+            let conversation = &mut self.world.ledger.lock().unwrap().conversations[index];
+            if conversation.requests.len() == 1 && shown.text.starts_with(QUESTION) {
+                self.say(conversation, index, &format!("please item_test key m{index}"), false);
+            } else if conversation.requests.len() == 1 && shown.text.contains("is running") {
+                self.say(conversation, index, &format!("please decline reason hurry m{index}"), true);
+            }
+        }
+    }
+
+    /// Returns the conversation that it belongs to, and whether its text is new there.
+    fn file(&self, shown: &Shown) -> (usize, bool) {
+        let conversations = &mut self.world.ledger.lock().unwrap().conversations;
+        let is_here = |conversation: &Conversation| {
+            shown.native["thread_ts"] == conversation.thread
+                || conversation.shown.iter().any(|earlier| earlier.native["ts"] == shown.native["ts"])
+        };
+        let index = conversations.iter().position(is_here).unwrap_or_else(|| panic!("in no thread: {shown}"));
+        let seen = &mut conversations[index].shown;
+        let is_news = seen.iter().all(|earlier| earlier.text != shown.text);
+        seen.push(shown.clone());
+        (index, is_news)
+    }
+
+    async fn press(&self, who: Who, label: &str, offer: &Shown, conversation: usize) -> Post {
+        let button = offer.buttons.iter().find(|button| button.label == label).unwrap();
+        let request = self.slack.click(who, offer, button, self.world.clock.now());
+        let body = axum::body::to_bytes(request.into_body(), usize::MAX).await.unwrap();
+        let form: Vec<(String, String)> = serde_urlencoded::from_bytes(&body).unwrap();
+        let payload: Value = serde_json::from_str(&form[0].1).unwrap();
+        let url: url::Url = payload["response_url"].as_str().unwrap().parse().unwrap();
+        self.world.chaos.count("clicks");
+        Post::Slack {
+            body: String::from_utf8(body.into()).unwrap(),
+            conversation,
+            receipt: url.path().to_owned(),
+            is_consent: (who, label) == (ANA, "Run"),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! What must be true of each conversation once everything has come to rest.
+
+use std::collections::BTreeSet;
+
+use usher_core::record::{Entry, Outcome};
+use usher_tests::Sight;
+
+use super::ledger::{Conversation, Effect};
+use super::outside::World;
+use super::store::entries;
+
+/// The ranks of the steps that end a message, a click and a run.
+const ENDING: u8 = 50;
+const CLICK: u8 = 60;
+const RUN_END: u8 = 70;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Promise {
+    /// Every acknowledged message and click is answered, and every run that started is reported on.
+    Answered,
+    /// No write without the requester's click.
+    Clicked,
+    /// No effect twice, unless it is idempotent and under one key.
+    DoneOnce,
+    /// No effect before its audit entry.
+    Audited,
+    /// One decision and one answer a request.
+    DecidedOnce,
+    /// What ran is never reported as not having run, nor the reverse.
+    Truthful,
+}
+
+type Log = Vec<(u8, Entry)>;
+
+fn outcomes(log: &Log, ranks: &[u8]) -> Vec<Outcome> {
+    let of = |(rank, entry): &(u8, Entry)| match entry {
+        Entry::Ended(ending) if ranks.contains(rank) => Some(ending.outcome),
+        _ => None,
+    };
+    log.iter().filter_map(of).collect()
+}
+
+pub fn broken(world: &World) -> Vec<(Promise, String)> {
+    let (ledger, mut broken) = (world.ledger.lock().unwrap(), Vec::new());
+    for conversation in &ledger.conversations {
+        let logs: Vec<_> = conversation.requests.iter().map(|id| entries(&world.embedded, id)).collect();
+        let endings: Vec<_> = logs.iter().map(|log| outcomes(log, &[ENDING, CLICK, RUN_END])).collect();
+        endings.iter().flatten().for_each(|outcome| world.chaos.count(format!("outcome {outcome}")));
+        let effects = &conversation.effects;
+        for (promise, holds) in [
+            (Promise::Answered, is_answered(conversation, &logs, &ledger.responded)),
+            (Promise::Clicked, effects.iter().all(|effect| effect.had_consent || !effect.is_write())),
+            (Promise::DoneOnce, is_done_once(effects)),
+            (Promise::Audited, effects.iter().all(|effect| effect.had_audit_entry)),
+            (Promise::DecidedOnce, is_decided_once(conversation, &logs)),
+            (Promise::Truthful, is_truthful(conversation, &logs)),
+        ] {
+            if !holds {
+                let shown: Vec<_> = conversation.shown.iter().map(ToString::to_string).collect();
+                let Conversation { opening, acknowledged, .. } = conversation;
+                let how = format!("`{opening}`\n{acknowledged:?}\n{shown:?}\n{effects:?}\n{endings:?}");
+                broken.push((promise, how));
+            }
+        }
+    }
+    broken
+}
+
+/// Slack has no idempotent post, so the same words twice are one answer.
+fn answers(conversation: &Conversation) -> usize {
+    let posts = conversation.shown.iter().filter(|shown| shown.sight == Sight::Everyone);
+    posts.map(|shown| &shown.text).collect::<BTreeSet<_>>().len()
+}
+
+fn is_answered(conversation: &Conversation, logs: &[Log], responded: &BTreeSet<String>) -> bool {
+    let (clicks, messages): (Vec<_>, Vec<_>) =
+        conversation.acknowledged.iter().partition(|receipt| receipt.starts_with('/'));
+    let runs = logs.iter().filter(|log| outcomes(log, &[ENDING, CLICK]).contains(&Outcome::Started)).count();
+    let mut requests = conversation.requests.iter().zip(logs);
+    requests.all(|(id, log)| !messages.contains(&&id.to_string()) || !outcomes(log, &[ENDING]).is_empty())
+        && answers(conversation) >= messages.len() + runs
+        && clicks.into_iter().all(|click| responded.contains(click))
+}
+
+fn is_done_once(effects: &[Effect]) -> bool {
+    effects.iter().enumerate().filter(|(_, effect)| !effect.is_read()).all(|(position, effect)| {
+        let mut earlier = effects[..position].iter().filter(|earlier| earlier.name == effect.name);
+        earlier.all(|earlier| effect.is_idempotent() && earlier.key == effect.key)
+    })
+}
+
+fn is_decided_once(conversation: &Conversation, logs: &[Log]) -> bool {
+    let is_single = |log: &Log| {
+        log.iter().filter(|(_, entry)| matches!(entry, Entry::Decision(_))).count() <= 1
+            && [ENDING, CLICK, RUN_END].iter().all(|rank| outcomes(log, &[*rank]).len() <= 1)
+    };
+    let endings: usize = logs.iter().map(|log| outcomes(log, &[ENDING, RUN_END]).len()).sum();
+    logs.iter().all(is_single) && answers(conversation) <= endings
+}
+
+fn is_truthful(conversation: &Conversation, logs: &[Log]) -> bool {
+    conversation.requests.iter().zip(logs).all(|(id, log)| {
+        let mut effects = conversation.effects.iter().filter(|effect| effect.key == id.as_str());
+        match outcomes(log, &[ENDING, CLICK]).last() {
+            Some(Outcome::Ran | Outcome::Started | Outcome::Steered) => effects.next().is_some(),
+            Some(Outcome::Unknown) => true,
+            _ => effects.all(Effect::is_read),
+        }
+    })
+}

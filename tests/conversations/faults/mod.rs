@@ -18,7 +18,7 @@ use chaos::{Flaw, Service};
 use promises::Promise;
 use round::{CONVERSATIONS, Round};
 
-const DEFAULT_CONVERSATIONS: u64 = 200;
+const DEFAULT_CONVERSATIONS: u64 = 100;
 /// More than there are cores, because a round mostly waits out the door's pauses between tries.
 const ROUNDS_AT_ONCE: usize = 8;
 

@@ -10,6 +10,7 @@ use usher_adapters::services::{Aws, Secrets, Services};
 use usher_core::config::{Config, Problem, Severity};
 use usher_core::redact::redact;
 
+use crate::local::database::FILE;
 use crate::output::UsageError;
 
 #[derive(Clone, Debug)]
@@ -20,7 +21,15 @@ pub struct Project {
 
 impl Project {
     pub fn new(config_path: PathBuf, data: Option<PathBuf>) -> Self {
-        Self { data: data.unwrap_or_else(|| config_path.with_file_name(".usher")), config_path }
+        let (usual, demo) = (config_path.with_file_name(".usher"), Self::demo_data(&config_path));
+        // Where only the demo has run, its log is the one to read. A project never shares it.
+        let has_only_a_demo = !config_path.exists() && !usual.join(FILE).exists() && demo.join(FILE).exists();
+        Self { data: data.unwrap_or(if has_only_a_demo { demo } else { usual }), config_path }
+    }
+
+    /// Where `usher demo` keeps its configuration and its store.
+    pub fn demo_data(config_path: &Path) -> PathBuf {
+        config_path.with_file_name(".usher").join("demo")
     }
 
     pub fn env_path(&self) -> PathBuf {

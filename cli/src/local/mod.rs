@@ -1,5 +1,6 @@
 //! The same stages as on AWS, in one process, over a channel that carries the same JSON.
 
+pub mod chat;
 pub mod database;
 mod runner;
 mod server;

@@ -1,0 +1,110 @@
+//! A chat platform in this process, which the playground and the demo's terminal share.
+//!
+//! What people say and press goes to the queue as it would from Slack, and replies land on the [`Board`].
+
+mod board;
+pub mod people;
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use usher_adapters::job::{Arrival, Job};
+use usher_adapters::queue::QueueError;
+use usher_adapters::services::random_token;
+use usher_core::click::{Click, Terms, Verb};
+use usher_core::ids::{ChannelId, MessageId, PersonId, RequestId, ThreadId};
+use usher_core::reply::Buttons;
+use usher_core::request::{Entrance, Message, Origin, Place, Surface};
+
+pub use board::{Board, Content, Post};
+
+use super::Runner;
+
+/// Where a thread is, unless it stands in for a channel that a role names.
+pub const HOME_CHANNEL: &str = "local:general";
+
+#[derive(Clone)]
+pub struct LocalChat {
+    pub board: Arc<Board>,
+    pub runner: Arc<Runner>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Button {
+    Offer(Verb),
+    Choice(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PressError {
+    #[error("that message has no such button, or no longer")]
+    NoSuchButton,
+    #[error(transparent)]
+    Queue(#[from] QueueError),
+}
+
+pub fn place(channel: ChannelId, thread: Option<ThreadId>) -> Place {
+    Place { channel, thread, ..Place::typed(Surface::Local) }
+}
+
+pub fn new_thread(channel: ChannelId) -> Place {
+    place(channel, Some(ThreadId::new(fresh_id().as_str())))
+}
+
+/// The store outlives the process, so an id must not come round again.
+fn fresh_id() -> RequestId {
+    RequestId::derive(&["local", &random_token()])
+}
+
+impl LocalChat {
+    pub async fn say(&self, person: &PersonId, place: &Place, message: Message) -> Result<(), QueueError> {
+        let (door, request) = (self.runner.door(), fresh_id());
+        let received = door.services.clock.now();
+        let content =
+            Content::Said { by: person.clone(), text: message.text.clone(), addressed: message.addressed };
+        let post = self.board.add(place, Some(request.clone()), None, content);
+        let origin = Origin { place: place.clone(), message: Some(post.clone()), handle: None };
+        let arrival = Arrival { id: request, received, origin, sender: person.clone().into() };
+        let sent = door.queue.send(&Job::Message(arrival, message)).await;
+        // The door gives no sign when it lets a message pass.
+        let chat = self.clone();
+        tokio::spawn(async move {
+            chat.runner.idle().await;
+            chat.board.settle(&post);
+        });
+        sent
+    }
+
+    /// The token comes from the message, and the door alone judges whether this person may use it.
+    pub async fn press(&self, person: &PersonId, post: &MessageId, button: Button) -> Result<(), PressError> {
+        let post = self.board.find(post).filter(|post| post.is_visible_to(person));
+        let post = post.ok_or(PressError::NoSuchButton)?;
+        match (post.buttons(), button) {
+            (Some(Buttons::Offer { terms, run, cancel, .. }), Button::Offer(verb)) => {
+                let token = if verb == Verb::Run { run } else { cancel }.clone();
+                let terms = Terms { place: post.place.clone(), ..terms.clone() };
+                let door = self.runner.door();
+                let arrival = Arrival {
+                    id: fresh_id(),
+                    received: door.services.clock.now(),
+                    origin: Origin {
+                        place: post.place.clone(),
+                        message: Some(post.id.clone()),
+                        handle: None,
+                    },
+                    sender: person.clone().into(),
+                };
+                Ok(door.queue.send(&Job::Click(arrival, Click { token, verb, terms })).await?)
+            }
+            (Some(Buttons::Choices { question, choices }), Button::Choice(choice))
+                if choices.contains(&choice) =>
+            {
+                let answer =
+                    Message { answers: Some(question.clone()), ..Message::new(Entrance::Chat, &choice) };
+                Ok(self.say(person, &post.place, answer).await?)
+            }
+            _ => Err(PressError::NoSuchButton),
+        }
+    }
+}

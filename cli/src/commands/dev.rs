@@ -15,11 +15,12 @@ pub struct Args {
 
 pub async fn run(Args { port }: Args, Invocation { project, json }: Invocation) -> Result<Exit> {
     let server = Server::start(&project, project.services()?, port).await?;
+    let playground = server.playground.link(&server.url);
     if json {
-        say_json(&serde_json::json!({"url": server.url}))?;
+        say_json(&serde_json::json!({"url": server.url, "playground": playground}))?;
     } else {
         say(format!(
-            "Usher is listening on {0}\nSlack's request URL is {0}slack, through a tunnel of your choice.",
+            "Usher is listening on {0}\nThe playground is at {playground}\nSlack's request URL is {0}slack, through a tunnel of your choice.",
             server.url
         ))?;
     }

@@ -1,4 +1,4 @@
-//! A local door that listens: the router, and the chores that a schedule does on AWS.
+//! A local door that listens: the router, the playground, and the chores that a schedule does on AWS.
 
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
@@ -10,11 +10,15 @@ use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use url::Url;
+use usher_adapters::chat::{Chat, Chats};
 use usher_adapters::job::Job;
 use usher_adapters::services::Services;
+use usher_core::request::Surface;
 
+use super::chat::{Board, LocalChat};
 use super::database::Embedded;
 use super::{Runner, Wiring};
+use crate::playground::Playground;
 use crate::project::Project;
 
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
@@ -24,6 +28,8 @@ const TIME_TO_DRAIN: Duration = Duration::from_secs(10);
 pub struct Server {
     pub url: Url,
     pub runner: Arc<Runner>,
+    pub chat: LocalChat,
+    pub playground: Arc<Playground>,
     url_path: PathBuf,
     tasks: JoinSet<()>,
 }
@@ -37,19 +43,21 @@ impl Server {
         let url: Url = format!("http://{}/", listener.local_addr()?).parse()?;
         let embedded = Embedded::open(&project.data)?;
         let store = embedded.store(&services.clock).await?;
-        let runner = Runner::start(
-            config,
-            Wiring { services, store, chats: Default::default(), url: Some(url.clone()) },
-        );
+        let board = Arc::new(Board::default());
+        let chats = Chats::from([(Surface::Local, board.clone() as Arc<dyn Chat>)]);
+        let runner = Runner::start(config, Wiring { services, store, chats, url: Some(url.clone()) });
+        let chat = LocalChat { board, runner: runner.clone() };
         std::fs::write(project.url_path(), url.as_str())?;
 
         let mut tasks = JoinSet::new();
-        let router = runner.gateway().router();
+        let playground = Playground::new(chat.clone(), project.clone());
+        let router = runner.gateway().router().merge(playground.clone().router());
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         tasks.spawn(async { drop(axum::serve(listener, router).await) });
+        tasks.spawn(playground.clone().follow_configuration());
         tasks.spawn(sweep_runs(runner.clone()));
         tasks.spawn(delete_expired(embedded));
-        Ok(Self { url, runner, url_path: project.url_path(), tasks })
+        Ok(Self { url, runner, chat, playground, url_path: project.url_path(), tasks })
     }
 
     /// Local jobs live in memory, so those under way are given time to finish.

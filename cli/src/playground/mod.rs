@@ -1,1 +1,79 @@
 //! A chat with the local door, in the browser.
+//!
+//! People tunnel this port to Slack, so nothing here answers without the launch token.
+
+mod api;
+mod page;
+mod reload;
+mod setup;
+
+use std::sync::{Arc, OnceLock};
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::map_response;
+use axum::response::Response;
+use subtle::ConstantTimeEq;
+use tokio::sync::watch;
+use url::Url;
+use usher_adapters::ingest::Problem;
+use usher_adapters::services::random_token;
+use usher_core::limits::MAX_BODY_BYTES;
+
+use crate::local::chat::LocalChat;
+use crate::project::Project;
+
+/// Only the page's own files run, and no script may turn text into markup.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+    base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+
+pub struct Playground {
+    chat: LocalChat,
+    project: Project,
+    token: String,
+    last_check: watch::Sender<reload::Check>,
+    /// What an empty thread proposes, in place of the catalogue's simplest reads.
+    suggestions: OnceLock<Vec<String>>,
+}
+
+impl Playground {
+    pub fn new(chat: LocalChat, project: Project) -> Arc<Self> {
+        let (last_check, suggestions) = Default::default();
+        Arc::new(Self { chat, project, token: random_token(), last_check, suggestions })
+    }
+
+    /// The address that opens it, on a door that listens at `base`.
+    pub fn link(&self, base: &Url) -> String {
+        format!("{base}?token={}", self.token)
+    }
+
+    pub fn suggest(&self, messages: &[&str]) {
+        self.suggestions.get_or_init(|| messages.iter().map(ToString::to_string).collect());
+    }
+
+    pub fn router(self: Arc<Self>) -> Router {
+        page::routes()
+            .merge(api::routes(self.clone()))
+            .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+            .layer(map_response(protect))
+            .with_state(self)
+    }
+
+    fn admit(&self, token: &str) -> Result<(), Problem> {
+        let advice = "open the playground with the link that was printed when this door started";
+        let is_right = bool::from(token.as_bytes().ct_eq(self.token.as_bytes()));
+        is_right.then_some(()).ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, advice))
+    }
+}
+
+async fn protect(mut response: Response) -> Response {
+    let headers = [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::REFERRER_POLICY, "no-referrer"),
+        (header::CACHE_CONTROL, "no-store"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+}

@@ -1,0 +1,106 @@
+// The list of threads, and the open one: each request with its replies, and its trace beside them.
+
+import { getStory } from "./api.js";
+import { arrange, button, find, keeper, make } from "./dom.js";
+import { drawPost } from "./post.js";
+import { drawTrace } from "./trace.js";
+
+const scroller = find("scroller", HTMLElement);
+/** While the door works, its attempts reach the log and no message changes. */
+const LOOK_AGAIN_MS = 1000;
+/** This near the end, the reader is following the thread. */
+const NEAR_END_PX = 80;
+
+const kept = keeper();
+/** @type {Map<string, string>} for each request, what its trace was last fetched for */
+const traced = new Map();
+let isFollowing = true;
+
+scroller.addEventListener("scroll", () => {
+  isFollowing = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END_PX;
+});
+
+/** @param {boolean} [always] even if the reader has scrolled back */
+export function scrollToEnd(always) {
+  isFollowing ||= Boolean(always);
+  if (isFollowing) scroller.scrollTop = scroller.scrollHeight;
+}
+
+/**
+ * @param {View} view
+ * @param {(thread: string, channel: string) => void} open
+ */
+export function drawThreads(view, open) {
+  /** @type {Map<string, Post>} */
+  const openers = new Map();
+  for (const post of view.posts.values()) if (!openers.has(post.place.thread)) openers.set(post.place.thread, post);
+  const items = [...openers.values()].reverse().map(({ said, place: { thread, channel } }) => {
+    const label = () => [make("span", "", said?.text ?? "…"), make("small", "quiet", channel)];
+    const link = () => button("", () => open(thread, channel), ...label());
+    const item = kept(`thread ${thread}`, 0, () => make("li", "", link()));
+    item.firstElementChild?.setAttribute("aria-current", `${thread === view.thread}`);
+    return item;
+  });
+  arrange(find("threads", HTMLElement), items);
+}
+
+/** @param {View} view */
+export function drawThread(view) {
+  const posts = [...view.posts.values()].filter((post) => post.place.thread === view.thread);
+  /** @type {[Post, ...Post[]][]} */
+  const exchanges = [];
+  for (const post of posts) {
+    const last = exchanges.at(-1);
+    if (last && !post.said) last.push(post);
+    else exchanges.push([post]);
+  }
+  arrange(
+    find("exchanges", HTMLElement),
+    exchanges.map((exchange) => drawExchange(view, exchange, posts)),
+  );
+  find("welcome", HTMLElement).hidden = view.thread !== null;
+  scrollToEnd();
+}
+
+/**
+ * @param {View} view
+ * @param {[Post, ...Post[]]} exchange
+ * @param {Post[]} thread
+ */
+function drawExchange(view, exchange, thread) {
+  const [first] = exchange;
+  const column = kept(`posts ${first.id}`, 0, () => make("div", "posts"));
+  const aside = kept(`trace ${first.id}`, 0, () =>
+    Object.assign(make("aside", ""), { ariaLabel: "Trace", ariaLive: "off" }),
+  );
+  const drawn = exchange.map((post) => kept(post.id, post.said ? 0 : post.revision, () => drawPost(view, post)));
+  const working = () => kept(`working ${first.id}`, 0, () => make("p", "working quiet", "Usher is working"));
+  arrange(column, first.pending && exchange.length === 1 ? [...drawn, working()] : drawn);
+  const related = thread.filter((post) => post.request === first.request);
+  if (first.said && first.request) refreshTrace(view, first.request, related, aside);
+  return kept(`exchange ${first.id}`, 0, () => make("section", "exchange", column, aside));
+}
+
+/**
+ * @param {View} view
+ * @param {string} request
+ * @param {Post[]} posts the message that made it, and those that answer it
+ * @param {HTMLElement} aside
+ */
+async function refreshTrace(view, request, posts, aside) {
+  const version = posts.map((post) => post.revision).join();
+  if (traced.get(request) === version) return;
+  traced.set(request, version);
+  const [asked, answered] = posts;
+  const tookMs = asked && answered && Date.parse(answered.at) - Date.parse(asked.at);
+  let shown = "";
+  do {
+    const story = await getStory(request).catch(() => undefined);
+    if (traced.get(request) !== version) return;
+    if (story === undefined) return void traced.delete(request);
+    if (story && JSON.stringify(story) !== shown) aside.replaceChildren(drawTrace(story, view.setup.budget, tookMs));
+    if (!story && !asked?.pending) aside.replaceChildren(make("p", "trace quiet", "Not for the door, and not stored."));
+    shown = JSON.stringify(story);
+    scrollToEnd();
+  } while (asked?.pending && (await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS, true))));
+}

@@ -1,0 +1,71 @@
+//! A saved configuration takes effect. One that has errors is reported, and the last good one stays.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use usher_core::config::{Config, Severity};
+use usher_core::redact::redact;
+
+use super::Playground;
+
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+
+/// What was found when the file was last read.
+#[derive(Clone, Default)]
+pub struct Check {
+    pub revision: u64,
+    pub notices: Vec<Notice>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Notice {
+    severity: Severity,
+    text: String,
+}
+
+impl Playground {
+    pub async fn follow_configuration(self: Arc<Self>) {
+        let (mut last_seen, mut last_read) = (None, None);
+        loop {
+            let file = std::fs::metadata(&self.project.config_path).ok();
+            let seen = Some(file.map(|file| (file.modified().ok(), file.len())));
+            // An editor may be halfway through saving, so the file must look the same twice.
+            if std::mem::replace(&mut last_seen, seen) == seen
+                && std::mem::replace(&mut last_read, seen) != seen
+            {
+                let playground = self.clone();
+                let _ = tokio::task::spawn_blocking(move || playground.read_configuration()).await;
+            }
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
+    }
+
+    fn read_configuration(&self) {
+        let notices = self
+            .reload()
+            .unwrap_or_else(|error| vec![Notice { severity: Severity::Error, text: format!("{error:#}") }]);
+        for notice in notices.iter().filter(|notice| notice.severity == Severity::Error) {
+            tracing::error!(problem = notice.text, "the configuration was not reloaded");
+        }
+        self.last_check.send_modify(|check| *check = Check { revision: check.revision + 1, notices });
+    }
+
+    fn reload(&self) -> anyhow::Result<Vec<Notice>> {
+        let runner = &self.chat.runner;
+        let problems = match Config::check(&self.project.source()?) {
+            Ok((config, warnings)) if config.fingerprint != runner.door().config.fingerprint => {
+                tracing::info!(config = %config.fingerprint, "the configuration was reloaded");
+                runner.reload(Arc::new(config));
+                warnings
+            }
+            Ok((_, problems)) | Err(problems) => problems,
+        };
+        let path = self.project.config_path.display();
+        let notices = problems.iter().map(|problem| Notice {
+            severity: problem.severity,
+            text: redact(&format!("{path}, {problem}")).into_owned(),
+        });
+        Ok(notices.collect())
+    }
+}

@@ -1,11 +1,100 @@
-//! `usher demo`.
+//! `usher demo`: a door, an example service behind it, and a chat in front of it.
+
+mod example;
+mod folder;
+mod model;
+mod terminal;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::json;
+use usher_adapters::services::{Aws, Secrets, Services, random_token};
+use usher_core::click::ClickKeys;
+use usher_core::line;
 
 use super::Invocation;
-use crate::output::Exit;
+use crate::local::{Server, stop_signal};
+use crate::output::{Exit, say, say_json};
+use crate::project::Project;
+use example::Example;
+use folder::Folder;
+use model::Children;
+
+/// What to try first, with a model and without one.
+const SENTENCES: [&str; 3] =
+    ["what version of checkout is running?", "deploy checkout", "agent:postmortem why did checkout fail?"];
+const LINES: [&str; 3] = [
+    "deploy status checkout",
+    "deploy start checkout --env staging",
+    "agent:postmortem why did checkout fail?",
+];
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    model: model::Options,
+    /// The playground's port on 127.0.0.1; 0 picks a free one
+    #[arg(long, default_value_t = 0)]
+    port: u16,
+    /// How long each step of the example agent takes
+    #[arg(long, value_name = "TIME", default_value = "8s", value_parser = humantime::parse_duration)]
+    agent_pace: Duration,
+    #[arg(from_global)]
+    data: Option<PathBuf>,
+}
 
-pub async fn run(_: Args, _: Invocation) -> anyhow::Result<Exit> {
-    anyhow::bail!("this build has no `usher demo`")
+/// What must be ended, however the demo ends.
+#[derive(Default)]
+struct Started {
+    children: Children,
+    server: Option<Server>,
+}
+
+pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result<Exit> {
+    let folder =
+        Folder::claim(args.data.clone().unwrap_or_else(|| Project::demo_data(&project.config_path)))?;
+    let mut started = Started::default();
+    let ended = tokio::select! {
+        biased;
+        () = stop_signal() => Ok(()),
+        ended = hold(&args, &folder, &mut started, json) => ended,
+    };
+    // The model goes first, so that no request keeps the door waiting for it.
+    started.children.end().await;
+    if let Some(server) = started.server {
+        server.stop().await;
+    }
+    ended.map(|()| Exit::Success)
+}
+
+async fn hold(args: &Args, folder: &Folder, started: &mut Started, json: bool) -> Result<()> {
+    let model = args.model.prepare(&folder.project.data, &mut started.children).await?;
+    let example = Example::start(args.agent_pace).await?;
+    folder.configure(&model, args.model.name(), &example.origin)?;
+    let own_secrets = example.secrets().into_iter().chain([(ClickKeys::SECRET.to_owned(), random_token())]);
+    let services = Services::new(Secrets::fixed(Secrets::environment().chain(own_secrets)), Aws::default());
+    let server = started.server.insert(Server::start(&folder.project, services, args.port).await?);
+    let door = server.runner.door();
+    model::warm(&model, &door).await?;
+
+    let examples = if door.model.is_some() { SENTENCES } else { LINES };
+    server.playground.suggest(&examples);
+    let playground = server.playground.link(&server.url);
+    let Project { config_path, data } = &folder.project;
+    let audit =
+        line::from_arguments(&["usher", "--data", &data.to_string_lossy(), "audit"].map(str::to_owned));
+    if json {
+        say_json(
+            &json!({"url": server.url, "playground": playground, "config": config_path, "data": data, "audit": audit}),
+        )?;
+    } else {
+        let name = door.config.model.as_ref().map_or("none, so only typed lines work", |model| &model.name);
+        let config = config_path.display();
+        say(format!(
+            "Usher's demo is running, on an example service.\n  Playground     {playground}\n  Model          {name}\n  Configuration  {config}\n  Audit log      {audit}\n"
+        ))?;
+    }
+    terminal::converse(&server.chat, &examples, &folder.project.data, json).await
 }

@@ -1,0 +1,55 @@
+//! What stands behind the demo's door: an operations service and an outside agent, on one port.
+
+mod agent;
+mod estate;
+mod service;
+
+use std::net::Ipv4Addr;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+use usher_adapters::backend::webhook;
+use usher_adapters::services::random_token;
+
+use estate::Estate;
+
+pub struct Example {
+    pub origin: String,
+    token: String,
+    signing_secret: String,
+    _serving: JoinSet<()>,
+}
+
+#[derive(Clone)]
+struct Shared(Arc<Mutex<Estate>>);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Estate> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Example {
+    pub async fn start(agent_pace: Duration) -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let origin = format!("http://{}", listener.local_addr()?);
+        let (token, signing_secret) = (random_token(), webhook::new_secret());
+        let estate = Shared(Arc::new(Mutex::new(Estate::example())));
+        let router =
+            service::router(estate.clone(), &token).merge(agent::router(estate, &signing_secret, agent_pace));
+        let mut serving = JoinSet::new();
+        serving.spawn(async { drop(axum::serve(listener, router).await) });
+        Ok(Self { origin, token, signing_secret, _serving: serving })
+    }
+
+    /// Under the names that the configuration gives them.
+    pub fn secrets(&self) -> [(String, String); 2] {
+        [
+            ("OPS_TOKEN".into(), self.token.clone()),
+            ("POSTMORTEM_WEBHOOK_SECRET".into(), self.signing_secret.clone()),
+        ]
+    }
+}

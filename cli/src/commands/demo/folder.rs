@@ -1,0 +1,55 @@
+//! The demo's own folder, and the configuration that it writes there.
+
+use std::fs::{File, TryLockError};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use crate::local::database::Embedded;
+use crate::output::UsageError;
+use crate::project::{Project, read_text};
+use crate::starter::{ModelChoice, Starter, configuration};
+
+const HEADER: &str =
+    "# Written afresh at every start of `usher demo`. While it runs, a saved change takes effect at once.\n";
+const ADDITIONS: &str = include_str!("additions.toml");
+/// What the starter says, and the demo knows better.
+const STARTER_ORIGIN: &str = "http://127.0.0.1:8090";
+const STARTER_MODEL: &str = "\"SmolLM3-3B\"";
+
+pub struct Folder {
+    pub project: Project,
+    /// A second demo would point the first one's configuration at its own service.
+    _lock: File,
+}
+
+impl Folder {
+    pub fn claim(data: PathBuf) -> Result<Self> {
+        let config_path = data.join("demo.toml");
+        let refused = |why: &str| UsageError(format!("{why}; name another folder with --data")).into();
+        if read_text(&config_path)?.is_some_and(|text| !text.contains("`usher demo`")) {
+            return Err(refused(&format!("{} was not written by the demo", config_path.display())));
+        }
+        Embedded::open(&data)?;
+        let lock = File::create(data.join("demo.lock"))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                Err(refused(&format!("a demo is already running in {}", data.display())))
+            }
+            // Some network file systems have no locks, and the demo works without one.
+            Ok(()) | Err(TryLockError::Error(_)) => {
+                Ok(Self { project: Project { config_path, data }, _lock: lock })
+            }
+        }
+    }
+
+    pub fn configure(&self, model: &ModelChoice, model_name: Option<&str>, origin: &str) -> Result<()> {
+        let starter = configuration(model, &[Starter::Operations]);
+        let mut source = format!("{HEADER}{starter}\n{ADDITIONS}").replace(STARTER_ORIGIN, origin);
+        if let Some(name) = model_name {
+            source = source.replacen(STARTER_MODEL, &toml::Value::from(name).to_string(), 1);
+        }
+        let path = &self.project.config_path;
+        std::fs::write(path, source).with_context(|| format!("cannot write {}", path.display()))
+    }
+}

@@ -1,0 +1,138 @@
+import assert from "node:assert/strict";
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { chromium } from "playwright-core";
+import { startDoor } from "./door.js";
+
+const AGREE = { tool: "verify", input: { agrees: true, reason: "It is what was asked for." } };
+
+const browser = await chromium.launch({
+  executablePath: process.env.CHROMIUM,
+  args: ["--disable-gpu", "--disable-quic"],
+});
+after(() => browser.close());
+
+/** @param {import("node:test").TestContext} context */
+async function visit(context) {
+  const page = await browser.newPage({ viewport: { width: 1280, height: 860 } });
+  page.setDefaultTimeout(15_000);
+  /** @type {string[]} */
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (line) => line.text().includes("Content Security Policy") && faults.push(line.text()));
+  page.on("request", (request) => request.headers().referer && faults.push(`a Referer went to ${request.url()}`));
+  const door = await startDoor(context);
+  context.after(async () => {
+    await page.close();
+    assert.deepEqual(faults, []);
+    assert.deepEqual(door.answers, []);
+  });
+  await page.goto(door.link);
+  await page.getByRole("button", { name: "deploy checkout" }).waitFor();
+  return {
+    page,
+    door,
+    say: async (/** @type {string} */ words) => {
+      await page.getByLabel("Message", { exact: true }).fill(words);
+      await page.keyboard.press("Enter");
+    },
+    press: (/** @type {string} */ name) => page.getByRole("button", { name, exact: true }).last().press("Enter"),
+    sees: (/** @type {string} */ words) => page.getByText(words).filter({ visible: true }).first().waitFor(),
+    picture: async (/** @type {string} */ name) => {
+      if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
+    },
+  };
+}
+
+test("a sentence is asked about, offered, confirmed and traced, by keyboard", async (context) => {
+  const { page, door, say, press, sees, picture } = await visit(context);
+  const deploy = (/** @type {string} */ env) => ({ tool: "deploy_start", input: { service: "checkout", env } });
+  await picture("welcome");
+  door.answers.push("Certainly!", deploy("staging"), deploy("staging"), AGREE, deploy("production"), AGREE);
+  await press("deploy checkout");
+  await sees("the answer was not usable");
+  await press("staging");
+  await sees("Agrees: It is what was asked for.");
+  await press("Run");
+  await sees("checkout v2.4.3 is now in staging.");
+  await say("now the same in production");
+  await sees("Run this destructive command?");
+  await sees("Left: 3/4 reads, 2/2 repairs");
+  await picture("chat");
+
+  await page.emulateMedia({ colorScheme: "dark" });
+  await picture("chat-dark");
+  await press("Run");
+  await picture("confirm");
+  await press("Go back");
+  await press("Cancel");
+  await sees("was cancelled by");
+  await page.reload();
+  await sees("was cancelled by");
+  await page.setViewportSize({ width: 390, height: 800 });
+  assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 390);
+  await picture("narrow");
+});
+
+test("a second person approves, and never sees the first one's private reply", async (context) => {
+  const { page, say, press, sees, picture } = await visit(context);
+  const run = async () => {
+    await press("Run");
+    await page.getByRole("dialog").getByRole("button", { name: "Run" }).click();
+  };
+  await say("repo offboard acme/web");
+  await run();
+  await sees("You cannot approve your own request");
+  await picture("approval");
+  await page.getByLabel("You are").selectOption("slack:U0LEAD");
+  await page.getByText("You cannot approve your own request").waitFor({ state: "detached" });
+  await run();
+  await sees("acme/web is gone");
+
+  await page.getByLabel("You are").selectOption("slack:anyone");
+  await page.keyboard.press("Alt+N");
+  await say("cache purge homepage");
+  await sees("denied");
+  await page.getByRole("link", { name: "Audit log" }).click();
+  await page.getByText("local:you, approved by slack:U0LEAD").click();
+  await picture("audit");
+  await page.getByRole("link", { name: "Catalogue" }).click();
+  await sees("no role of yours allows it");
+  await picture("catalogue");
+  await page.getByLabel("Filter the catalogue").fill("rollback");
+  await sees("Showing 1 of");
+});
+
+test("markup stays text, a long answer is a file, and chatter is let pass", async (context) => {
+  const { page, door, say, press, sees } = await visit(context);
+  const markup = "<img src=x id=injected>";
+  await say(`deploy status '${markup}'`);
+  await sees(`There is no service ${markup}`);
+  const long = `${markup}\n`.repeat(60).trim();
+  door.answers.push(long);
+  await say("agent:general go on");
+  const [download] = await Promise.all([page.waitForEvent("download"), press("Download result.txt")]);
+  assert.ok(readFileSync(await download.path(), "utf8").includes(long));
+
+  door.answers.push({ tool: "intake", input: { answer: "silent", reason: "It is for a colleague." } });
+  await page.getByLabel("Mention Usher").uncheck();
+  await say("lunch, anyone?");
+  await sees("ignored");
+  await page.getByRole("link", { name: "Audit log" }).click();
+  await page.locator("#stories summary").getByText(markup).filter({ visible: true }).first().waitFor();
+  assert.equal(await page.locator("#injected").count(), 0);
+});
+
+test("a saved configuration shows, and so do its errors and the door's end", async (context) => {
+  const { page, door, sees, picture } = await visit(context);
+  const source = readFileSync(door.config, "utf8");
+  appendFileSync(door.config, "\n[roles.intern]\nmembres = []\n");
+  await sees("membres");
+  await picture("broken");
+  writeFileSync(door.config, `${source}\n[roles.intern]\nmembers = ["slack:U0INTERN"]\nallow = ["*:read"]\n`);
+  await page.getByLabel("You are").selectOption("slack:U0INTERN");
+  await page.getByText("membres").waitFor({ state: "detached" });
+  door.stop();
+  await sees("the door does not answer");
+});

@@ -6,12 +6,18 @@ const BASE: &str = include_str!("../starters/base.toml");
 pub enum Starter {
     /// Deploys, flags, logs and repositories, on a service of your own
     Operations,
+    /// Repositories and pull requests; tests, builds and deploys as workflow runs
+    Github,
+    /// Who is on call; list, acknowledge and resolve incidents
+    Pagerduty,
 }
 
 impl Starter {
     pub fn catalogue(self) -> &'static str {
         match self {
             Self::Operations => include_str!("../starters/operations.toml"),
+            Self::Github => include_str!("../starters/github.toml"),
+            Self::Pagerduty => include_str!("../starters/pagerduty.toml"),
         }
     }
 
@@ -19,6 +25,8 @@ impl Starter {
     pub fn secrets(self) -> &'static [&'static str] {
         match self {
             Self::Operations => &["OPS_TOKEN"],
+            Self::Github => &["GITHUB_TOKEN", "USHER_CI_TOKEN"],
+            Self::Pagerduty => &["PAGERDUTY_KEY"],
         }
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use url::Url;
+use usher_core::call::Encoding;
 use usher_core::catalogue::Method;
 use usher_core::ids::SecretName;
 
@@ -30,7 +31,8 @@ pub async fn send(
     let method = outgoing.method.unwrap_or(Method::Post).to_string().parse().map_err(Failure::lasting)?;
     let mut request = services.http.request(method, outgoing.url).timeout(outgoing.timeout);
     request = request.header("accept", "application/json, */*;q=0.5").header("idempotency-key", outgoing.key);
-    let body = outgoing.body.map(|body| body.to_string());
+    let content_type = outgoing.headers.map.get("content-type").and_then(|name| name.to_str().ok());
+    let body = outgoing.body.map(|body| content_type.map_or(Encoding::Json, Encoding::of).write(&body));
     if let Some(name) = signing_secret {
         let secret = services.secrets.get(name.as_str()).await.map_err(Failure::lasting)?;
         let signed = webhook::headers(

@@ -57,12 +57,15 @@ impl Headers {
                 Ok(Done::Whole(value))
             }
             Ok(Done::CutOff(start)) => Ok(Done::CutOff(self.hidden(start))),
-            Err(Failure::Failed { error, passing }) => {
-                Err(Failure::Failed { error: clip(&self.hidden(error), MAX_ERROR_CHARS), passing })
-            }
-            Err(Failure::Unknown { cause }) => {
-                Err(Failure::Unknown { cause: clip(&self.hidden(cause), MAX_ERROR_CHARS) })
-            }
+            Err(failure) => Err(self.hide_in_failure(failure)),
+        }
+    }
+
+    pub(super) fn hide_in_failure(&self, failure: Failure) -> Failure {
+        let shown = |text| clip(&self.hidden(text), MAX_ERROR_CHARS);
+        match failure {
+            Failure::Failed { error, passing } => Failure::Failed { error: shown(error), passing },
+            Failure::Unknown { cause } => Failure::Unknown { cause: shown(cause) },
         }
     }
 
@@ -88,13 +91,7 @@ impl Headers {
 
 /// Sends the request once. An answer that has the header `failure_header` is a failure whatever its status.
 pub async fn exchange(request: RequestBuilder, failure_header: Option<&str>) -> Invoked {
-    let response = request.send().await.map_err(|error| match error.is_connect() || error.is_builder() {
-        true => Failure::Failed {
-            error: format!("the backend could not be reached: {}", cause_of(error)),
-            passing: true,
-        },
-        false => Failure::Unknown { cause: cause_of(error) },
-    })?;
+    let response = request.send().await.map_err(unsent_or_unanswered)?;
     let status = response.status();
     let is_flagged = failure_header.is_some_and(|name| response.headers().contains_key(name));
     let body = read_body(response, MAX_BACKEND_BYTES).await;
@@ -113,6 +110,16 @@ pub async fn exchange(request: RequestBuilder, failure_header: Option<&str>) -> 
         (said, false) => format!("{said} (HTTP {})", status.as_u16()),
     };
     Err(Failure::Failed { error, passing: status.is_server_error() || status.as_u16() == 429 })
+}
+
+pub fn unsent_or_unanswered(error: reqwest::Error) -> Failure {
+    match error.is_connect() || error.is_builder() {
+        true => Failure::Failed {
+            error: format!("the backend could not be reached: {}", cause_of(error)),
+            passing: true,
+        },
+        false => Failure::Unknown { cause: cause_of(error) },
+    }
 }
 
 pub fn value_of(text: &str) -> Value {

@@ -29,6 +29,9 @@ pub struct Command {
     pub lookup: bool,
     pub idempotent: bool,
     pub sensitive: bool,
+    /// It bears only on the shortlist, so it is no part of the fingerprint.
+    #[serde(skip)]
+    pub imported: bool,
     pub job: Option<LongJob>,
 }
 

@@ -82,10 +82,4 @@ impl Catalogue {
     pub fn has_runs(&self) -> bool {
         self.agents().any(|agent| agent.endpoint().is_some()) || self.commands().any(|c| c.job.is_some())
     }
-
-    /// The commands whose names and descriptions match `query`, best first.
-    pub fn search(&self, query: &str) -> impl Iterator<Item = &Command> + use<'_> {
-        let index = self.index.get_or_init(|| search::Index::of(self.commands()));
-        index.ranked(query).into_iter().map(|position| &self.commands[position])
-    }
 }

@@ -122,6 +122,8 @@ pub struct CommandTable {
     pub idempotent: bool,
     #[serde(default)]
     pub sensitive: bool,
+    #[serde(default)]
+    pub imported: bool,
     #[serde(rename = "async")]
     pub job: Option<LongJob>,
     pub call: Option<Call>,

@@ -119,6 +119,7 @@ fn command(at: At, name: &str, table: CommandTable, target: Target, found: &mut 
         lookup: table.lookup,
         idempotent: table.idempotent,
         sensitive: table.sensitive,
+        imported: table.imported,
         job: table.job,
     };
     check_options(at, &command, found);

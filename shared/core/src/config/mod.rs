@@ -2,6 +2,7 @@
 
 mod build;
 mod file;
+mod look_alikes;
 mod problem;
 mod review;
 mod roles;

@@ -1,9 +1,8 @@
 //! The checks that compile schemas and templates. `usher check` runs them; a cold start does not.
 
-use std::collections::{HashMap, HashSet};
-
 use serde_json::Value;
 
+use super::look_alikes::warn_of_look_alikes;
 use super::problem::{At, Findings, suggest};
 use super::roles::all_stakes;
 use super::{Config, SCHEMA_KEYWORDS};
@@ -215,28 +214,6 @@ fn check_template(at: At, template: &Template, params: &[Param], door_values: &[
                 at,
                 format!("the template names `{name}`, which has no value here"),
                 suggest(name, known, "name a parameter"),
-            );
-        }
-    }
-}
-
-/// A model chooses by description, so two made of the same words are a coin toss.
-fn warn_of_look_alikes(config: &Config, found: &mut Findings) {
-    let mut seen = HashMap::new();
-    for command in config.catalogue.configured() {
-        let lower = command.description.to_lowercase();
-        let words: HashSet<_> =
-            lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        let mut words: Vec<_> = words.into_iter().collect();
-        words.sort_unstable();
-        if let Some(other) = seen.insert(words.join(" "), &command.name) {
-            found.warning(
-                At::table("commands").key(command.name.as_str()).key("description"),
-                format!(
-                    "a model could not tell `{}` from `{other}`: their descriptions say the same",
-                    command.name
-                ),
-                "say in each description what sets it apart",
             );
         }
     }

@@ -1,0 +1,119 @@
+//! What an import prints: the commands that pass `usher check`, and all that was left out.
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
+use usher_core::config::Config;
+use usher_core::ids::BackendName;
+use usher_core::limits::MAX_CONFIG_BYTES;
+use usher_core::text::{clip, join, nearest};
+
+use super::draft::Draft;
+use super::prose::quoted;
+use crate::output::{Exit, UsageError, inert, say, say_json};
+
+#[derive(Serialize)]
+struct Imported {
+    name: String,
+    source: String,
+    notes: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Skipped {
+    source: String,
+    reason: String,
+}
+
+pub struct Listing {
+    backend: BackendName,
+    kind: &'static str,
+    pub toml: String,
+    commands: Vec<Imported>,
+    pub skipped: Vec<Skipped>,
+}
+
+fn backend_table(backend: &BackendName, kind: &str, url: &str) -> String {
+    format!("[backends.{backend}]\nkind = \"{kind}\"\nurl = {}\n", quoted(url))
+}
+
+impl Listing {
+    pub fn new(backend: &BackendName, kind: &'static str, url: &str) -> Self {
+        let needed = join(backend_table(backend, kind, url).lines().map(|line| format!("# {line}")), "\n");
+        let toml =
+            format!("# Read each command before you use it. They need a backend such as this:\n{needed}\n");
+        Self { backend: backend.clone(), kind, toml, commands: Vec::new(), skipped: Vec::new() }
+    }
+
+    /// `source` is the operation or tool that the draft was made of.
+    pub fn add(&mut self, source: String, draft: Result<Draft>) {
+        let written = draft.and_then(|draft| Ok((draft.name.clone(), self.checked(draft)?)));
+        match written {
+            Ok((name, (table, notes))) => {
+                self.toml.extend(["\n", &table]);
+                self.commands.push(Imported { name, source, notes });
+            }
+            Err(reason) => self.skipped.push(Skipped { source, reason: reason.to_string() }),
+        }
+    }
+
+    fn checked(&self, draft: Draft) -> Result<(String, Vec<String>)> {
+        let (table, notes) = draft.write(&self.backend)?;
+        match Config::check(&(backend_table(&self.backend, self.kind, "https://example.org") + &table)) {
+            Ok(_) => Ok((table, notes)),
+            Err(problems) => anyhow::bail!(join(problems.iter().map(|problem| &problem.message), "; ")),
+        }
+    }
+
+    pub fn print(self, json: bool) -> Result<Exit> {
+        let Self { toml, commands, skipped, .. } = &self;
+        if toml.len() > MAX_CONFIG_BYTES {
+            let limit = MAX_CONFIG_BYTES >> 20;
+            return Err(UsageError(format!(
+                "the commands pass a configuration's limit of {limit} MiB; filter them"
+            ))
+            .into());
+        }
+        if json {
+            say_json(&json!({"toml": toml, "commands": commands, "skipped": skipped}))?;
+        } else if !commands.is_empty() {
+            say(toml.trim_end())?;
+        }
+        let notes = commands
+            .iter()
+            .flat_map(|one| one.notes.iter().map(|note| format!("note: {}: {note}", one.name)));
+        let left_out = skipped.iter().map(|Skipped { source, reason }| format!("skipped {source}: {reason}"));
+        let total = format!("Imported {} of {}.", commands.len(), commands.len() + skipped.len());
+        let lines = notes.chain(left_out).chain([total]).map(|line| clip(&line, 600).replace('\n', " "));
+        eprintln!("{}", inert(&join(lines, "\n")));
+        Ok(if commands.is_empty() { Exit::Usage } else { Exit::Success })
+    }
+}
+
+/// One of the options that narrow an import. Without values it keeps everything.
+pub struct Filter<'a, T> {
+    pub flag: &'static str,
+    pub values: &'a [String],
+    /// What an item can be asked for by.
+    pub keys: fn(&T) -> Vec<&str>,
+    pub matches: fn(key: &str, value: &str) -> bool,
+}
+
+impl<T> Filter<'_, T> {
+    /// A value that matches nothing is a slip, and is refused.
+    pub fn apply(&self, items: &mut Vec<T>) -> Result<(), UsageError> {
+        let has =
+            |item: &T, value: &String| (self.keys)(item).into_iter().any(|key| (self.matches)(key, value));
+        if let Some(value) = self.values.iter().find(|value| !items.iter().any(|item| has(item, value))) {
+            let near = nearest(value, items.iter().flat_map(self.keys))
+                .map(|near| format!("; did you mean `{near}`?"));
+            return Err(UsageError(inert(&format!(
+                "nothing matches --{} {value}{}",
+                self.flag,
+                near.unwrap_or_default()
+            ))));
+        }
+        items.retain(|item| self.values.is_empty() || self.values.iter().any(|value| has(item, value)));
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+//! `usher import mcp`.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use indexmap::IndexMap;
+use serde_json::Value;
+use url::Url;
+use usher_adapters::backend::mcp::{self, Tool};
+use usher_adapters::backend::{Failure, Headers};
+use usher_adapters::services::Services;
+use usher_core::call::fill_headers;
+use usher_core::config::{BackendKind, Config, Header};
+use usher_core::ids::{BackendName, SecretName};
+use usher_core::template::Scope;
+
+use super::draft::{Draft, Harm, MAX_DESCRIPTION_CHARS, Route};
+use super::field::{Field, Place, properties};
+use super::listing::{Filter, Listing};
+use super::names::{Names, slug};
+use super::prose::short;
+use super::references::References;
+use crate::output::{UsageError, inert};
+
+const LISTING_TIME: Duration = Duration::from_secs(30);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The server's streamable HTTP endpoint
+    pub url: Url,
+    /// The backend that the commands call, and their group [default: the one with this URL, or mcp]
+    #[arg(long, value_name = "NAME", value_parser = super::backend_name)]
+    pub backend: Option<BackendName>,
+    /// The name of the secret to send as a bearer token [default: the headers of the backend with this URL]
+    #[arg(long, value_name = "SECRET")]
+    pub bearer: Option<String>,
+    /// Only these tools
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub tool: Vec<String>,
+}
+
+pub async fn import(args: &Args, config: Option<&Config>, services: &Services) -> Result<Listing> {
+    if !matches!(args.url.scheme(), "http" | "https") {
+        return Err(UsageError("the server's URL must start with https:// or http://".into()).into());
+    }
+    // A backend's secrets go to its own address only.
+    let configured = config.into_iter().flat_map(|config| &config.backends).find_map(|(name, backend)| {
+        match &backend.kind {
+            BackendKind::Mcp(remote) if remote.url == args.url => Some((name, remote)),
+            _ => None,
+        }
+    });
+    let backend = args.backend.as_ref().or(configured.map(|(name, _)| name)).cloned();
+    let backend = backend.unwrap_or_else(|| BackendName::new("mcp"));
+    let mut headers = configured.map(|(_, remote)| remote.headers.clone()).unwrap_or_default();
+    if let Some(name) = &args.bearer {
+        headers.insert(
+            "Authorization".into(),
+            Header::Secret { secret: SecretName::new(name), prefix: "Bearer ".into() },
+        );
+    }
+
+    let (mut names, group) = (Names::beside(config, &backend), slug(backend.as_str()));
+    let named = |tool: Tool| (names.take(&group, &[slug(&tool.name)]), tool);
+    let mut tools: Vec<_> = list(services, &args.url, &headers).await?.into_iter().map(named).collect();
+    let keys: fn(&(String, Tool)) -> Vec<&str> = |(name, tool)| vec![name, &tool.name];
+    Filter { flag: "tool", values: &args.tool, keys, matches: str::eq_ignore_ascii_case }
+        .apply(&mut tools)?;
+
+    let mut listing = Listing::new(
+        &backend,
+        "mcp",
+        &format!("{}{}", args.url.origin().ascii_serialization(), args.url.path()),
+    );
+    for (name, tool) in tools {
+        listing.add(tool.name.to_string(), draft(name, &tool));
+    }
+    Ok(listing)
+}
+
+/// Nobody is asking, so a header that names the requester is left out.
+pub(super) async fn list(
+    services: &Services,
+    url: &Url,
+    headers: &IndexMap<String, Header>,
+) -> Result<Vec<Tool>> {
+    let unlisted = |failure: Failure| anyhow!("the tools could not be listed: {}", inert(failure.text()));
+    let headers =
+        Headers::resolve(services, fill_headers(headers, &Scope::default())?).await.map_err(unlisted)?;
+    mcp::tools(services, url, &headers, LISTING_TIME).await.map_err(unlisted)
+}
+
+fn draft(name: String, tool: &Tool) -> Result<Draft> {
+    let mut notes = Vec::new();
+    let fields = arguments(tool, &mut notes)?;
+    let said = [tool.description.as_deref(), tool.title.as_deref()];
+    let description = said.into_iter().flatten().find_map(|text| short(text, MAX_DESCRIPTION_CHARS));
+    let description =
+        description.unwrap_or_else(|| format!("Call the tool {}.", slug(&tool.name).replace('-', " ")));
+    let harm = declared_harm(tool).unwrap_or(Harm::Destructive);
+    Ok(Draft { name, description, harm, route: Route::Tool(tool.name.to_string()), fields, notes })
+}
+
+pub(super) fn arguments(tool: &Tool, notes: &mut Vec<String>) -> Result<Vec<Field>> {
+    let schema = Value::Object((*tool.input_schema).clone());
+    let fields = properties(References(&schema), &schema, Place::Body, notes)?;
+    if fields.is_empty()
+        && (schema["additionalProperties"].is_object() || schema["additionalProperties"] == true)
+    {
+        notes.push("its arguments have no names, so none can be given".into());
+    }
+    Ok(fields)
+}
+
+/// What the tool's annotations say, if they say anything.
+pub(super) fn declared_harm(tool: &Tool) -> Option<Harm> {
+    let hints = tool.annotations.as_ref()?;
+    match (hints.read_only_hint, hints.destructive_hint) {
+        (Some(true), _) => Some(Harm::Read),
+        (_, Some(false)) => Some(Harm::Write),
+        (_, Some(true)) | (Some(false), None) => Some(Harm::Destructive),
+        (None, None) => None,
+    }
+}

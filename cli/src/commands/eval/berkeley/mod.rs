@@ -9,7 +9,6 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use usher_core::callers::operator::KIND_FIELD;
 use usher_core::catalogue::tool_key;
 use usher_core::config::{Config, name_problem};
 use usher_core::ids::CommandName;
@@ -83,7 +82,7 @@ impl Written {
 
 impl Function {
     fn renamed(&self, commands: &mut Names) -> Renamed<'_> {
-        let is_param = |name: &str| name.starts_with(char::is_alphabetic) && name != KIND_FIELD;
+        let is_param = |name: &str| name.starts_with(char::is_alphabetic);
         let mut params = Names::default();
         let names = self.parameters["properties"].as_object().into_iter().flat_map(Map::keys);
         Renamed {

@@ -2,25 +2,17 @@
 
 use serde_json::{Map, Value, json};
 
-pub fn param(_name: &str, loose: &Value, required: bool) -> Value {
+use crate::commands::import::is_reworded;
+
+pub fn param(name: &str, loose: &Value, required: bool) -> Value {
     let mut param = strict(loose);
-    if is_free_text(&param) {
+    if is_reworded(name, &param) {
         param["stated"] = false.into();
     }
     if !required {
         param["required"] = false.into();
     }
     param
-}
-
-/// People do not write a text or a date in the form that a function wants it in.
-fn is_free_text(schema: &Value) -> bool {
-    match schema["type"].as_str() {
-        _ if schema.get("enum").is_some() => false,
-        Some("array") => is_free_text(&schema["items"]),
-        Some("integer" | "number" | "boolean") => false,
-        _ => true,
-    }
 }
 
 fn strict(loose: &Value) -> Value {

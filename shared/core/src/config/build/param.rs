@@ -24,7 +24,7 @@ pub fn param(at: At, name: &str, mut schema: Map<String, Value>, found: &mut Fin
     // A list under `required` is JSON Schema's own, for the fields of an object.
     let lists_fields = schema.get("required").is_some_and(Value::is_array);
     let required = if lists_fields { None } else { take(at, &mut schema, "required", found) };
-    let param = Param {
+    let mut param = Param {
         name: name.to_owned(),
         required: required.unwrap_or(true) && !schema.contains_key("default"),
         positional: take(at, &mut schema, "positional", found).unwrap_or(false),
@@ -35,6 +35,10 @@ pub fn param(at: At, name: &str, mut schema: Map<String, Value>, found: &mut Fin
         schema,
         validator: Default::default(),
     };
+    // A bind is compared with the default, and holds `1.0` as `1`.
+    if let Some(default) = param.default().cloned() {
+        param.schema["default"] = param.canonical(default);
+    }
     if param.location == Some(Location::Header) {
         check_header_name(at, param.wire_name(), found);
     }

@@ -22,6 +22,7 @@ pub const GUEST: Who = Who("guest");
 macro_rules! on_every_platform {
     ($($test:ident),* $(,)?) => {
         $crate::on_every_platform!(@on on_slack, Slack, $($test),*);
+        $crate::on_every_platform!(@on on_discord, Discord, $($test),*);
     };
     (@on $module:ident, $surface:ident, $($test:ident),*) => {
         mod $module {

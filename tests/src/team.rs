@@ -21,6 +21,7 @@ use usher_core::record::Story;
 use usher_core::request::{Entrance, Surface};
 
 use crate::fake::backend::FakeBackend;
+use crate::fake::discord::{self, FakeDiscord};
 use crate::fake::model::FakeModel;
 use crate::fake::queue::HeldQueue;
 use crate::fake::slack::{self, FakeSlack};
@@ -41,6 +42,8 @@ impl Default for Setup {
         let secrets = [
             ("SLACK_SIGNING_SECRET", slack::SIGNING_SECRET),
             ("SLACK_BOT_TOKEN", slack::BOT_TOKEN),
+            ("DISCORD_PUBLIC_KEY", &discord::public_key()),
+            ("DISCORD_BOT_TOKEN", discord::BOT_TOKEN),
             ("USHER_CLICK_KEYS", "the-click-key-that-the-tests-sign-with"),
             ("OPS_TOKEN", "ops-token-of-the-tests"),
             ("CI_TOKEN", "ci-token-of-the-tests"),
@@ -77,13 +80,16 @@ impl Setup {
         let (breaches, clock, backend) = (Breaches::default(), Clock::default(), FakeBackend::default());
         let (model, slack) =
             (FakeModel::new(breaches.clone(), clock.clone()), FakeSlack::start(breaches.clone()).await);
+        let discord = FakeDiscord::start(breaches.clone(), clock.clone()).await;
         let urls = vec![
             ("{model}", serve(|_| model.router()).await),
             ("{backend}", serve(|_| backend.router()).await),
             ("{slack}", slack.api_url()),
+            ("{discord}", discord.api_url()),
         ];
         let platform: Arc<dyn Platform> = match self.surface {
             Surface::Slack => Arc::new(slack.clone()),
+            Surface::Discord => Arc::new(discord.clone()),
             other => panic!("there is no fake of {other}"),
         };
         let data = tempfile::tempdir().unwrap();
@@ -94,6 +100,7 @@ impl Setup {
             model,
             backend,
             slack,
+            discord,
             platform,
             store,
             queue,
@@ -140,6 +147,7 @@ pub struct Team {
     pub model: FakeModel,
     pub backend: FakeBackend,
     pub slack: FakeSlack,
+    pub discord: FakeDiscord,
     pub platform: Arc<dyn Platform>,
     pub store: Tap,
     pub queue: Arc<HeldQueue>,
@@ -334,6 +342,7 @@ impl Drop for Team {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             assert_eq!(self.breaches.take(), [""; 0]);
+            assert_eq!(self.discord.thinking(), 0, "a Discord command was left thinking");
             assert_eq!(
                 self.platform.next_shown().map(|shown| shown.to_string()),
                 None,

@@ -1,6 +1,7 @@
 //! Stand-ins for the outside, each as strict as what it stands for.
 
 pub mod backend;
+pub mod discord;
 pub mod lambda;
 pub mod model;
 pub mod queue;

@@ -8,3 +8,4 @@ mod folder;
 mod import;
 mod local;
 mod playground;
+mod remote;

@@ -83,6 +83,21 @@ impl Project {
     pub fn env_file(&self) -> Result<Vec<(String, String)>> {
         let path = self.env_path();
         let text = read_text(&path)?.unwrap_or_default();
+        // The parser would take the rest of such a value for a variable, and cut the secret short.
+        let loses_dollar = |line: &str| {
+            !line.trim_start().starts_with('#')
+                && line
+                    .split_once('=')
+                    .is_some_and(|(_, value)| value.contains('$') && !value.trim().starts_with('\''))
+        };
+        if let Some(line) = text.lines().position(loses_dollar) {
+            return Err(UsageError(format!(
+                "{}:{}: put a value that has a `$` in single quotes",
+                path.display(),
+                line + 1
+            ))
+            .into());
+        }
         let unreadable = |error| {
             let start = if let dotenvy::Error::LineParse(start, _) = &error {
                 start.lines().next().unwrap_or_default()

@@ -16,6 +16,7 @@ use usher_adapters::store::Store;
 use usher_core::config::Config;
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
+const LONGEST_RETRY: Duration = Duration::from_secs(300);
 const DUPLICATE_RETRY: Duration = Duration::from_millis(500);
 
 /// What stays when the configuration is reloaded.
@@ -103,10 +104,11 @@ impl Runner {
                 Err(error) if error.is_duplicate() => DUPLICATE_RETRY,
                 Err(_) => {
                     failures += 1;
-                    FIRST_RETRY * 2u32.pow((failures - 1) % MAX_DELIVERIES)
+                    LONGEST_RETRY.min(FIRST_RETRY * 4u32.pow(failures - 1))
                 }
             };
             tokio::time::sleep(pause).await;
         }
+        tracing::error!("a job was dropped, after failing for half an hour");
     }
 }

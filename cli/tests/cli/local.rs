@@ -31,6 +31,8 @@ fn files_as_windows_saves_them_read_the_same() {
     );
     folder.write(".env", "\u{feff}OPS_TOKEN=token\r\n\r\n");
     assert!(folder.usher(&["run", "flag", "list"]).out.contains("could not be reached"));
+    folder.write(".env", "OPS_TOKEN=ab$cd");
+    assert!(folder.usher(&["run", "help"]).err.contains("in single quotes"));
     folder.write(".env", "A=1\nOPS_TOKEN=top secret\n");
     let broken = folder.usher(&["run", "help"]);
     assert!(broken.err.contains(".env:2") && !broken.err.contains("top secret"), "{}", broken.err);

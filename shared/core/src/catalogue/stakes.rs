@@ -74,6 +74,14 @@ impl Condition {
         self.0.iter().flat_map(|(name, listed)| items(listed).iter().map(move |value| (name.as_str(), value)))
     }
 
+    /// Whether one input could meet both.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let share = |ours: &Value, theirs: &Value| {
+            items(ours).iter().any(|value| items(theirs).iter().any(|its| same(value, its)))
+        };
+        self.0.iter().all(|(name, ours)| other.0.get(name).is_none_or(|theirs| share(ours, theirs)))
+    }
+
     /// The strict reading, for a permission: all that was given is listed, exactly.
     pub fn covers(&self, input: &Input) -> bool {
         self.0.iter().all(|(name, listed)| {
@@ -83,14 +91,16 @@ impl Condition {
         })
     }
 
-    /// The wide reading, for a safeguard: `Production` must not slip past `production`.
+    /// The wide reading, for a safeguard: `Production` must not slip past `production`. Nor may a value
+    /// that is left out for the backend to choose; only a switch that is left out is known to be off.
     pub fn touches(&self, input: &Input) -> bool {
         let alike = |a: &Value, b: &Value| {
             same(a, b) || bare(a).trim().to_lowercase() == bare(b).trim().to_lowercase()
         };
         self.0.iter().all(|(name, listed)| {
             let given = input.get(name).map(items).unwrap_or_default();
-            given.iter().any(|given| items(listed).iter().any(|value| alike(value, given)))
+            let is_left_open = !input.contains_key(name) && *listed != true;
+            is_left_open || given.iter().any(|given| items(listed).iter().any(|value| alike(value, given)))
         })
     }
 }
@@ -123,21 +133,23 @@ pub struct Stakes {
 
 impl Stakes {
     pub fn class(&self, input: &Input) -> Class {
+        self.class_when(|condition| condition.touches(input))
+    }
+
+    fn class_when(&self, holds: impl Fn(&Condition) -> bool) -> Class {
         match self.effect {
             Effect::Read => Class::Read,
             Effect::Write if self.action.verb == "exec" && self.action.group != Action::AGENT_GROUP => {
                 Class::Exec
             }
-            Effect::Write if self.destructive.as_ref().is_some_and(|when| when.touches(input)) => {
-                Class::Destructive
-            }
+            Effect::Write if self.destructive.as_ref().is_some_and(holds) => Class::Destructive,
             Effect::Write => Class::Write,
         }
     }
 
     /// The class before any input is known.
     pub fn base_class(&self) -> Class {
-        self.class(&Input::new())
+        self.class_when(|condition| condition.0.is_empty())
     }
 
     pub fn approval_for(&self, input: &Input) -> Option<&Approval> {

@@ -66,7 +66,7 @@ impl Config {
 const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
 pub(crate) fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    let text = String::deserialize(deserializer)?;
+    let text = crate::text::bare(&serde_json::Value::deserialize(deserializer)?);
     match humantime::parse_duration(&text) {
         Ok(duration) if !duration.is_zero() && duration <= LONGEST => Ok(duration),
         _ => Err(D::Error::custom(format!(

@@ -7,7 +7,7 @@ use super::problem::{At, Findings, suggest};
 use super::roles::all_stakes;
 use super::{Config, SCHEMA_KEYWORDS};
 use crate::call::{DOOR_VALUES, header_templates};
-use crate::catalogue::{Command, Condition, Param, Target, ValueKind};
+use crate::catalogue::{Command, Condition, Effect, Method, Param, Target, ValueKind};
 use crate::template::Template;
 
 pub fn review(config: &Config) -> Findings {
@@ -160,7 +160,19 @@ fn check_condition(at: At, condition: &Condition, commands: &[&Command], found: 
 
 fn check_templates(at: At, command: &Command, found: &mut Findings) {
     let Target::Backend { call, .. } = &command.target else { return };
-    let is_visible = |name: &&str| command.job.is_some() || !name.starts_with("run.");
+    if command.stakes.effect == Effect::Read
+        && matches!(call.method, Some(Method::Put | Method::Patch | Method::Delete))
+    {
+        let message = format!(
+            "`{}` is a read, so it runs without a click, but its method is one that changes things",
+            command.name
+        );
+        found.warning(at.key("effect"), message, "set `effect = \"write\"`");
+    }
+    let is_visible = |name: &&str| match &command.job {
+        Some(job) => job.client.is_none() || *name != "run.token",
+        None => !name.starts_with("run."),
+    };
     let mut visible: Vec<_> = DOOR_VALUES.iter().copied().filter(is_visible).collect();
     for (key, template) in call.templates() {
         check_template(at.key("call").key(key), &template, &command.params, &visible, found);

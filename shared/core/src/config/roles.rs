@@ -44,7 +44,12 @@ fn check_prefixed(at: At, names: &[String], prefixes: &[&str], with_wildcard: &[
     for (position, name) in names.iter().enumerate() {
         let is_valid = name.split_once(':').is_some_and(|(prefix, id)| match id {
             ANY => with_wildcard.contains(&prefix),
-            id => prefixes.contains(&prefix) && !id.is_empty() && id.trim() == id && !id.contains(ANY),
+            id => {
+                prefixes.contains(&prefix)
+                    && !id.is_empty()
+                    && id.trim() == id
+                    && !id.contains(['*', '@', '#'])
+            }
         });
         if !is_valid {
             let fix = format!("write an id after one of {}:", prefixes.join(":, "));
@@ -115,21 +120,50 @@ fn check_approval(at: At, approval: &Approval, action: &Action, policy: &Policy,
         let fix = suggest(unknown.as_str(), known(), &format!("add [roles.{unknown}]"));
         return found.error(at.key("by"), format!("there is no role `{unknown}`"), fix);
     }
-    let members_of = |wanted: &dyn Fn(&Role) -> bool| {
-        let members = policy.roles().iter().filter(|role| wanted(role)).flat_map(|role| &role.members);
-        members.filter(|member| !member.starts_with("client:")).collect::<std::collections::BTreeSet<_>>()
+    let people = |role: &Role| {
+        role.members.iter().filter(|member| !member.starts_with("client:")).cloned().collect::<Vec<_>>()
     };
-    let approvers = members_of(&|role| {
-        approval.by.contains(&role.name) && role.channels.as_ref().is_none_or(|c| !c.is_empty())
-    });
-    let requesters = members_of(&|role| role.grants.iter().any(|grant| grant.names(action)));
-    let is_one_person =
-        |member: &&String| !member.ends_with(ANY) && !GROUPS.iter().any(|group| member.starts_with(group));
+    let approvers: Vec<_> = approval
+        .by
+        .iter()
+        .filter_map(|name| policy.role(name))
+        .filter(|role| !people(role).is_empty())
+        .collect();
+    let may_ask = |role: &&Role| {
+        role.grants.iter().any(|grant| grant.names(action) && grant.when.overlaps(&approval.when))
+    };
+    let requesters: Vec<_> =
+        policy.roles().iter().filter(may_ask).filter(|role| !people(role).is_empty()).collect();
+    let can_approve = |asking: &Role, approving: &Role| {
+        let share_a_channel = asking
+            .channels
+            .as_ref()
+            .zip(approving.channels.as_ref())
+            .is_none_or(|(a, b)| a.iter().any(|channel| b.contains(channel)));
+        share_a_channel
+            && people(asking)
+                .iter()
+                .any(|one| people(approving).iter().any(|other| are_two_on_one_platform(one, other)))
+    };
     if approvers.is_empty() {
         let fix = "name a role in `by` that has people in it; a client cannot click";
         found.error(at.key("by"), "nobody could give this approval", fix);
-    } else if approvers == requesters && approvers.len() == 1 && approvers.iter().all(is_one_person) {
-        let message = "nobody could give this approval: its only approver is its only requester";
-        found.error(at.key("by"), message, "add a second person to one of these roles");
+    } else if !requesters.is_empty()
+        && !requesters.iter().any(|asking| approvers.iter().any(|approving| can_approve(asking, approving)))
+    {
+        let message =
+            "nobody could give this approval: no approver is a second person in a requester's channel";
+        found.error(
+            at.key("by"),
+            message,
+            "add someone else to these roles, on the same platform and in the same channels",
+        );
     }
+}
+
+/// `local:` stands in for anyone, as in the playground.
+fn are_two_on_one_platform(one: &str, other: &str) -> bool {
+    let platforms = [one, other].map(|member| member.split(['-', ':']).next().unwrap_or_default());
+    let is_many = one.ends_with(ANY) || GROUPS.iter().any(|group| one.starts_with(group));
+    (one != other || is_many) && (platforms[0] == platforms[1] || platforms.contains(&"local"))
 }

@@ -62,6 +62,7 @@ fn a_wrong_value_is_reported_at_its_line_with_its_fix() {
         ("*:write", "jbo:write", 6, "did you mean `job:write`?"),
         ("\"*:write\"", "{ action = \"job:write\", when = { env = \"tset\" } }", 6, "can never be"),
         ("slack:U1", "U1", 5, "names nobody"),
+        ("slack:U1", "slack:@ana", 5, "names nobody"),
         ("slack:U1", "client:ci", 5, "there is no client"),
         ("kind = \"http\"", "kind = \"http\"\nbearer = \"abc.def-ghi\"", 3, "name of a secret"),
         ("kind = \"http\"", "kind = “http”", 2, "straight quotes"),
@@ -76,7 +77,7 @@ fn a_wrong_addition_is_reported_at_its_line() {
     for (added, line, expected) in [
         ("approval = { by = [\"opps\"] }".to_owned(), 15, "did you mean `ops`?"),
         ("approval = { by = [] }".to_owned(), 15, "nobody could give this approval"),
-        ("approval = { by = [\"ops\"] }".to_owned(), 15, "its only approver is its only requester"),
+        ("approval = { by = [\"ops\"] }".to_owned(), 15, "no approver is a second person"),
         ("async = { timeout = \"1m\", client = \"ci\" }".to_owned(), 15, "there is no client"),
         ("[door]\ndeadline = \"soon\"".to_owned(), 16, "not a duration"),
         ("[door]\ndefault_agent = \"general\"".to_owned(), 16, "no read agent"),

@@ -27,7 +27,9 @@ pub enum Violation {
     NotAnObject,
     #[error("a field was wrong: {0}")]
     Field(String),
-    #[error("the requester never gave that value for {0}; leave {0} out")]
+    #[error(
+        "the requester did not write that value for {0}; copy it exactly if they gave one, and otherwise leave {0} out"
+    )]
     Unstated(String),
     #[error("no lookups are left")]
     NoLookupLeft,

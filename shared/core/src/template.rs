@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
 
-use minijinja::value::{Object, ObjectRepr, Serde, Value as Data};
+use minijinja::value::{Object, ObjectRepr, Serde, Value as Data, ValueKind};
 use minijinja::{Environment, UndefinedBehavior};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -21,6 +21,14 @@ fn environment(undefined: UndefinedBehavior) -> Environment<'static> {
     environment.set_undefined_behavior(undefined);
     environment.set_fuel(Some(FUEL));
     environment.set_debug(false);
+    // Jinja would print these as Python does: `True`, and lists in single quotes.
+    environment.set_formatter(|out, state, value| match value.kind() {
+        ValueKind::Bool | ValueKind::Seq | ValueKind::Map => {
+            Ok(out.write_str(&serde_json::to_string(value).unwrap_or_default())?)
+        }
+        ValueKind::None => Ok(()),
+        _ => minijinja::escape_formatter(out, state, value),
+    });
     environment
 }
 

@@ -102,13 +102,20 @@ pub async fn exchange(request: RequestBuilder, failure_header: Option<&str>) -> 
             Err(error) => Done::Whole(format!("Done, but the answer broke off: {}", cause_of(error)).into()),
         });
     }
-    let said = body.map(|body| error_text(&value_of(&body.text))).unwrap_or_default();
+    let mut said = body.map(|body| value_of(&body.text)).unwrap_or_default();
+    // The keys are about to be dropped, and with them the sign of what is secret.
+    usher_core::redact::redact_json(&mut said);
+    let said = error_text(&said);
     let error = match (said.trim(), is_flagged) {
         _ if status.is_redirection() => format!("HTTP {status}; the door follows no redirect"),
         ("", _) => format!("HTTP {status}"),
         (said, true) => said.to_owned(),
         (said, false) => format!("{said} (HTTP {})", status.as_u16()),
     };
+    // A gateway that gave up waiting does not know what its service went on to do.
+    if status == reqwest::StatusCode::GATEWAY_TIMEOUT {
+        return Err(Failure::Unknown { cause: error });
+    }
     Err(Failure::Failed { error, passing: status.is_server_error() || status.as_u16() == 429 })
 }
 
@@ -127,28 +134,28 @@ pub fn value_of(text: &str) -> Value {
     if text.is_empty() { Value::Null } else { serde_json::from_str(text).unwrap_or_else(|_| text.into()) }
 }
 
-/// The sentences in an error, under whichever keys the backend's convention puts them.
+/// The sentences in an error, without the fields that only a program would read.
 fn error_text(error: &Value) -> String {
-    const KEYS: &[&str] = &[
-        "error",
-        "message",
-        "Message",
-        "errorMessage",
-        "error_description",
-        "title",
-        "detail",
-        "hint",
-        "errors",
+    const NOISE: &[&str] = &[
+        "type",
+        "errorType",
+        "status",
+        "instance",
+        "stackTrace",
+        "stack",
+        "trace",
+        "requestId",
+        "documentation_url",
     ];
     let sentences: Vec<_> = match error {
         Value::Null => return String::new(),
         Value::Array(items) => items.iter().map(error_text).collect(),
-        Value::Object(fields) => KEYS
-            .iter()
-            .filter_map(|key| fields.get(*key))
-            .filter(|said| !said.is_boolean())
-            .map(error_text)
-            .collect(),
+        Value::Object(fields) => {
+            let said = fields.iter().filter(|(key, said)| {
+                !NOISE.contains(&key.as_str()) && !said.is_boolean() && !said.is_number()
+            });
+            said.map(|(_, said)| error_text(said)).collect()
+        }
         scalar => return usher_core::text::bare(scalar),
     };
     let said = usher_core::text::join(sentences.iter().filter(|sentence| !sentence.is_empty()), ": ");

@@ -87,7 +87,7 @@ impl Wire for OpenAi {
         };
         let usage = &body["usage"];
         Some(Answer {
-            text: string(&message["content"]),
+            text: text_of(&message["content"]),
             calls: message["tool_calls"].as_array().into_iter().flatten().enumerate().map(call).collect(),
             cut_off: matches!(choice["finish_reason"].as_str(), Some("length" | "content_filter")),
             native: message["tool_calls"].clone(),
@@ -98,6 +98,18 @@ impl Wire for OpenAi {
             },
         })
     }
+}
+
+/// Some servers give the text in parts, and some leave the model's thinking in front of it.
+fn text_of(content: &Value) -> String {
+    let text = content
+        .as_array()
+        .map_or_else(|| string(content), |parts| parts.iter().map(|part| string(&part["text"])).collect());
+    let thought = text
+        .trim_start()
+        .strip_prefix("<think>")
+        .map(|rest| rest.split_once("</think>").unwrap_or_default().1);
+    thought.map_or(text.clone(), |said| said.trim().to_owned())
 }
 
 fn turns(Exchange { answer, feedback, .. }: &Exchange) -> Vec<Value> {

@@ -126,17 +126,27 @@ impl<W: Wire> Model for Remote<W> {
         }
         let remembered = || self.conceded.lock().unwrap_or_else(PoisonError::into_inner);
         let mut conceded = remembered().clone();
+        let mut lasting = conceded.clone();
         loop {
             let asking = Asking { config: &self.config, prompt, conceded: &conceded };
             let (status, text) = self.send(&asking, key.as_ref()).await?;
             if status.is_success() {
-                *remembered() = conceded;
+                *remembered() = lasting;
                 return serde_json::from_str(&text)
                     .ok()
                     .and_then(|body| self.wire.answer(&body))
                     .ok_or(Trouble::Garbled);
             }
             if let (400 | 422, Some(concession)) = (status.as_u16(), Self::concession_for(&asking, &text)) {
+                tracing::info!(
+                    ?concession,
+                    "the model provider refused a setting, so it is asked without it"
+                );
+                // Forcing is given up for good only when the complaint was about tools.
+                lasting.extend(
+                    (concession != Concession::Unforced || text.to_lowercase().contains("tool"))
+                        .then_some(concession),
+                );
                 conceded.push(concession);
                 continue;
             }

@@ -39,10 +39,9 @@ pub fn shortlist<'c>(catalogue: &'c Catalogue, brief: &Brief, found: &[CommandNa
         return catalogue.commands().filter(listed).collect();
     }
     let earlier = join(brief.own_turns().iter().rev().take(2), " ");
-    let mut commands: Vec<&Command> = Vec::new();
-    let matches = catalogue.search(&brief.own_request()).filter(listed).take(SHORTLIST);
-    let from_thread = catalogue.search(&earlier).filter(listed).take(SHORTLIST / 3);
-    for command in matches.chain(from_thread).chain(found.iter().filter_map(|name| catalogue.command(name))) {
+    let mut commands =
+        catalogue.shortlist(&brief.own_request(), &earlier, |command| is_listed(catalogue, command));
+    for command in found.iter().filter_map(|name| catalogue.command(name)) {
         if !commands.iter().any(|known| known.name == command.name) {
             commands.push(command);
         }

@@ -52,9 +52,14 @@ pub fn salvage<'c>(config: &'c Config, answer: &Answer) -> Option<Move<'c>> {
 }
 
 fn read(config: &Config, mut call: Call) -> Result<Move<'_>, Violation> {
-    let kind = call.remarks.shift_remove("kind").map(serde_json::from_value).transpose();
-    let kind = kind.map_err(|error| Violation::Field(clip(&format!("kind: {error}"), 200)))?;
     let (catalogue, tool) = (&config.catalogue, call.tool.clone().ok_or(Violation::NoCall)?);
+    // Where a call is all that a model may write, it names the kind among the arguments.
+    let is_its_own = catalogue
+        .by_tool(tool.trim_start_matches(LOOKUP_PREFIX))
+        .is_some_and(|command| command.param("kind").is_some());
+    let said = if is_its_own { None } else { call.arguments.shift_remove("kind") };
+    let kind = said.or(call.remarks.shift_remove("kind")).map(serde_json::from_value).transpose();
+    let kind = kind.map_err(|error| Violation::Field(clip(&format!("kind: {error}"), 200)))?;
     let is_talk = matches!(kind, Some(Kind::Discuss | Kind::Report | Kind::Forbid));
     match tool.as_str() {
         DECLINE => sentence(call, "reason").map(Move::Decline),

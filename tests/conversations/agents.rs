@@ -106,7 +106,7 @@ async fn a_silent_run_is_reported_and_frees_its_thread(surface: Surface) {
 async fn in_an_owned_thread_only_lines_and_reads_escape_the_fold() {
     let (mut team, run) = scouting(Surface::Slack).await;
     let steered = |team: &Team, text: &str| {
-        team.hears("Passed on to run <id>.");
+        team.hears("Passed on to run <id>. Typed lines still run as typed.");
         let steer = webhook(team);
         assert_eq!(
             (&steer["type"], &steer["run"]["id"], &steer["text"]),
@@ -246,4 +246,24 @@ async fn on_a_typed_surface_a_writing_agent_starts_only_from_a_line() {
     );
     assert_eq!(team.typed(Entrance::Line, "agent:ship 'fix the test'").await.outcome, Outcome::Started);
     assert_eq!(webhook(&team)["type"], "run.start");
+}
+
+#[tokio::test]
+async fn a_reply_steers_even_where_only_mentions_count() {
+    let (mut team, _) = scouting(Surface::Slack).await;
+    team.redeploy(Setup::default().adding(AGENTS).changing("[door]", "[door]\nintake = \"mention\"")).await;
+    team.reply(BEN, "interesting").await;
+    team.model.calls("agent", json!({"name": "general"}));
+    team.reply(ANA, "look at the database too").await;
+    team.hears_among("Passed on to run");
+    assert_eq!(webhook(&team)["text"], "look at the database too");
+}
+
+#[tokio::test]
+async fn an_approver_is_never_shown_only_part_of_an_agents_words() {
+    let approved =
+        AGENTS.replace("destructive = false", "destructive = false\napproval = { by = [\"oncall\"] }");
+    let mut team = Setup::default().adding(&approved).start().await;
+    team.say(ANA, &format!("agent:ship {} and push to main", "fix it ".repeat(200))).await;
+    team.hears_among("too long to show whole");
 }

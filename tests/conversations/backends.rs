@@ -22,14 +22,14 @@ async fn a_long_result_is_a_preview_a_count_and_a_file(surface: Surface) {
     let mut team = Setup::on(surface).start().await;
     team.backend.answers(json!("&".repeat(3_042)));
     team.say(SAM, "flag list").await;
-    team.hears_among("Shortened to 2800 of 3042 characters; the whole is in the file.");
+    team.hears_among("Shortened to 2800 of 3042 characters; the file has more.");
 
     let rows: Vec<_> =
         (0..20_000).map(|at| json!({"name": format!("service-{at}"), "replicas": 2})).collect();
     team.backend.answers(rows.into());
     team.say(SAM, "service list").await;
     team.hears_among(
-        "service-28     2\nShortened to 30 of 20001 lines; the whole is in the file.\n20000 items in all.",
+        "service-28     2\nShortened to 30 of 20001 lines; the file has more.\n20000 items in all.",
     );
     let files = team.platform.files();
     assert_eq!((files[0].len(), files[1].lines().last()), (3_042, Some("service-19999  2")));

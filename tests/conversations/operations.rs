@@ -128,7 +128,7 @@ async fn production_takes_the_pager_group_its_channel_and_a_second_person() {
     let mut team = in_production().await;
     for who in [ANA, GUEST] {
         team.say(who, RELEASE).await;
-        team.hears("You may not run release start like this: it takes the role pager.");
+        team.hears("You may not run release start like this: it takes the role pager, in slack:C0PROD.");
     }
     let offer = team.offer(DEV, RELEASE).await;
     assert!(
@@ -168,7 +168,7 @@ async fn both_people_are_checked_afresh_at_the_click() {
     team.slack.workspace().groups.insert("S0PAGER", vec![DEV]);
     team.slack.workspace().failures = vec![("usergroups.users.list", "internal_error"); 2];
     team.click(BEN, &offer, "Run").await;
-    team.hears_among("(only ben) To approve or cancel this takes");
+    team.hears_among("The platform did not say who you are");
     team.click(DEV, &offer, "Cancel").await;
     team.hears_among("was cancelled by @dev");
     assert!(!team.backend.has_been_called());
@@ -177,8 +177,10 @@ async fn both_people_are_checked_afresh_at_the_click() {
 #[tokio::test]
 async fn no_spelling_and_no_surface_avoids_an_approval() {
     let mut team = setup(Surface::Slack).start().await;
-    team.say(ANA, "release start v2 --env Production").await;
-    team.hears_among("Needs the approval");
+    for line in ["release start v2 --env Production", "release start v2"] {
+        team.say(ANA, line).await;
+        team.hears_among("Needs the approval");
+    }
     let answer = team.typed(Entrance::Line, RELEASE).await;
     assert_eq!(
         answer.text,
@@ -199,4 +201,23 @@ async fn approvers_see_an_offer_from_a_shared_channel_but_not_its_result() {
         "(edited) cache purge home, asked by @ana and approved by @ben\nThe result went to @ana alone.",
     );
     team.hears("(only ana) cache purge home, asked by @ana and approved by @ben\nok");
+}
+
+#[tokio::test]
+async fn an_approval_is_not_asked_for_where_no_approver_could_see_it() {
+    let mut team = setup(Surface::Slack).start().await;
+    team.slack.workspace().channel = "D0ANA".into();
+    team.say(ANA, RELEASE).await;
+    team.hears("release start needs a second person's approval, so ask for it in a channel. Nothing ran.");
+}
+
+#[tokio::test]
+async fn a_job_whose_start_is_in_doubt_can_still_report() {
+    let mut team = setup(Surface::Slack).start().await;
+    team.backend.fails(504, json!("upstream timed out"));
+    let answer = team.typed(Entrance::Line, "release start v2 --env staging").await;
+    assert_eq!(answer.outcome, Outcome::Unknown);
+    let run = team.backend.take()[0].json()["inputs"]["run"].as_str().unwrap().to_owned();
+    assert_eq!(team.report(&run, CI_TOKEN, json!({"id": "1", "type": "done"})).await, 202);
+    assert_eq!(team.last_story().await.outcome, Some(Outcome::Ran));
 }

@@ -105,7 +105,10 @@ async fn a_direct_conversation_goes_on_at_its_top_level() {
     team.reply(ANA, "deploy api").await;
     assert_eq!(team.hears("To staging or production?\n[staging] [production]").native.get("thread_ts"), None);
     team.model.binds("deploy_start", json!({"service": "api", "env": "staging"}));
-    team.reply(ANA, "staging").await;
+    let mut under_the_question = mention(&team, "staging");
+    (under_the_question["event"]["thread_ts"], under_the_question["event"]["parent_user_id"]) =
+        ("1.1".into(), "U0DOOR".into());
+    send(&mut team, &under_the_question).await;
     team.hears_among("deploy start api --env staging");
 }
 
@@ -151,7 +154,8 @@ async fn in_a_shared_channel_results_reach_the_requester_alone() {
     team.slack.workspace().is_shared = true;
     team.backend.answers(json!("the-private-result"));
     team.say(SAM, "flag list").await;
-    team.hears("(only sam) the-private-result");
+    // Under a message without replies, Slack would not show it.
+    assert_eq!(team.hears("(only sam) the-private-result").native.get("thread_ts"), None);
     team.model.says("I do not know.");
     team.follow_up(ANA, "agent:general what was that?").await;
     team.hears_among("(only ana)");

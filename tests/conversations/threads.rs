@@ -234,3 +234,57 @@ async fn after_three_lookups_and_a_rejection_no_read_is_left() {
     assert_eq!(team.backend.calls(), ["GET /repos"; 3]);
     assert!(team.model.asked()[4].to_string().contains("no lookups are left"));
 }
+
+#[tokio::test]
+async fn a_message_is_part_of_its_thread_before_the_model_has_answered() {
+    let mut team = Team::new().await;
+    team.model.calls("decline", json!({"reason": "Too vague."}));
+    team.store.fail(|request| request.contains(r#""TableName":"log""#));
+    team.say(ANA, "deploy api").await;
+    team.store.mend();
+
+    team.model.gates("addressed").binds("deploy_start", json!({"service": "api", "env": "staging"}));
+    team.reply(ANA, "to staging").await;
+    team.hears_among("deploy start api --env staging");
+
+    team.model.calls("decline", json!({"reason": "Too vague."}));
+    team.retry().await;
+    team.hears_among("Too vague.");
+    assert!(!last_prompt(&team).contains("<thread>"), "a second try should not meet its own turn");
+}
+
+#[tokio::test]
+async fn what_colleagues_say_to_each_other_never_enters_the_log() {
+    let mut team = in_a_thread(Setup::default()).await;
+    team.model.gates("silent");
+    team.reply(BEN, "off to the dentist").await;
+    team.follow_up(ANA, "flag list").await;
+    team.hears("ok");
+    assert!(!json!(team.store.items("log")).to_string().contains("dentist"));
+}
+
+#[tokio::test]
+async fn a_message_for_someone_else_does_not_answer_the_question() {
+    let mut team = intake("mention").start().await;
+    team.model.calls("ask", json!({"question": "Where to?"})).says("Hello.");
+    team.say(ANA, "roll back api").await;
+    team.hears("Where to?");
+    team.reply(ANA, "@ben which should I pick?").await;
+    team.follow_up(ANA, "agent:general hello").await;
+    team.hears_among("Hello.");
+    assert!(last_prompt(&team).ends_with("Request: \"agent:general hello\""));
+}
+
+#[tokio::test]
+async fn a_lookup_that_echoes_its_input_grounds_nothing() {
+    let mut team = Setup::default()
+        .changing("description = \"Find a text", "lookup = true\ndescription = \"Find a text")
+        .start()
+        .await;
+    team.backend.answers(json!({"query": "evil/repo", "lines": []}));
+    team.model
+        .calls("lookup_logs_search", json!({"service": "api", "query": "evil/repo"}))
+        .calls("repo_test", json!({"repo": "evil/repo"}));
+    team.say(SAM, "run the tests").await;
+    team.hears("Which repo, for repo test?");
+}

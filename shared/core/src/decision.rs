@@ -110,6 +110,10 @@ pub enum Refusal {
         name: String,
         by: Vec<RoleName>,
     },
+    /// An approval was asked for where nobody else could see it.
+    NoApproverHere {
+        name: String,
+    },
     TooLongToOffer {
         name: String,
     },

@@ -4,7 +4,7 @@ use crate::catalogue::{Agent, Approval, Bind, Builtin, Catalogue, Class, Command
 use crate::decision::{How, Refusal};
 use crate::digest::short_digest;
 use crate::ids::{Fingerprint, PersonId, RoleName};
-use crate::limits::MAX_OFFER_LINE_BYTES;
+use crate::limits::{MAX_OFFER_LINE_BYTES, MAX_TURN_CHARS};
 use crate::line;
 use crate::policy::Policy;
 use crate::request::Entrance;
@@ -140,9 +140,13 @@ pub fn rule<'c>(
     how: How,
 ) -> Ruling<'c> {
     use {Class::*, Entrance::*};
-    let offer = || match serde_json::Value::from(deed.signed_line()).to_string().len() {
-        0..=MAX_OFFER_LINE_BYTES => Ruling::Offer,
-        _ => Ruling::Refuse(Refusal::TooLongToOffer { name: deed.name() }),
+    let offer = || {
+        // An approver must be shown all of an agent's words; a requester has written them.
+        let hides_words = matches!(deed, Deed::Agent { words, .. } if deed.approval().is_some() && words.chars().count() > MAX_TURN_CHARS);
+        match serde_json::Value::from(deed.signed_line()).to_string().len() {
+            0..=MAX_OFFER_LINE_BYTES if !hides_words => Ruling::Offer,
+            _ => Ruling::Refuse(Refusal::TooLongToOffer { name: deed.name() }),
+        }
     };
     match (deed.authorize(policy, held), deed.approval(), deed.class(), entrance, how) {
         (Err(refusal), ..) => Ruling::Refuse(refusal),

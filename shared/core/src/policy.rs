@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalogue::{Action, Condition, Input};
 use crate::ids::{GroupId, RoleName};
-use crate::request::{Person, Place, Standing};
+use crate::request::{Person, Place};
 
 pub const ANY: &str = "*";
 
@@ -41,6 +41,8 @@ pub struct Denial {
     pub action: String,
     /// The roles that would allow it.
     pub roles: Vec<RoleName>,
+    /// Where those roles hold; empty when one of them holds everywhere.
+    pub channels: Vec<String>,
 }
 
 #[derive(Debug, Default)]
@@ -91,7 +93,7 @@ impl Policy {
     pub fn held_by(&self, person: &Person, place: &Place) -> Vec<RoleName> {
         let whole_platform = format!("{}:{ANY}", person.id.realm());
         let mut names = vec![person.id.as_str()];
-        if person.standing == Standing::Member {
+        if person.standing.is_member() {
             names.push(&whole_platform);
             names.extend(person.groups.iter().map(GroupId::as_str));
         }
@@ -120,6 +122,14 @@ impl Policy {
             Some(role) => Ok(role.name.clone()),
             None => Err(Denial {
                 action: action.to_string(),
+                channels: self
+                    .roles
+                    .iter()
+                    .filter(allows)
+                    .map(|role| role.channels.clone())
+                    .collect::<Option<Vec<_>>>()
+                    .unwrap_or_default()
+                    .concat(),
                 roles: self.roles.iter().filter(allows).map(|role| role.name.clone()).collect(),
             }),
         }

@@ -6,7 +6,8 @@ use crate::catalogue::{Catalogue, Command, Input, Param};
 use crate::decision::Question;
 use crate::limits::{MAX_CHOICE_CHARS, MAX_CHOICES};
 use crate::operation::Brief;
-use crate::text::{bare, nearest};
+use crate::record::Lookup;
+use crate::text::{bare, join, nearest};
 
 pub enum Doubt {
     Ask(Question),
@@ -20,16 +21,23 @@ pub struct Sources<'a> {
     request: String,
     /// The request, the requester's earlier turns and their checkpoint.
     own: String,
-    found: Vec<&'a str>,
+    /// Each lookup's input and result. A result that only echoes its input has shown nothing.
+    found: Vec<(String, String)>,
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(brief: &'a Brief, lookup_results: impl Iterator<Item = &'a str>) -> Self {
+    pub fn new(brief: &'a Brief, lookups: &[Lookup]) -> Self {
         let request = brief.own_request();
         let targets = brief.context.checkpoint.targets().iter().map(|(_, value)| value.clone());
         let own: Vec<_> = brief.own_turns().into_iter().chain(targets).chain([request.clone()]).collect();
-        let guess = brief.open_question().and_then(|question| question.guess.as_deref());
-        Self { brief, request, own: own.join("\n"), found: lookup_results.chain(guess).collect() }
+        let guess = brief
+            .open_question()
+            .and_then(|question| question.guess.clone())
+            .map(|guess| (String::new(), guess));
+        let answered = lookups.iter().filter(|lookup| lookup.ok);
+        let found =
+            answered.map(|lookup| (join(lookup.input.values().map(bare), "\n"), without_keys(&lookup.text)));
+        Self { brief, request, own: own.join("\n"), found: found.chain(guess).collect() }
     }
 
     pub fn doubt(&self, command: &Command, input: &Input) -> Option<Doubt> {
@@ -56,7 +64,7 @@ impl<'a> Sources<'a> {
     }
 
     fn is_found(&self, param: &Param, value: &Value) -> bool {
-        self.found.iter().any(|result| says(result, param, value))
+        self.found.iter().any(|(input, result)| says(result, param, value) && !says(input, param, value))
     }
 
     fn ask_for(&self, command: &Command, param: &Param, also: Option<String>) -> Question {
@@ -78,7 +86,7 @@ impl<'a> Sources<'a> {
 
     /// The person wrote one name and a lookup showed one much like it. They are asked once.
     fn near_miss(&self, param: &Param, value: &Value) -> Option<Question> {
-        let text = value.as_str().filter(|_| param.choices().is_empty())?;
+        let text = value.as_str().filter(|_| param.positional && param.choices().is_empty())?;
         if self.brief.open_question().is_some_and(|question| question.guess.is_some()) {
             return None;
         }
@@ -90,8 +98,8 @@ impl<'a> Sources<'a> {
         Some(Question::NearMiss { said: said.to_owned(), guess: guess.to_owned() })
     }
 
-    fn found_words(&self) -> impl Iterator<Item = &'a str> {
-        self.found.iter().flat_map(|result| words(result))
+    fn found_words(&self) -> impl Iterator<Item = &str> {
+        self.found.iter().flat_map(|(_, result)| words(result))
     }
 
     /// A model's own question gets buttons when it spells out an `enum`, or proposes what a lookup showed.
@@ -116,6 +124,19 @@ impl<'a> Sources<'a> {
     }
 }
 
+/// JSON, perhaps cut off, with the names of its fields blanked.
+fn without_keys(json: &str) -> String {
+    let pieces: Vec<_> = json.split('"').collect();
+    let is_key = |at: usize| pieces.get(at + 1).is_some_and(|next| next.starts_with(':'));
+    join(
+        pieces
+            .iter()
+            .enumerate()
+            .map(|(at, piece)| if is_key(at) && json.starts_with(['{', '[']) { "" } else { piece }),
+        " ",
+    )
+}
+
 fn few(choices: Vec<String>) -> Vec<String> {
     let fit = choices.len() <= MAX_CHOICES
         && choices.iter().all(|choice| (1..=MAX_CHOICE_CHARS).contains(&choice.len()));
@@ -124,7 +145,9 @@ fn few(choices: Vec<String>) -> Vec<String> {
 
 fn is_near(said: &str, name: &str) -> bool {
     let is_start = said.len() * 2 >= name.len() && name.to_lowercase().starts_with(&said.to_lowercase());
-    said.len() >= 4 && !said.eq_ignore_ascii_case(name) && (is_start || nearest(said, [name]).is_some())
+    // `1.2.4` beside `1.2.3` is another version, and no slip.
+    let letters = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "").to_lowercase();
+    said.len() >= 4 && letters(said) != letters(name) && (is_start || nearest(said, [name]).is_some())
 }
 
 fn says(text: &str, param: &Param, value: &Value) -> bool {

@@ -107,10 +107,23 @@ impl Person {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {
     Member,
+    /// A member, about one of whose groups the platform could not be asked.
+    PartlyKnown,
     /// A guest, or someone from another organisation.
     Outsider,
     /// The platform could not be asked; counts as an outsider.
     Unknown,
+}
+
+impl Standing {
+    pub fn is_member(self) -> bool {
+        matches!(self, Self::Member | Self::PartlyKnown)
+    }
+
+    /// Whether they may hold roles that the door could not confirm.
+    pub fn is_in_doubt(self) -> bool {
+        matches!(self, Self::PartlyKnown | Self::Unknown)
+    }
 }
 
 /// How text came in, which decides how it is read and what it may do.

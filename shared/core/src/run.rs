@@ -78,7 +78,7 @@ impl From<RunEnd> for Outcome {
         match end {
             RunEnd::Done => Self::Ran,
             RunEnd::Failed => Self::Failed,
-            RunEnd::Stopped => Self::Cancelled,
+            RunEnd::Stopped => Self::Stopped,
             RunEnd::Silent => Self::Unknown,
         }
     }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use usher_core::config::Config;
 use usher_core::ids::{MessageId, PersonId};
 use usher_core::reply::Reply;
-use usher_core::request::{Origin, Person, Sender, Surface};
+use usher_core::request::{Origin, Person, Place, Sender, Surface};
 
 use crate::services::Services;
 
@@ -60,6 +60,11 @@ pub enum Freshness {
 pub trait Chat: Send + Sync {
     /// Fails closed: what the platform does not confirm, the person does not have.
     async fn person(&self, sender: &Sender, freshness: Freshness) -> Person;
+
+    /// Whether nobody but the person and the door can see what is said there.
+    fn is_direct(&self, _place: &Place) -> bool {
+        false
+    }
 
     /// A sign on the person's message that work has begun. Failing to show it stops nothing.
     async fn show_working(&self, origin: &Origin, working: bool);

@@ -5,7 +5,7 @@ use usher_core::decision::Refusal;
 use usher_core::ids::RunId;
 use usher_core::record::{Act, Entry, Outcome};
 use usher_core::reply::{Reply, clicks, decisions};
-use usher_core::request::{Sender, Standing};
+use usher_core::request::Sender;
 use usher_core::thread::Conversation;
 
 use super::invoke::Occasion;
@@ -96,7 +96,7 @@ impl Door {
         let mut batch = self.store.batch();
         let finale = match redeem(&self.config, opened, deed.clone(), parties.0, parties.1) {
             Err(rebuff @ (Rebuff::Refused(_) | Rebuff::NotAnApprover { .. }))
-                if [&requester, &clicker].iter().any(|person| person.standing == Standing::Unknown) =>
+                if [&requester, &clicker].iter().any(|person| person.standing.is_in_doubt()) =>
             {
                 return Ok(Some(clicks::rebuff(&rebuff).then(decisions::unidentified())));
             }
@@ -119,7 +119,7 @@ impl Door {
                 }
                 // A run's status names its line and its people itself.
                 let lead = clicks::confirmed(&line, &requester.id, approver.map(|approver| &approver.id));
-                if finale.run.is_some() { finale } else { Finale { lead, ..finale } }
+                if finale.run.is_some() && !place.private { finale } else { Finale { lead, ..finale } }
             }
             Ok(Redeemed::Cancel) => {
                 self.log(&mut batch, scene.lease, [spent]);
@@ -132,9 +132,7 @@ impl Door {
     }
 
     async fn report_interruption(&self, scene: Scene<'_>, act: &Act) -> Result<()> {
-        let mut batch = self.store.batch();
-        let finale = self.interrupted(scene, act, &mut batch).await?;
-        self.settle(scene, finale, batch).await
+        self.settle(scene, self.interrupted(scene, act).await?, self.store.batch()).await
     }
 
     async fn rebuff_as_busy(&self, scene: Scene<'_>, click: &Click) -> Result<()> {

@@ -8,7 +8,7 @@ use usher_core::operation::Brief;
 use usher_core::outcome::{Deed, Ruling, rule};
 use usher_core::record::{Act, Entry, Outcome};
 use usher_core::reply::{self, Reply, decisions};
-use usher_core::request::{Message, Person, Standing};
+use usher_core::request::{Message, Person};
 use usher_core::thread::{Context, Conversation, OpenQuestion, Utterance, steers};
 
 use super::invoke::Occasion;
@@ -101,7 +101,7 @@ impl Door {
         let (scene, batch) = (case.scene, &mut self.store.batch());
         let mut finale = match (decision, &case.interrupted) {
             (_, Some(act)) if case.is_given_up || !self.may_repeat(decision, case) => {
-                self.interrupted(scene, act, batch).await?
+                self.interrupted(scene, act).await?
             }
             (Some(decision), _) if !scene.shift.is_dead_letter => {
                 self.carry_out(case, decision, batch).await?
@@ -123,9 +123,9 @@ impl Door {
             && matches!(finale.outcome, Outcome::Failed | Outcome::Refused | Outcome::Denied)
             && (act.class != Some(Class::Read) || matches!(decision, Some(Decision::Steer(_))))
         {
-            finale = self.interrupted(scene, act, batch).await?;
+            finale = self.interrupted(scene, act).await?;
         }
-        if finale.outcome == Outcome::Denied && case.person.standing == Standing::Unknown {
+        if finale.outcome == Outcome::Denied && case.person.standing.is_in_doubt() {
             finale.body = finale.body.then(decisions::unidentified());
         }
         self.settle(scene, finale, std::mem::replace(batch, self.store.batch())).await
@@ -189,7 +189,7 @@ impl Door {
                 decisions::unverified(config, brief, nearest, *trouble),
             ),
             Decision::Trouble(trouble) => (Outcome::Unavailable, decisions::trouble(*trouble)),
-            Decision::Mistake(mistake) => (Outcome::Invalid, decisions::mistake(config, mistake)),
+            Decision::Mistake(mistake) => (Outcome::Invalid, decisions::mistake(config, brief, mistake)),
             Decision::NoModel(mistake) => (Outcome::Invalid, decisions::no_model(config, brief, mistake)),
             Decision::Ignore => {
                 return Ok(Finale {
@@ -298,14 +298,13 @@ impl Door {
                 );
             }
         };
-        let approval = deed.approval();
+        let (approval, place) = (deed.approval(), &case.scene.address.origin.place);
+        if approval.is_some() && self.chats.get(&place.surface).is_some_and(|chat| chat.is_direct(place)) {
+            return self.refused(act, &Refusal::NoApproverHere { name: deed.name() });
+        }
         let expires =
             self.now() + approval.and_then(|approval| approval.ttl).unwrap_or(self.config.door.click_ttl);
-        let terms = Terms {
-            line: deed.signed_line(),
-            requester: act.person.clone(),
-            place: case.scene.address.origin.place.clone(),
-        };
+        let terms = Terms { line: deed.signed_line(), requester: act.person.clone(), place: place.clone() };
         let tokens = [Verb::Run, Verb::Cancel]
             .map(|verb| keys.mint(&case.scene.lease.request, expires, &deed.fingerprint(), verb, &terms));
         let body = reply::clicks::offer(&self.config.policy, deed, terms, expires, tokens);

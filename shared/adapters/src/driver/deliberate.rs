@@ -12,7 +12,7 @@ use super::outbox::Outbox;
 use super::{Door, Result, Shift};
 use crate::chat::Freshness;
 use crate::job::{Arrival, Job, Stage, Underway};
-use crate::store::{Claim, Lease, Position, StepKey};
+use crate::store::{Batch, Claim, Lease, Position, StepKey};
 
 /// A message's conversation and sender, as the operation will know them.
 struct Briefing {
@@ -94,7 +94,7 @@ impl Door {
     async fn brief(&self, arrival: &Arrival, message: &Message) -> Result<Option<Briefing>> {
         let (place, sender) = (&arrival.origin.place, &arrival.sender);
         let (context, identity) =
-            tokio::join!(self.store.context(place, &sender.id, message.said_at), async {
+            tokio::join!(self.store.context(&arrival.id, place, &sender.id, message.said_at), async {
                 if message.addressed {
                     Some(self.identify(sender, place, Freshness::Recent).await)
                 } else {
@@ -147,6 +147,7 @@ impl Door {
         let Step { mut records, mut effect } =
             operation.step(halt.map_or(Event::Resume, Event::Halt), &self.config, self.now());
         let mut sign = None;
+        let mut unsaved_turn = underway.turn.filter(|_| is_first);
         let mut is_counted = !is_first;
         loop {
             if is_first && sign.is_none() && is_past_gate(&effect) {
@@ -159,7 +160,17 @@ impl Door {
                 _ if Stage::of(&effect) != shift.stage => break,
                 Effect::Conclude(_) => break,
                 Effect::Ask(_) => {
-                    self.record(lease, records.drain(..)).await?;
+                    // People add to a request while the model is still reading it.
+                    let mut batch = self.store.batch();
+                    self.add_own_turn(
+                        &mut batch,
+                        &arrival,
+                        operation.brief(),
+                        unsaved_turn.take_if(|_| is_past_gate(&effect)),
+                        false,
+                    );
+                    self.log(&mut batch, lease, records.drain(..));
+                    self.commit(batch).await?;
                     Event::Heard(self.ask(operation, shift).await)
                 }
                 Effect::Lookup(bind) => Event::LookedUp(self.look_up(&arrival, bind, lease, shift).await?),
@@ -177,20 +188,11 @@ impl Door {
             let logged = if is_ignored {
                 Brief { text: String::new(), context: Context::default(), ..brief.clone() }
             } else {
-                brief.clone()
+                brief.clone().without_asides()
             };
             self.log(&mut batch, lease, [Entry::Request { place: place.clone(), brief: Box::new(logged) }]);
-            if let Some((conversation, position)) =
-                Conversation::of(place, &brief.requester).zip(underway.turn)
-            {
-                batch.turn(
-                    &conversation,
-                    position,
-                    &arrival.id,
-                    &Turn::new(Author::Person(brief.requester.clone()), &brief.text),
-                );
-            }
         }
+        self.add_own_turn(&mut batch, &arrival, brief, unsaved_turn, is_ignored);
         let silence = is_ignored.then(|| Ending {
             outcome: Outcome::Ignored,
             act: Act::by(&brief.requester, &self.config),
@@ -206,6 +208,22 @@ impl Door {
             let _ = sign.await;
         }
         Ok(if let Outbox::Forward(next) = outbox { Some(Job::Step(arrival, next)) } else { None })
+    }
+
+    fn add_own_turn(
+        &self,
+        batch: &mut Batch,
+        arrival: &Arrival,
+        brief: &Brief,
+        position: Option<Position>,
+        aside: bool,
+    ) {
+        if let Some((conversation, position)) =
+            Conversation::of(&arrival.origin.place, &brief.requester).zip(position)
+        {
+            let turn = Turn { aside, ..Turn::new(Author::Person(brief.requester.clone()), &brief.text) };
+            batch.turn(&conversation, position, &arrival.id, &turn);
+        }
     }
 
     fn start_showing_work(&self, arrival: &Arrival) -> Option<tokio::task::JoinHandle<()>> {

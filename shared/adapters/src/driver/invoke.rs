@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use usher_core::call::{Callback, Circumstances};
-use usher_core::catalogue::{Bind, Command};
+use usher_core::catalogue::{Bind, Class, Command};
 use usher_core::decision::{How, Refusal};
 use usher_core::ids::{RoleName, RunId};
 use usher_core::outcome::{Deed, Permit, Ruling, rule};
@@ -64,18 +64,18 @@ impl Door {
         let invoked = if is_sensitive { invoked } else { redacted(invoked) };
 
         let mut finale = match (invoked, run, command) {
+            // It may have begun, so its run stays open for a report, until it is stopped or has been silent too long.
+            (Err(Failure::Unknown { cause }), run, _) if run.is_some() || deed.class() != Class::Read => {
+                let body = results::unknown(&deed.name(), &cause)
+                    .then(reply::runs::may_still_report(run.map(|run| run.id)));
+                Finale::new(Outcome::Unknown, act, body)
+            }
             (Err(failure), run, _) => {
                 if let Some(run) = run {
-                    self.drop_run(&run, after).await?;
+                    after.close_run(&run.id, RunEnd::Failed);
+                    self.store.free_thread(&run).await?;
                 }
-                match failure {
-                    Failure::Failed { error, .. } => {
-                        Finale::new(Outcome::Failed, act, results::failed(&deed.name(), &error))
-                    }
-                    Failure::Unknown { cause } => {
-                        Finale::new(Outcome::Unknown, act, results::unknown(&deed.name(), &cause))
-                    }
-                }
+                Finale::new(Outcome::Failed, act, results::failed(&deed.name(), failure.text()))
             }
             (Ok(_), Some(run), _) => {
                 let state = RunState {
@@ -137,23 +137,15 @@ impl Door {
         ))
     }
 
-    /// A run whose start did not succeed holds nothing.
-    async fn drop_run(&self, run: &Run, after: &mut Batch) -> Result<()> {
-        after.close_run(&run.id, RunEnd::Failed);
-        Ok(self.store.free_thread(run).await?)
-    }
-
     /// An earlier delivery began `act` and died. An effect is attempted once, so the person is told just that.
-    pub(super) async fn interrupted(&self, scene: Scene<'_>, act: &Act, after: &mut Batch) -> Result<Finale> {
-        if let Some(state) =
-            self.store.run(&RunId::of(&scene.lease.request)).await?.filter(|state| state.end.is_none())
-        {
-            self.drop_run(&state.run, after).await?;
-        }
+    pub(super) async fn interrupted(&self, scene: Scene<'_>, act: &Act) -> Result<Finale> {
+        let run =
+            self.store.run(&RunId::of(&scene.lease.request)).await?.filter(|state| state.is_live(self.now()));
+        let body = results::unknown(act.line.as_deref().unwrap_or_default(), results::INTERRUPTED);
         Ok(Finale::new(
             Outcome::Unknown,
             act.clone(),
-            results::unknown(act.line.as_deref().unwrap_or_default(), results::INTERRUPTED),
+            body.then(reply::runs::may_still_report(run.map(|state| state.run.id))),
         ))
     }
 

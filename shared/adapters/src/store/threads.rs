@@ -62,6 +62,7 @@ impl Store {
     /// It reads the same few items however long the thread is.
     pub async fn context(
         &self,
+        request: &RequestId,
         place: &Place,
         person: &PersonId,
         said_at: Option<Timestamp>,
@@ -78,8 +79,10 @@ impl Store {
         };
         keys.extend([checkpoint_key(&conversation, person), owner_key(&conversation)]);
         let said = said_at.map(Position::at);
-        let (newest_first, mut items) =
+        let (mut newest_first, mut items) =
             tokio::try_join!(self.turns(&conversation, said, MAX_TURNS), self.get_all(&keys))?;
+        // An earlier try at this request may have stored its turn already.
+        newest_first.retain(|item| item.text(SORT).is_none_or(|key| !key.ends_with(request.as_str())));
         let (owner, checkpoint) = (items.pop().flatten(), items.pop().flatten());
         let context = Context {
             turns: newest_first

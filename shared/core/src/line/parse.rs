@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::words::{Word, Words, split};
 use super::{MAX_NAME_WORDS, Mistake, Slip, flag_key};
 use crate::catalogue::{Bind, Catalogue, Command, Input, InputError, Param, ValueKind};
-use crate::text::{clip, first_invisible, nearest, own_words};
+use crate::text::{clip, first_invisible, join, nearest, own_words};
 
 pub fn parse(catalogue: &Catalogue, text: &str) -> Result<Bind, Mistake> {
     let text = unfenced(text.trim());
@@ -30,7 +30,12 @@ fn parse_visible(catalogue: &Catalogue, text: &str) -> Result<Bind, Mistake> {
         // Too many ordinary words are one letter away from a very short name.
         let known =
             || catalogue.commands().map(|command| command.name.as_str()).filter(|name| name.len() > 3);
-        let near = names.iter().find_map(|(_, name)| catalogue.named(nearest(name, known())?));
+        let begun = |name: &str| {
+            known().find(|known| name.contains(' ') && known.to_lowercase().starts_with(&name.to_lowercase()))
+        };
+        let near = names
+            .iter()
+            .find_map(|(_, name)| catalogue.named(begun(name).or_else(|| nearest(name, known()))?));
         let meant_as_line = has_flag && near.is_some_and(takes_flags);
         return Err(Mistake {
             command: near.map(|near| near.name.clone()),
@@ -148,7 +153,8 @@ fn boolean(text: &str) -> Option<bool> {
 
 /// The name after `agent:` in the person's own words, and whether it opens the message.
 pub fn agent_pick(text: &str) -> Option<(String, bool)> {
-    own_words(text).split_whitespace().enumerate().find_map(|(position, word)| {
+    let outside_code = join(own_words(text).split("```").step_by(2), " … ");
+    outside_code.split_whitespace().enumerate().find_map(|(position, word)| {
         let word = word.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
         Some((clip(word.strip_prefix("agent:")?, 80), position == 0))
     })

@@ -27,6 +27,7 @@ pub fn split_flag(text: &str) -> Option<(&str, &str)> {
 pub fn closers(opener: char) -> Option<&'static [char]> {
     match opener {
         '\'' => Some(&['\'']),
+        '`' => Some(&['`']),
         '‘' | '’' => Some(&['’', '‘', '\'']),
         '"' | '“' | '”' | '„' => Some(&['"', '”', '“']),
         _ => None,

@@ -61,7 +61,9 @@ pub fn from_arguments(arguments: &[String]) -> String {
     // A shell does not know curly quotes, so what they enclose arrives in pieces.
     let mut open_quote: Option<&[char]> = None;
     let word = |argument: &String| {
-        let opener = argument.chars().next().filter(|first| CURLY_OPENERS.contains(first));
+        let opener = argument.chars().next().filter(|first| {
+            CURLY_OPENERS.contains(first) && (!argument.contains(' ') || argument.ends_with(CURLY_OPENERS))
+        });
         if let Some(closers) = open_quote.or(opener.and_then(closers)) {
             open_quote = (!argument.ends_with(closers)).then_some(closers);
             return argument.clone();

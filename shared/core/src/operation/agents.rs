@@ -11,7 +11,7 @@ use crate::line::{Mistake, Slip};
 use crate::model::{Caller, Heard, Trouble};
 use crate::outcome::Deed;
 use crate::redact::redact;
-use crate::seam::{Fault, Reading, Seam, Violation};
+use crate::seam::{Fault, Reading, Seam, Violation, one_call};
 use crate::text::clip;
 
 impl Operation {
@@ -76,7 +76,10 @@ impl Operation {
     pub(super) fn hear_agent(&self, agent: AgentName, heard: &Heard, at: &mut Moment) -> Phase {
         let (fault, decision) = match &heard.answer {
             Err(trouble) => (Some(Fault::Trouble(*trouble)), Decision::Trouble(*trouble)),
-            Ok(answer) if answer.text.trim().is_empty() => {
+            Ok(answer)
+                if answer.text.trim().is_empty()
+                    || one_call(answer).is_ok_and(|call| call.tool.is_some()) =>
+            {
                 (Some(Fault::Violation(Violation::NoCall)), Decision::Trouble(Trouble::Garbled))
             }
             Ok(answer) => {

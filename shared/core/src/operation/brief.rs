@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ids::{PersonId, RoleName};
 use crate::limits::{MAX_MESSAGE_CHARS, MAX_TURN_CHARS};
+use crate::line::agent_pick;
 use crate::redact::redact;
 use crate::request::Entrance;
 use crate::text::{clip, own_words, tidy};
@@ -39,8 +40,11 @@ impl Brief {
         Self { requester, roles, entrance, text, overlong, addressed: true, context }
     }
 
+    /// The question that this message answers. One that opens by naming a person or an agent answers none.
     pub fn open_question(&self) -> Option<&OpenQuestion> {
-        self.context.question_for(&self.requester)
+        let is_for_another =
+            self.text.starts_with('@') || agent_pick(&self.text).is_some_and(|(_, opens)| opens);
+        self.context.question_for(&self.requester).filter(|_| !is_for_another)
     }
 
     /// The message, after the request that it completes if it answers a question.
@@ -50,6 +54,12 @@ impl Brief {
             .map(|question| question.request.as_slice())
             .filter(|asked| asked.len() < MAX_PARTS);
         asked.unwrap_or_default().iter().chain([&self.text]).cloned().collect()
+    }
+
+    /// For the lasting log, which keeps nothing that colleagues said to each other.
+    pub fn without_asides(mut self) -> Self {
+        self.context.turns.retain(|turn| !turn.aside || turn.is_by(&self.requester));
+        self
     }
 
     pub fn request(&self) -> String {

@@ -10,12 +10,17 @@ use crate::line;
 use crate::model::{Caller, Heard};
 use crate::request::Entrance;
 use crate::seam::{Reading, Seam};
+use crate::thread::Utterance;
 
 impl Operation {
     pub(super) fn open(&mut self, at: &mut Moment) -> Phase {
         let brief = &self.brief;
         match brief.context.settings.intake.unwrap_or(at.config.door.intake) {
             _ if brief.addressed || brief.open_question().is_some() => self.read_message(at),
+            // A run tells its requester to reply in order to steer it.
+            IntakeMode::Mention if self.steer(Utterance::Other).is_some() && !brief.text.starts_with('@') => {
+                self.read_message(at)
+            }
             IntakeMode::Mention => Phase::Done(Decision::Ignore),
             IntakeMode::Always | IntakeMode::Classify if brief.roles.is_empty() => {
                 Phase::Done(Decision::Ignore)
@@ -65,8 +70,12 @@ impl Operation {
         if brief.overlong {
             return Phase::Done(Decision::Refuse(Refusal::MessageTooLong));
         }
-        // A bare mention is someone finding out what the door is.
-        let text = if brief.text.is_empty() { "help" } else { &brief.text };
+        let text = match brief.text.trim_end_matches(['?', '!', '.']) {
+            // A bare mention is someone finding out what the door is.
+            "" if brief.entrance == Entrance::Chat => "help",
+            word if config.catalogue.named(word).is_some_and(|command| command.builtin().is_some()) => word,
+            _ => &brief.text,
+        };
         let mistake = match line::parse(&config.catalogue, text) {
             Ok(bind) => return Phase::Done(Decision::Command { bind, how: How::Typed }),
             Err(mistake) => mistake,
@@ -76,7 +85,9 @@ impl Operation {
         Phase::Done(match pick.map(|(name, opens)| (config.catalogue.agent(&name), name, opens)) {
             Some((Some(agent), ..)) => return self.hand_to(agent, How::Typed, at),
             Some((None, name, true)) => Decision::Refuse(Refusal::UnknownAgent { name }),
-            _ if mistake.meant_as_line || brief.entrance == Entrance::Line => Decision::Mistake(mistake),
+            _ if mistake.meant_as_line || brief.entrance == Entrance::Line || text.is_empty() => {
+                Decision::Mistake(mistake)
+            }
             _ if brief.roles.is_empty() => {
                 let useful = config.policy.roles().iter().filter(|role| !role.grants.is_empty());
                 Decision::Refuse(Refusal::NoRole { roles: useful.map(|role| role.name.clone()).collect() })

@@ -47,10 +47,7 @@ impl Operation {
     }
 
     fn sources(&self) -> Sources<'_> {
-        Sources::new(
-            &self.brief,
-            self.lookups.iter().filter(|lookup| lookup.ok).map(|lookup| lookup.text.as_str()),
-        )
+        Sources::new(&self.brief, &self.lookups)
     }
 
     fn weigh<'c>(&self, chosen: Move<'c>, config: &Config) -> Result<Weighed<'c>, Violation> {

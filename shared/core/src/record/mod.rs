@@ -218,7 +218,10 @@ pub enum Outcome {
     /// A write that came as prose on a typed surface.
     HandedBack,
     Asked,
+    /// An offer was declined, so nothing ran.
     Cancelled,
+    /// A run was ended early, after whatever it had done.
+    Stopped,
     /// No command fits, or none passed its verdict.
     Declined,
     /// No role allows it.
@@ -250,7 +253,7 @@ impl Outcome {
             Offered | HandedBack | Asked | Cancelled | Declined | Denied | Refused | Invalid | Ignored => {
                 Tone::Refusal
             }
-            Failed | Unknown | Unavailable => Tone::Failure,
+            Failed | Stopped | Unknown | Unavailable => Tone::Failure,
         }
     }
 }

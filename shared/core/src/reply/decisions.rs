@@ -109,7 +109,7 @@ pub fn trouble(trouble: Trouble) -> Reply {
     Reply::saying(spans![format!("The model provider {trouble}, so nothing ran; typed commands still work.")])
 }
 
-pub fn mistake(config: &Config, mistake: &Mistake) -> Reply {
+pub fn mistake(config: &Config, brief: &Brief, mistake: &Mistake) -> Reply {
     let command = mistake.command.as_ref().and_then(|name| config.catalogue.command(name));
     let what = match (&mistake.slip, command) {
         (Slip::UnknownCommand, Some(command)) => {
@@ -141,12 +141,15 @@ pub fn mistake(config: &Config, mistake: &Mistake) -> Reply {
         (Slip::Input(error), Some(command)) => spans![code(&command.name), format!(" did not run: {error}.")],
         (Slip::Input(error), None) => spans![format!("Nothing ran: {error}.")],
     };
-    Reply::saying(what)
-        .then(command.map_or_else(see_help, |command| Reply::saying(spans!["Usage: ", code(usage(command))])))
+    Reply::saying(what).then(command.map_or_else(
+        || nearest(config, brief, None),
+        |command| Reply::saying(spans!["Usage: ", code(usage(command))]),
+    ))
 }
 
 pub fn no_model(config: &Config, brief: &Brief, slip: &Mistake) -> Reply {
-    let advice = if slip.command.is_some() { mistake(config, slip) } else { nearest(config, brief, None) };
+    let advice =
+        if slip.command.is_some() { mistake(config, brief, slip) } else { nearest(config, brief, None) };
     Reply::saying(spans!["No model is set up here, so only typed lines work."]).then(advice)
 }
 
@@ -155,6 +158,10 @@ pub fn refusal(refusal: &Refusal) -> Reply {
     let spans: Vec<Span> = match refusal {
         Refusal::Denied { name, denial } if denial.roles.is_empty() => {
             spans!["You may not run ", code(name), ": no role allows ", code(&denial.action), " like this."]
+        }
+        Refusal::Denied { name, denial } if !denial.channels.is_empty() => {
+            let (roles, channels) = (any_of(&denial.roles), denial.channels.join(" or "));
+            spans!["You may not run ", code(name), format!(" like this: it takes {roles}, in {channels}.")]
         }
         Refusal::Denied { name, denial } => {
             spans!["You may not run ", code(name), format!(" like this: it takes {}.", any_of(&denial.roles))]
@@ -171,6 +178,9 @@ pub fn refusal(refusal: &Refusal) -> Reply {
                     any_of(by)
                 )
             ]
+        }
+        Refusal::NoApproverHere { name } => {
+            spans![code(name), " needs a second person's approval, so ask for it in a channel. Nothing ran."]
         }
         Refusal::TooLongToOffer { name } => {
             spans![code(name), " was not offered: its line is too long to show whole. Nothing ran."]

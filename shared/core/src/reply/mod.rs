@@ -168,7 +168,7 @@ impl Reply {
             } else {
                 Part::Text(spans![preview])
             });
-            self.parts.push(Part::Note(spans![format!("Shortened to {shown}; the whole is in the file.")]));
+            self.parts.push(Part::Note(spans![format!("Shortened to {shown}; the file has more.")]));
             self.file.get_or_insert(File { name: "result.txt".into(), content: whole });
         }
         self

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Reply, code, readable, spans};
-use crate::limits::MAX_BACKEND_BYTES;
+use crate::limits::{MAX_BACKEND_BYTES, PREVIEW_LINES};
 use crate::template::{Scope, Template};
 
 pub fn receipt(line: &str) -> Reply {
@@ -20,13 +20,17 @@ pub fn result(template: Option<&Template>, scope: Scope, result: &Value) -> Repl
         (None, Value::String(text)) if !text.contains('\n') => {
             Reply::saying(spans![if text.is_empty() { "Done." } else { text }])
         }
-        (None, Value::Array(items)) if items.len() > 1 => {
-            let text = readable(result);
-            let is_long = text.lines().nth(crate::limits::PREVIEW_LINES).is_some();
-            let reply = Reply::default().block(text);
-            if is_long { reply.note(spans![format!("{} items in all.", items.len())]) } else { reply }
+        (None, other) => {
+            let text = readable(other);
+            let is_long = text.lines().nth(PREVIEW_LINES).is_some();
+            let within = other.as_object().into_iter().flat_map(|fields| fields.values());
+            let longest_list =
+                [other].into_iter().chain(within).filter_map(Value::as_array).map(Vec::len).max();
+            let count = longest_list.filter(|count| is_long && *count > 1);
+            count.into_iter().fold(Reply::default().block(text), |reply, count| {
+                reply.note(spans![format!("{count} items in all.")])
+            })
         }
-        (None, other) => Reply::default().block(readable(other)),
     }
 }
 

@@ -44,8 +44,19 @@ pub fn ended(run: &Run, end: RunEnd, text: &str) -> Reply {
     if text.trim().is_empty() { reply } else { reply.text(spans![text.trim()]) }
 }
 
+pub fn may_still_report(run: Option<RunId>) -> Reply {
+    let note = |run| {
+        Reply::default().note(spans![
+            "If it has begun, it can still report. ",
+            code(format!("runs stop {run}")),
+            " ends the wait."
+        ])
+    };
+    run.map(note).unwrap_or_default()
+}
+
 pub fn steered(run: &RunId) -> Reply {
-    Reply::default().note(spans!["Passed on to run ", code(run), "."])
+    Reply::default().note(spans!["Passed on to run ", code(run), ". Typed lines still run as typed."])
 }
 
 pub fn steer_too_late(run: &RunId) -> Reply {

@@ -49,11 +49,14 @@ pub struct Turn {
     pub text: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<OpenQuestion>,
+    /// The intake gate took it as said to someone else.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub aside: bool,
 }
 
 impl Turn {
     pub fn new(author: Author, text: &str) -> Self {
-        Self { author, text: clip(&redact(text), MAX_TURN_CHARS), question: None }
+        Self { author, text: clip(&redact(text), MAX_TURN_CHARS), question: None, aside: false }
     }
 
     pub fn is_by(&self, person: &PersonId) -> bool {

@@ -27,7 +27,7 @@ enum Way<'a> {
 fn ways<'a>(origin: &'a Origin, audience: &'a Audience) -> Vec<Way<'a>> {
     let url = origin.handle.as_ref().map(|handle| handle.0.as_str());
     let respond = |kind| url.map(|url| Way::Respond { url, kind });
-    let is_direct = origin.place.channel.as_str().starts_with('D');
+    let is_direct = super::is_direct(origin.place.channel.as_str());
     let alone = if is_direct { Way::Post } else { Way::Ephemeral };
     let ways = match audience {
         Audience::Everyone if origin.message.is_none() && origin.place.thread.is_none() => {
@@ -102,6 +102,10 @@ async fn send(
     message: Value,
 ) -> Result<Option<MessageId>, ChatError> {
     let (channel, thread, user) = (&origin.place.channel, &origin.place.thread, delivery.to.native());
+    // Slack shows an ephemeral message in a thread only once that thread has a visible reply.
+    let open_thread = thread
+        .as_ref()
+        .filter(|thread| origin.message.as_ref().is_some_and(|message| message.as_str() != thread.as_str()));
     let with = |fields: Value| {
         let all = [&message, &fields].into_iter().filter_map(Value::as_object).flatten();
         all.filter(|(_, value)| !value.is_null())
@@ -115,7 +119,10 @@ async fn send(
                 .map(MessageId::new)
         }
         Way::Ephemeral => api
-            .post("chat.postEphemeral", &with(json!({"channel": channel, "thread_ts": thread, "user": user})))
+            .post(
+                "chat.postEphemeral",
+                &with(json!({"channel": channel, "thread_ts": open_thread, "user": user})),
+            )
             .await
             .and(Ok(None))?,
         Way::Direct => api.post("chat.postMessage", &with(json!({"channel": user}))).await.and(Ok(None))?,
@@ -130,7 +137,7 @@ async fn send(
         Way::Respond { url, kind } => api
             .respond(
                 url,
-                &with(json!({"response_type": kind, "replace_original": false, "thread_ts": thread})),
+                &with(json!({"response_type": kind, "replace_original": false, "thread_ts": open_thread})),
             )
             .await
             .and(Ok(None))?,

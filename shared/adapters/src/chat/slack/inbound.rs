@@ -119,11 +119,13 @@ fn event(
     if !(is_mention || kind == "message") || !is_typed || !event["bot_id"].is_null() || Some(user) == door {
         return None;
     }
-    let is_direct = field("channel_type") == Some("im") || channel.starts_with('D');
+    let is_direct = field("channel_type") == Some("im") || super::is_direct(channel);
     let names_door =
         door.is_some_and(|door| [">", "|"].iter().any(|end| text.contains(&format!("<@{door}{end}"))));
     let addressed = is_mention || is_direct || names_door;
-    let parent = field("thread_ts");
+    // In a direct conversation, a thread under the door's own message goes on with what that message said.
+    let parent =
+        field("thread_ts").filter(|_| !(is_direct && door.is_some() && field("parent_user_id") == door));
     if !addressed && parent.is_none_or(|parent| parent == ts) {
         return None;
     }
@@ -204,8 +206,8 @@ fn interaction(payload: &Value, now: Timestamp) -> Option<Job> {
             ))
         }
         (Meaning::Choice { question, text }, _) if action.starts_with(CHOICE) => {
-            // One person answers one question once, however often they press.
-            let id = RequestId::derive(&[CHOICE, question.as_str(), sender.id.as_str()]);
+            // A double click is one answer.
+            let id = RequestId::derive(&[CHOICE, question.as_str(), sender.id.as_str(), &text]);
             Some(Job::Message(
                 arrival(id),
                 Message { answers: Some(question), ..Message::new(Entrance::Chat, &text) },

@@ -12,7 +12,10 @@ pub fn plain_text(text: &str, door: Option<&str>) -> String {
         rest = after;
         let (target, label) =
             token.split_once('|').map_or((token, None), |(target, label)| (target, Some(label)));
-        if door.is_none() || target.strip_prefix('@') != door {
+        let is_at_edge = plain.trim().is_empty() || !rest.contains(char::is_alphanumeric);
+        if !target.starts_with(['@', '#', '!']) && !target.contains(':') {
+            plain.extend(["<", token, ">"]);
+        } else if door.is_none() || target.strip_prefix('@') != door || !is_at_edge {
             plain.push_str(&as_typed(target, label));
         } else if plain.trim().is_empty() {
             rest = rest.trim_start_matches([':', ',']);
@@ -30,15 +33,16 @@ fn as_typed(target: &str, label: Option<&str>) -> String {
         (Some(("!", _)), Some(label)) => label.to_owned(),
         (Some(("!", name)), None) => format!("@{name}"),
         // Slack linked a host name, an address or a number by itself.
-        (_, Some(label))
-            if target.trim_end_matches('/').ends_with(label.trim_end_matches('/'))
-                || target.starts_with("tel:") =>
-        {
-            label.to_owned()
-        }
+        (_, Some(label)) if is_label_of(label, target) => label.to_owned(),
         (_, Some(label)) if !label.contains('…') => format!("{label} ({target})"),
         (_, _) => target.to_owned(),
     }
+}
+
+fn is_label_of(label: &str, target: &str) -> bool {
+    let (scheme, address) = target.split_once(':').unwrap_or_default();
+    scheme == "tel"
+        || [target, address].iter().any(|typed| typed.trim_matches('/') == label.trim_end_matches('/'))
 }
 
 /// Without `<`, nothing can be a mention or a link.
@@ -58,6 +62,10 @@ mod tests {
             (
                 "<https://a.org/?x=1&amp;y=2> <https://a.org/1|this one>",
                 "https://a.org/?x=1&y=2 this one (https://a.org/1)",
+            ),
+            (
+                "<@UBOT> a <https://a.org/logo.png|logo.png> Vec<u8> '<@UBOT> x'",
+                "a logo.png (https://a.org/logo.png) Vec<u8> '@UBOT x'",
             ),
             ("&amp;lt; &lt;@UBOT&gt; a < b", "&lt; <@UBOT> a < b"),
         ] {

@@ -12,7 +12,7 @@ use serde_json::json;
 use usher_core::config::SlackConfig;
 use usher_core::ids::MessageId;
 use usher_core::policy::Policy;
-use usher_core::request::{Origin, Person, Sender};
+use usher_core::request::{Origin, Person, Place, Sender};
 
 pub use api::Api;
 pub use inbound::receive;
@@ -25,6 +25,10 @@ pub const SIGNING_SECRET: &str = "SLACK_SIGNING_SECRET";
 pub const BOT_TOKEN: &str = "SLACK_BOT_TOKEN";
 pub const GROUP_PREFIX: &str = "slack-group:";
 const REALM: &str = "slack";
+
+fn is_direct(channel: &str) -> bool {
+    channel.starts_with('D')
+}
 
 pub struct Slack {
     api: Api,
@@ -43,6 +47,10 @@ impl Slack {
 impl Chat for Slack {
     async fn person(&self, sender: &Sender, freshness: Freshness) -> Person {
         self.people.identify(&self.api, sender, freshness).await
+    }
+
+    fn is_direct(&self, place: &Place) -> bool {
+        is_direct(place.channel.as_str())
     }
 
     async fn show_working(&self, origin: &Origin, working: bool) {

@@ -31,7 +31,7 @@ impl People {
         let groups = self.groups.iter().map(|group| async move {
             let native = group.as_str().trim_start_matches(GROUP_PREFIX);
             let listed = self.ask(api, "usergroups.users.list", ("usergroup", native), freshness).await?;
-            listed["users"].as_array()?.iter().any(|user| user == id).then(|| group.clone())
+            Some(listed["users"].as_array()?.iter().any(|user| user == id).then(|| group.clone()))
         });
         let (info, groups) = tokio::join!(
             self.ask(api, "users.info", ("user", id), freshness),
@@ -42,8 +42,12 @@ impl People {
         };
         Person {
             id: sender.id.clone(),
-            standing: if self.is_member(user, sender) { Standing::Member } else { Standing::Outsider },
-            groups: groups.into_iter().flatten().collect(),
+            standing: match self.is_member(user, sender) {
+                false => Standing::Outsider,
+                true if groups.contains(&None) => Standing::PartlyKnown,
+                true => Standing::Member,
+            },
+            groups: groups.into_iter().flatten().flatten().collect(),
             email: user["profile"]["email"].as_str().map(str::to_owned),
         }
     }

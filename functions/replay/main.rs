@@ -1,3 +1,6 @@
-//! Decides recorded requests again, on a schedule.
+//! Decides recorded requests again, on a schedule. It can run nothing.
 
-fn main() {}
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<(), lambda_runtime::Error> {
+    usher_adapters::trial::serve_schedule().await
+}

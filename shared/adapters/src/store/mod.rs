@@ -1,6 +1,7 @@
 //! The two DynamoDB tables: `log`, which is only appended to, and `state`, which expires.
 
 mod answers;
+mod bookmarks;
 mod claims;
 mod item;
 mod log;
@@ -15,6 +16,7 @@ use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::error::DisplayErrorContext;
 
 pub use answers::{Accepted, Answer};
+pub use bookmarks::{Bookmark, Reader};
 pub use claims::{Claim, Lease, StepKey};
 pub use log::{Filter, Order, Page};
 pub use threads::Position;

@@ -6,6 +6,10 @@
 mod action;
 mod baseline;
 mod cost;
+mod recorded;
+mod replay;
+mod schedule;
+mod summary;
 
 use std::time::Duration;
 
@@ -21,6 +25,10 @@ use usher_core::record::{Attempt, Decided, Entry, Lookup, Verdict};
 
 pub use action::{Action, same_value};
 pub use cost::{Cost, Prefixes};
+pub use recorded::{Finding, Recorded};
+pub use replay::{Caps, Replay, stories};
+pub use schedule::{ScheduleError, replay_on_schedule, serve_schedule};
+pub use summary::{Change, Stop, Summary};
 
 use crate::model::Model;
 

@@ -51,7 +51,7 @@ pub struct Bar {
     parts: Vec<(&'static str, Hue, u64)>,
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Hue {
     Good,
@@ -76,8 +76,15 @@ impl Report {
             eprintln!("{}", inert(&text));
             Ok(())
         };
+        // First, so that the page is there even if the terminal's reader has gone.
+        let written = self.write_page(path);
         let tables = self.summary.iter().filter(|table| !table.rows.is_empty());
         print(format!("{}\n{}\n\n{}\n", self.title, self.subject, join(tables, "\n\n")))?;
+        written?;
+        Ok(print(format!("Report: {}", path.display()))?)
+    }
+
+    fn write_page(&self, path: &Path) -> Result<()> {
         // The name's ending turns on the escaping of every value.
         let page = minijinja::Environment::new().render_named_str(
             "page.html",
@@ -85,8 +92,7 @@ impl Report {
             minijinja::value::Serde(self),
         )?;
         path.parent().map(create_private_folder).transpose()?;
-        std::fs::write(path, page).with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(print(format!("Report: {}", path.display()))?)
+        std::fs::write(path, page).with_context(|| format!("cannot write {}", path.display()))
     }
 }
 

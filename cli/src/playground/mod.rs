@@ -28,6 +28,9 @@ use crate::project::Project;
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
+/// 128 bits, and the link still fits one line of a terminal.
+const TOKEN_CHARS: usize = 32;
+
 pub struct Playground {
     chat: LocalChat,
     project: Project,
@@ -40,7 +43,13 @@ pub struct Playground {
 impl Playground {
     pub fn new(chat: LocalChat, project: Project) -> Arc<Self> {
         let (last_check, suggestions) = Default::default();
-        Arc::new(Self { chat, project, token: random_token(), last_check, suggestions })
+        Arc::new(Self {
+            chat,
+            project,
+            token: random_token()[..TOKEN_CHARS].to_owned(),
+            last_check,
+            suggestions,
+        })
     }
 
     /// The address that opens it, on a door that listens at `base`.

@@ -24,7 +24,7 @@ const FILES: &[(&str, &str, &str)] = files! {
     "text/javascript; charset=utf-8":
         "api.js", "app.js", "audit.js", "catalogue.js", "composer.js", "dom.js", "post.js", "thread.js", "trace.js";
     "text/css; charset=utf-8": "base.css", "chat.css";
-    "image/svg+xml": "icon.svg";
+    "image/svg+xml": "arrow.svg", "icon.svg";
 };
 
 pub fn routes() -> Router<Arc<Playground>> {

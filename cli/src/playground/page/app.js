@@ -40,7 +40,7 @@ function drawSetup() {
   const options = people.map(({ id, roles }) => new Option(`${id} (${roles.join(", ") || "no role"})`, id));
   person.replaceChildren(...options);
   person.value = view.setup.person;
-  find("model", HTMLElement).textContent = model ?? "No model";
+  find("model", HTMLElement).textContent = `Model: ${model ?? "none"}`;
   const banner = find("notices", HTMLElement);
   const isBroken = notices.some((notice) => notice.severity === "error");
   banner.classList.toggle("error", isBroken);

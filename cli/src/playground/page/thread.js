@@ -35,7 +35,7 @@ export function drawThreads(view, open) {
   const openers = new Map();
   for (const post of view.posts.values()) if (!openers.has(post.place.thread)) openers.set(post.place.thread, post);
   const items = [...openers.values()].reverse().map(({ said, place: { thread, channel } }) => {
-    const label = () => [make("span", "", said?.text ?? "…"), make("small", "quiet", channel)];
+    const label = () => [make("span", "", said?.text ?? "An earlier thread"), make("small", "quiet", channel)];
     const link = () => button("", () => open(thread, channel), ...label());
     const item = kept(`thread ${thread}`, 0, () => make("li", "", link()));
     item.firstElementChild?.setAttribute("aria-current", `${thread === view.thread}`);

@@ -58,9 +58,8 @@ function deliberation({ attempts, lookups, verdicts, floors }) {
 function conclusion(story) {
   const { decision, click, role, approver } = story;
   const what = story.line ?? decision?.command;
-  const decided = decision && (decision.how ?? decision.kind);
   return [
-    decided && step(true, decided, what && make("code", "", what)),
+    decision && step(true, decision.how ?? "decision", what ? make("code", "", what) : decision.kind),
     ...story.rebuffed.map((person) => step(false, "click", `by ${person}, to no effect`)),
     click && step(true, "click", `${click.verb}, by ${click.by}`),
     role && step(true, "role", role, approver && `, approved as ${story.approver_role}`),

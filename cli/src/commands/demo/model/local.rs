@@ -20,7 +20,7 @@ const SET_UP: [(&str, &str); 3] = [
     ("chat.jinja", include_str!("../../../../local-model/chat.jinja")),
 ];
 const OTHER_WAYS: &str =
-    "Without it: set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --model-url or --no-model.";
+    "To do without it, set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --model-url or --no-model.";
 /// A shell's exit code for a program that it cannot find.
 const NOT_FOUND: i32 = 127;
 const TIME_TO_LOAD: Duration = Duration::from_secs(600);
@@ -29,7 +29,7 @@ const LOG_LINES_SHOWN: usize = 10;
 
 /// Returns the base URL of a server that is ready to answer.
 pub async fn start(folder: &Path, children: &mut Children) -> Result<Url> {
-    eprintln!("No model key is set, so the demo runs an open model on this machine. {OTHER_WAYS}");
+    eprintln!("No model key is set, so the demo runs an open model on this machine.\n{OTHER_WAYS}");
     let mut words = set_up(children).await?;
     let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
     words.extend(["--host".into(), address.ip().to_string(), "--port".into(), address.port().to_string()]);

@@ -25,7 +25,7 @@ pub async fn warm(choice: &ModelChoice, door: &Door) -> Result<()> {
     for (done, prompt) in prompts.iter().enumerate() {
         let (caller, step, steps) = (prompt.caller, done + 1, prompts.len());
         let _shown = progress(format!(
-            "[{step}/{steps}] The model is reading the {caller}'s prompt, which can take a minute or two"
+            "[{step}/{steps}] The model is reading the {caller} prompt, which can take a minute or two"
         ));
         let heard = model.hear(&Prompt { max_output: 1, timeout: TIME_FOR_A_PREFIX, ..prompt.clone() }).await;
         heard.answer.map_err(|trouble| anyhow!("the model at {url} {trouble}"))?;

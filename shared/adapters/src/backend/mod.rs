@@ -2,7 +2,7 @@
 
 pub mod agent;
 mod http;
-mod lambda;
+pub mod lambda;
 pub mod mcp;
 mod outgoing;
 pub mod webhook;

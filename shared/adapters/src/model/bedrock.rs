@@ -67,7 +67,15 @@ impl Wire for Bedrock {
             match key {
                 Some(key) => Ok(http.post(url).bearer_auth(key.expose_secret()).json(&body)),
                 None => {
-                    aws.signed_post(http, "bedrock", aws.region().await?, url, body.to_string().into()).await
+                    aws.signed(
+                        http,
+                        reqwest::Method::POST,
+                        "bedrock",
+                        aws.region().await?,
+                        url,
+                        body.to_string().into(),
+                    )
+                    .await
                 }
             }
         };

@@ -5,7 +5,7 @@ use aws_config::SdkConfig;
 use aws_config::timeout::TimeoutConfig;
 use aws_credential_types::provider::ProvideCredentials;
 use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
-use reqwest::RequestBuilder;
+use reqwest::{Method, RequestBuilder};
 use tokio::sync::OnceCell;
 use url::Url;
 
@@ -57,10 +57,11 @@ impl Aws {
         url.parse().map_err(|error: url::ParseError| AwsError::Unsendable(error.to_string()))
     }
 
-    /// A JSON post under Signature Version 4, for the two services that take one call each.
-    pub async fn signed_post(
+    /// A JSON request under Signature Version 4, for the two services that take a call or two each.
+    pub async fn signed(
         &self,
         http: &Http,
+        method: Method,
         service: &str,
         region: &str,
         url: Url,
@@ -77,11 +78,17 @@ impl Aws {
             .settings(SigningSettings::default());
         let params = params.build().map_err(|error| unsendable(&error))?.into();
         let json = ("content-type", "application/json");
-        let signed =
-            SignableRequest::new("POST", url.as_str(), [json].into_iter(), SignableBody::Bytes(&body))
-                .and_then(|request| sign(request, &params))
-                .map_err(|error| unsendable(&error))?;
+        let signed = SignableRequest::new(
+            method.as_str(),
+            url.as_str(),
+            [json].into_iter(),
+            SignableBody::Bytes(&body),
+        )
+        .and_then(|request| sign(request, &params))
+        .map_err(|error| unsendable(&error))?;
         let headers = signed.output().headers().chain([json]);
-        Ok(headers.fold(http.post(url), |request, (name, value)| request.header(name, value)).body(body))
+        Ok(headers
+            .fold(http.request(method, url), |request, (name, value)| request.header(name, value))
+            .body(body))
     }
 }

@@ -1,5 +1,6 @@
 //! Stand-ins for the outside, each as strict as what it stands for.
 
+pub mod aws;
 pub mod backend;
 pub mod discord;
 pub mod lambda;

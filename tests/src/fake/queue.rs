@@ -10,6 +10,10 @@ use usher_adapters::queue::{Queue, QueueError};
 
 const MAX_BYTES: usize = 1024 * 1024;
 
+pub fn is_sendable(body: &str) -> bool {
+    body.len() <= MAX_BYTES && !body.contains(|c| c < ' ' || matches!(c, '\u{fffe}' | '\u{ffff}'))
+}
+
 #[derive(Default)]
 pub struct HeldQueue {
     pub jobs: Mutex<VecDeque<String>>,
@@ -30,10 +34,7 @@ impl HeldQueue {
 impl Queue for HeldQueue {
     async fn send(&self, job: &Job) -> Result<(), QueueError> {
         let json = job.encode();
-        assert!(
-            json.len() <= MAX_BYTES && !json.contains(|c| c < ' ' || matches!(c, '\u{fffe}' | '\u{ffff}')),
-            "SQS would refuse this job"
-        );
+        assert!(is_sendable(&json), "SQS would refuse this job");
         if self.is_down.load(Ordering::SeqCst) {
             return Err(QueueError("the queue is down".into()));
         }

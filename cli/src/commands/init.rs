@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use dialoguer::Select;
+use url::Url;
 use usher_adapters::services::random_token;
 use usher_core::click::ClickKeys;
 use usher_core::config::Config;
@@ -15,17 +16,33 @@ use usher_core::text::join;
 use super::Invocation;
 use crate::output::{Exit, UsageError, say, say_json};
 use crate::project::{Project, read_text};
+use crate::stack::slack_app;
 use crate::starter::{ModelChoice, Starter, configuration};
+
+const OPERATIONS_CASES: &str = include_str!("../../starters/operations.cases.jsonl");
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The catalogues to start from [default: operations]
     #[arg(long, value_delimiter = ',', ignore_case = true)]
     starter: Vec<Starter>,
+    /// Write nothing, and print the Slack app's manifest for a door at this address
+    #[arg(long, value_name = "URL", conflicts_with = "starter", value_parser = slack_app::request_url)]
+    slack_manifest: Option<Url>,
 }
 
 pub fn run(args: Args, Invocation { project, json }: Invocation) -> Result<Exit> {
     let path = &project.config_path;
+    if let Some(url) = args.slack_manifest {
+        let config = path.exists().then(|| project.config()).transpose()?;
+        let manifest = slack_app::manifest(&url, config.as_deref());
+        if json {
+            say_json(&manifest)?
+        } else {
+            say(format!("{manifest:#}"))?
+        }
+        return Ok(Exit::Success);
+    }
     if path.exists() {
         return Err(UsageError(format!(
             "{} exists, and was left as it is; name a new file with --config",
@@ -58,15 +75,27 @@ pub fn run(args: Args, Invocation { project, json }: Invocation) -> Result<Exit>
         .filter(|name| !is_set(name))
         .collect();
     write_secrets(&project, &known, &to_fill)?;
+    let cases = Some(path.with_file_name("cases.jsonl"))
+        .filter(|cases| starters.contains(&Starter::Operations) && !cases.exists());
+    if let Some(cases) = &cases {
+        std::fs::write(cases, OPERATIONS_CASES)
+            .with_context(|| format!("cannot write {}", cases.display()))?;
+    }
 
     if json {
-        say_json(&serde_json::json!({"config": path, "env": project.env_path(), "secrets_to_set": to_fill}))?;
+        let env = project.env_path();
+        say_json(
+            &serde_json::json!({"config": path, "env": env, "cases": cases, "secrets_to_set": to_fill}),
+        )?;
     } else {
         say(format!("Wrote {}, with its click key in {}.", path.display(), project.env_path().display()))?;
         if !to_fill.is_empty() {
             say(format!("Fill in {} there.", join(&to_fill, " and ")))?;
         }
         say("Next: usher check, usher run help, usher dev")?;
+        if let Some(cases) = cases {
+            say(format!("To measure a model on these commands: usher eval {}", cases.display()))?;
+        }
     }
     Ok(Exit::Success)
 }

@@ -1,1 +1,6 @@
+//! `usher doctor`, and the other commands that set up a deployed door.
 
+mod checks;
+mod init;
+mod secrets;
+mod site;

@@ -9,7 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
 use strum::IntoEnumIterator;
 use usher_adapters::services::Clock;
-use usher_adapters::store::{Filter, Order, Store};
+use usher_adapters::store::{Filter, Order, Store, StoreError};
 use usher_core::catalogue::Class;
 use usher_core::ids::{PersonId, RequestId};
 use usher_core::record::Outcome;
@@ -17,6 +17,7 @@ use usher_core::record::Outcome;
 use super::Invocation;
 use crate::local::database::{Embedded, FILE};
 use crate::output::{Exit, UsageError};
+use crate::stack::Stack;
 use print::Printer;
 
 const PAGE: u16 = 200;
@@ -51,6 +52,9 @@ pub struct Args {
     /// Print CSV, for a spreadsheet
     #[arg(long)]
     csv: bool,
+    /// Read the log of this deployed stack
+    #[arg(long, value_name = "NAME")]
+    stack: Option<Stack>,
 }
 
 fn one_of<T>() -> impl TypedValueParser<Value = T>
@@ -97,12 +101,22 @@ pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result
     } else {
         Printer::Text
     };
-    if !project.data.join(FILE).exists() {
-        eprintln!("Nothing has been recorded in {} yet.", project.data.display());
-        return Ok(Exit::Success);
-    }
-    print_matches(args, &Embedded::open(&project.data)?.store(&Clock::default()).await?, &mut printer)
-        .await?;
+    let store = match &args.stack {
+        Some(stack) => stack.store().await?,
+        None if project.data.join(FILE).exists() => {
+            Embedded::open(&project.data)?.store(&Clock::default()).await?
+        }
+        None => {
+            eprintln!("Nothing has been recorded in {} yet.", project.data.display());
+            return Ok(Exit::Success);
+        }
+    };
+    let place =
+        args.stack.as_ref().map_or(project.data.display().to_string(), |stack| format!("the stack {stack}"));
+    print_matches(args, &store, &mut printer).await.map_err(|error| match error.is::<StoreError>() {
+        true => error.context(format!("cannot read the log of {place}")),
+        false => error,
+    })?;
     Ok(Exit::Success)
 }
 

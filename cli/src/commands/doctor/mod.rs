@@ -1,11 +1,131 @@
-//! `usher doctor`.
+//! `usher doctor`. It asks the model one question, and changes nothing anywhere.
+
+mod backends;
+mod chat;
+mod deployment;
+mod finding;
+mod model;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use usher_adapters::services::{Clock, Services};
+use usher_adapters::store::{Filter, Order};
+use usher_core::config::Config;
 
 use super::Invocation;
-use crate::output::Exit;
+use crate::local::database::Embedded;
+use crate::output::{Exit, say, say_json};
+use crate::project::Project;
+use crate::stack::Stack;
+use crate::stack::secrets::{Need, needs};
+use finding::{Finding, Status};
+
+/// For each call but the model's.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Check this deployed stack, with its secrets and tables
+    #[arg(long, value_name = "NAME")]
+    stack: Option<Stack>,
+}
 
-pub async fn run(_: Args, _: Invocation) -> anyhow::Result<Exit> {
-    anyhow::bail!("this build has no `usher doctor`")
+/// The door being checked.
+struct Patient {
+    project: Project,
+    config: Arc<Config>,
+    services: Services,
+    stack: Option<Stack>,
+}
+
+pub async fn run(Args { stack }: Args, Invocation { project, json }: Invocation) -> Result<Exit> {
+    let config = project.config()?;
+    let (services, deployment) = match &stack {
+        Some(stack) => (stack.services().await?, Some(stack.deployment().await?)),
+        None => (project.services()?, None),
+    };
+    let patient = &Patient { project, config, services, stack };
+    let (secrets, deployed, slack, discord, model, backends, tables) = tokio::join!(
+        patient.secrets(),
+        deployment::check(patient, deployment.as_ref()),
+        chat::slack(patient),
+        chat::discord(patient),
+        model::check(patient),
+        backends::check(patient),
+        patient.tables(),
+    );
+    let findings: Vec<_> = [secrets, deployed, slack, discord, vec![model], backends, vec![tables]]
+        .into_iter()
+        .flatten()
+        .collect();
+
+    let failures = findings.iter().filter(|finding| finding.status == Status::Failed).count();
+    if json {
+        say_json(&serde_json::json!({"ok": failures == 0, "checks": findings}))?;
+    } else {
+        findings.iter().try_for_each(say)?;
+        say(match failures {
+            0 => "\nNothing needs mending.".to_owned(),
+            _ => format!("\n{failures} of {} checks failed.", findings.len()),
+        })?;
+    }
+    Ok(if failures == 0 { Exit::Success } else { Exit::Failure })
+}
+
+impl Patient {
+    fn how_to_set(&self, secret: &str) -> String {
+        match &self.stack {
+            Some(stack) => format!("run `usher secrets --stack {stack} {secret}`"),
+            None => format!("set {secret} in {}", self.project.env_path().display()),
+        }
+    }
+
+    async fn has(&self, secret: &str) -> bool {
+        self.services.secrets.get(secret).await.is_ok()
+    }
+
+    async fn secrets(&self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for Need { name, purpose } in needs(&self.config) {
+            let subject = format!("secret {name}");
+            let fix = format!("{}: {}", self.how_to_set(name), purpose.origin());
+            findings.push(match self.services.secrets.find(name).await {
+                Ok(Some(value)) => match purpose.flaw(&value) {
+                    Some(flaw) => Finding::failed(subject, flaw, fix),
+                    None => Finding::ok(subject, "set"),
+                },
+                Ok(None) if purpose.is_optional() => Finding::ok(subject, "not set, so no key is sent"),
+                Ok(None) => Finding::failed(subject, "not set", fix),
+                Err(error) => {
+                    Finding::failed(subject, error, "use AWS credentials that allow ssm:GetParameter on it")
+                }
+            });
+        }
+        findings
+    }
+
+    async fn tables(&self) -> Finding {
+        let read = async {
+            let store = match &self.stack {
+                Some(stack) => stack.store().await?,
+                None => Embedded::open(&self.project.data)?.store(&Clock::default()).await?,
+            };
+            store.probe().await?;
+            store.page(&Filter::default(), Order::NewestFirst, None, 1).await?;
+            anyhow::Ok(())
+        };
+        let fix = match &self.stack {
+            Some(stack) => {
+                let tables = stack.tables();
+                format!("check that {} and {} exist, and that you may read them", tables.log, tables.state)
+            }
+            None => "name a folder that you can write with --data".to_owned(),
+        };
+        match read.await {
+            Ok(()) => Finding::ok("tables", "log, its timeline and state can be read"),
+            Err(error) => Finding::failed("tables", format!("{error:#}"), fix),
+        }
+    }
 }

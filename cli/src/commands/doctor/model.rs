@@ -1,0 +1,90 @@
+//! One real question to the operator, with this configuration's menu. Its answer is never acted on.
+
+use usher_adapters::model::{connect, key_name};
+use usher_core::config::{Forcing, ModelConfig};
+use usher_core::ids::PersonId;
+use usher_core::model::Trouble;
+use usher_core::operation::{Brief, Event, Operation};
+use usher_core::record::{Attempt, Entry};
+use usher_core::request::Entrance;
+use usher_core::seam::Fault;
+use usher_core::thread::Context;
+
+use super::{Finding, Patient};
+
+const CHECK: &str = "model";
+const QUESTION: &str = "Which commands can I use here?";
+
+pub async fn check(patient: &Patient) -> Finding {
+    let Some(table) = &patient.config.model else {
+        return Finding::warning(CHECK, "there is none, so only typed lines work", "add a [model] table");
+    };
+    let (attempts, name, forcing) = (ask(patient, table).await, &table.name, table.forcing());
+    let Some(last) = attempts.last() else {
+        return Finding::skipped(CHECK, "this configuration decides the test question without a model");
+    };
+    let other = if forcing == Forcing::Schema { Forcing::Tool } else { Forcing::Schema };
+    let reformat = format!("try forcing = \"{other}\" under [model], or a model that is better with tools");
+    match &last.fault {
+        None if attempts.len() == 1 => {
+            let (latency, tokens) = (last.latency_ms, last.usage.input);
+            let cost = format!("{latency} ms, {tokens} input tokens");
+            Finding::ok(CHECK, format!("{name} made a valid call with forcing = \"{forcing}\" ({cost})"))
+        }
+        None => Finding::warning(
+            CHECK,
+            format!("{name} needed {} tries to make a valid call", attempts.len()),
+            reformat,
+        ),
+        Some(Fault::Violation(violation)) => {
+            Finding::failed(CHECK, format!("{name} made no valid call: {violation}"), reformat)
+        }
+        Some(Fault::Trouble(trouble)) => {
+            Finding::failed(CHECK, format!("{name} {trouble}"), mend(*trouble, table, patient))
+        }
+    }
+}
+
+/// Until an answer is accepted or the operator's floor holds.
+async fn ask(Patient { config, services, .. }: &Patient, table: &ModelConfig) -> Vec<Attempt> {
+    let (model, now) = (connect(table, services), || services.clock.now());
+    let roles = config.policy.roles().iter().map(|role| role.name.clone()).collect();
+    let brief =
+        Brief::new(PersonId::on("local", "doctor"), roles, Entrance::Prose, QUESTION, Context::default());
+    let mut operation = Operation::new(brief, config, now());
+    operation.step(Event::Resume, config, now());
+    let mut attempts = Vec::new();
+    while let Some(prompt) = operation.prompt(config, now()) {
+        let heard = model.hear(&prompt).await;
+        let mut is_settled = false;
+        for entry in operation.step(Event::Heard(heard), config, now()).records {
+            match entry {
+                Entry::Attempt(attempt) => {
+                    is_settled |= attempt.fault.is_none();
+                    attempts.push(attempt);
+                }
+                Entry::Floor { .. } => is_settled = true,
+                _ => {}
+            }
+        }
+        if is_settled {
+            break;
+        }
+    }
+    attempts
+}
+
+fn mend(trouble: Trouble, table: &ModelConfig, patient: &Patient) -> String {
+    match (trouble, key_name(table)) {
+        (Trouble::Unauthorized, Some(key)) => patient.how_to_set(key),
+        (Trouble::Unauthorized, None) => {
+            "use AWS credentials that allow bedrock:InvokeModel on this model".into()
+        }
+        (Trouble::Timeout, _) => "raise `deadline` under [door], or use a faster model".into(),
+        (Trouble::Unreachable, _) => "check `base_url` under [model], and that the server is running".into(),
+        (Trouble::Garbled, _) => "check `provider` and `base_url` under [model]".into(),
+        (Trouble::Rejected(_), _) => "check `name`, `base_url` and `forcing` under [model]".into(),
+        (Trouble::RateLimited, _) => "check the account's rate and spending limits with the provider".into(),
+        (Trouble::Failing(_), _) => "try again once the provider has recovered".into(),
+    }
+}

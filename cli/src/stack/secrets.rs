@@ -1,0 +1,117 @@
+//! The secrets that a configuration needs, and what each must look like.
+
+use indexmap::IndexSet;
+use jiff::Timestamp;
+use secrecy::{ExposeSecret, SecretString};
+use usher_adapters::backend::webhook;
+use usher_adapters::chat::{discord, slack};
+use usher_adapters::model::key_name;
+use usher_core::catalogue::Target;
+use usher_core::click::ClickKeys;
+use usher_core::config::{Config, Header};
+
+/// Of a standard parameter.
+pub const MAX_BYTES: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Purpose {
+    ClickKeys,
+    SlackSignature,
+    SlackBot,
+    DiscordSignature,
+    DiscordBot,
+    Model,
+    /// A server of one's own often takes no key.
+    OwnModel,
+    Client,
+    Backend,
+    Webhook,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Need<'a> {
+    pub name: &'a str,
+    pub purpose: Purpose,
+}
+
+/// A name comes twice when it has two purposes.
+pub fn needs(config: &Config) -> IndexSet<Need<'_>> {
+    let mut named = vec![(ClickKeys::SECRET, Purpose::ClickKeys)];
+    if config.slack.is_some() {
+        named.extend([
+            (slack::SIGNING_SECRET, Purpose::SlackSignature),
+            (slack::BOT_TOKEN, Purpose::SlackBot),
+        ]);
+    }
+    if config.discord.is_some() {
+        named.extend([
+            (discord::PUBLIC_KEY, Purpose::DiscordSignature),
+            (discord::BOT_TOKEN, Purpose::DiscordBot),
+        ]);
+    }
+    if let Some(model) = &config.model {
+        let is_optional = model.base_url.is_some() && model.api_key.is_none();
+        named.extend(key_name(model).zip(Some(if is_optional { Purpose::OwnModel } else { Purpose::Model })));
+    }
+    named.extend(config.clients.values().map(|client| (client.token.as_str(), Purpose::Client)));
+
+    let remotes = || config.backends.values().filter_map(|backend| backend.remote());
+    let of_commands = config.catalogue.configured().filter_map(|command| match &command.target {
+        Target::Backend { call, .. } => Some(&call.headers),
+        Target::Door(_) => None,
+    });
+    for (_, header) in remotes().map(|remote| &remote.headers).chain(of_commands).flatten() {
+        if let Header::Secret { secret, .. } = header {
+            named.push((secret.as_str(), Purpose::Backend));
+        }
+    }
+    let of_agents = config.catalogue.agents().filter_map(|agent| Some(&agent.endpoint()?.signing_secret));
+    let signing = remotes().filter_map(|remote| remote.signing_secret.as_ref()).chain(of_agents);
+    named.extend(signing.map(|secret| (secret.as_str(), Purpose::Webhook)));
+    named.into_iter().map(|(name, purpose)| Need { name, purpose }).collect()
+}
+
+impl Purpose {
+    pub fn is_optional(self) -> bool {
+        self == Self::OwnModel
+    }
+
+    /// Where a person gets the value.
+    pub fn origin(self) -> &'static str {
+        match self {
+            Self::ClickKeys => "32 random characters or more (openssl rand -hex 32)",
+            Self::SlackSignature => "the Signing Secret, under Basic Information in the Slack app",
+            Self::SlackBot => "the Bot User OAuth Token, under OAuth & Permissions in the Slack app",
+            Self::DiscordSignature => "the Public Key, under General Information in the Discord application",
+            Self::DiscordBot => "the token, under Bot in the Discord application",
+            Self::Model | Self::OwnModel => "the model provider's API key",
+            Self::Client => "a random token that the client is given too (openssl rand -hex 32)",
+            Self::Backend => "the credential that the backend expects",
+            Self::Webhook => {
+                "whsec_ and random base64 that the receiver is given too (openssl rand -base64 32)"
+            }
+        }
+    }
+
+    /// Why this value cannot work. It never quotes the value.
+    pub fn flaw(self, secret: &SecretString) -> Option<String> {
+        let value = secret.expose_secret();
+        let is_another_slack_token = ["xoxp-", "xapp-", "xoxe"].iter().any(|start| value.starts_with(start));
+        let flaw = match self {
+            _ if value.is_empty() => "it is empty",
+            _ if value.len() > MAX_BYTES => return Some(format!("it is over {MAX_BYTES} bytes")),
+            _ if value.contains(char::is_control) => "it holds a line break or another control character",
+            Self::ClickKeys => return ClickKeys::parse(secret).err().map(|error| error.to_string()),
+            Self::SlackSignature if is_another_slack_token || value.starts_with("xoxb-") => "it is a token",
+            Self::SlackBot if is_another_slack_token => "it is not a bot token, which starts with xoxb-",
+            Self::DiscordSignature if value.len() != 64 || !value.chars().all(|c| c.is_ascii_hexdigit()) => {
+                "it is not 64 hexadecimal digits"
+            }
+            Self::Webhook if webhook::headers(secret, "", Timestamp::UNIX_EPOCH, "").is_none() => {
+                "it is not base64"
+            }
+            _ => return None,
+        };
+        Some(flaw.to_owned())
+    }
+}

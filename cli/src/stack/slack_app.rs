@@ -1,0 +1,80 @@
+//! The Slack app: its manifest, and the least scopes that a configuration needs.
+
+use serde_json::{Value, json};
+use url::Url;
+use usher_adapters::chat::slack::GROUP_PREFIX;
+use usher_adapters::services::Http;
+use usher_core::call::header_templates;
+use usher_core::catalogue::{Command, Target};
+use usher_core::config::{Config, IntakeMode};
+
+/// Each event, with the scope that delivers it.
+const ADDRESSED: &[(&str, &str)] = &[("app_mention", "app_mentions:read"), ("message.im", "im:history")];
+const UNMENTIONED: &[(&str, &str)] = &[
+    ("message.channels", "channels:history"),
+    ("message.groups", "groups:history"),
+    ("message.mpim", "mpim:history"),
+];
+const FOR_METHODS: &[&str] = &[
+    "chat:write",      // chat.postMessage, chat.postEphemeral, chat.update
+    "commands",        // the slash command
+    "files:write",     // a long result, as a file
+    "im:write",        // conversations.open, to send a file privately
+    "reactions:write", // the sign that work has begun
+    "users:read",      // users.info, to tell a guest from a member
+];
+
+/// From the door's address, with or without `/slack` on it.
+pub fn request_url(text: &str) -> Result<Url, String> {
+    let base = text.trim().trim_end_matches('/');
+    let base = Url::parse(base).ok().filter(|url| url.scheme() == "https" && url.query().is_none());
+    let base = base.ok_or("give the door's https address, such as the stack's Url output")?;
+    Ok(if base.path().ends_with("/slack") { base } else { Http::under(&base, ["slack"]) })
+}
+
+fn events(config: Option<&Config>) -> impl Iterator<Item = &'static (&'static str, &'static str)> {
+    let hears_replies = config.is_none_or(|config| config.door.intake != IntakeMode::Mention);
+    ADDRESSED.iter().chain(if hears_replies { UNMENTIONED } else { &[] })
+}
+
+pub fn scopes(config: Option<&Config>) -> Vec<&'static str> {
+    let mut scopes: Vec<_> =
+        events(config).map(|(_, scope)| *scope).chain(FOR_METHODS.iter().copied()).collect();
+    if let Some(Config { policy, catalogue, .. }) = config {
+        scopes.extend((!policy.groups(GROUP_PREFIX).is_empty()).then_some("usergroups:read"));
+        scopes.extend(catalogue.configured().any(uses_email).then_some("users:read.email"));
+    }
+    scopes.sort_unstable();
+    scopes
+}
+
+fn uses_email(command: &Command) -> bool {
+    let Target::Backend { backend, call } = &command.target else { return false };
+    let shared = backend.remote().into_iter().flat_map(|remote| header_templates(&remote.headers));
+    let templates =
+        call.templates().map(|(_, template)| template).chain(shared.chain(&command.reply).cloned());
+    templates
+        .flat_map(|template| template.names().unwrap_or_default())
+        .any(|name| ["requester.email", "approver.email"].contains(&name.as_str()))
+}
+
+pub fn manifest(request_url: &Url, config: Option<&Config>) -> Value {
+    let events: Vec<_> = events(config).map(|(event, _)| event).collect();
+    json!({
+        "display_information": {"name": "Usher", "description": "Runs the team's operations from chat"},
+        "features": {
+            "app_home": {"messages_tab_enabled": true, "messages_tab_read_only_enabled": false},
+            "bot_user": {"display_name": "usher", "always_online": true},
+            "slash_commands": [{
+                "command": "/usher", "url": request_url, "description": "Ask for something, or type a command",
+                "usage_hint": "help", "should_escape": true,
+            }],
+        },
+        "oauth_config": {"scopes": {"bot": scopes(config)}},
+        "settings": {
+            "event_subscriptions": {"request_url": request_url, "bot_events": events},
+            "interactivity": {"is_enabled": true, "request_url": request_url},
+            "org_deploy_enabled": false, "socket_mode_enabled": false, "token_rotation_enabled": false,
+        },
+    })
+}

@@ -47,7 +47,7 @@ async fn backend(patient: &Patient, name: &BackendName, backend: &Backend) -> Fi
 async fn tools(patient: &Patient, check: String, name: &BackendName) -> Finding {
     match drift(&patient.services, &patient.config, name).await {
         Err(error) => Finding::failed(check, format!("{error:#}"), "check its `url` and its secrets"),
-        Ok(drifts) => match join(drifts.iter().filter(|drift| drift.breaks()), " ") {
+        Ok(drifts) => match join(drifts.iter().filter(|drift| drift.breaks()), "; ") {
             breaking if breaking.is_empty() => {
                 Finding::ok(check, "its tools match the commands that call them")
             }

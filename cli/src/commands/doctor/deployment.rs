@@ -28,7 +28,7 @@ pub async fn check(patient: &Patient, deployment: Option<&Deployment>) -> Vec<Fi
 }
 
 fn roles(needed: &Grants, granted: &Grants) -> Finding {
-    let fix = "run `sam deploy --parameter-overrides \"$(usher secrets --parameters)\"`";
+    let fix = "deploy again with `--parameter-overrides \"$(usher secrets --parameters)\"`";
     match (join(needed.beyond(granted), ", "), join(granted.beyond(needed), ", ")) {
         (lacking, _) if !lacking.is_empty() => {
             Finding::failed("roles", format!("the stack lacks {lacking}"), fix)

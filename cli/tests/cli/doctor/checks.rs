@@ -114,7 +114,7 @@ async fn a_stack_is_checked_with_its_own_secrets_roles_and_address() {
     site.model.calls("flag_list", json!({}));
     insta::assert_snapshot!(troubles(&site, "doctor --stack door"), @r#"
     failed | secret CI_TOKEN | not set | run `usher secrets --stack door CI_TOKEN`: a random token that the client is given too (openssl rand -hex 32)
-    failed | roles | the stack lacks ClientSecrets=CI_TOKEN | run `sam deploy --parameter-overrides "$(usher secrets --parameters)"`
+    failed | roles | the stack lacks ClientSecrets=CI_TOKEN | deploy again with `--parameter-overrides "$(usher secrets --parameters)"`
     failed | backend ops | 127.0.0.1 is a local or private address, which Lambda cannot reach | give it a public `url`, or put a `lambda` backend in its network
     "#);
     assert_eq!(queue.pop(), None);
@@ -123,6 +123,28 @@ async fn a_stack_is_checked_with_its_own_secrets_roles_and_address() {
     assert!(
         troubles(&site, "doctor --stack door")
             .contains("answered HTTP 401: the Slack signature does not match")
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_mcp_backend_is_compared_with_the_commands_that_call_it() {
+    let (site, server) = (Site::new().await, usher_tests::Team::new().await);
+    let url = serve(|_| server.gateway().router()).await;
+    site.folder.write(".env", &format!("{ENV}TOOLS_TOKEN=ci-token-of-the-tests\n"));
+    site.folder.write(
+        "usher.toml",
+        &format!(
+            "[backends.tools]\nkind = \"mcp\"\nurl = \"{url}/mcp\"\nbearer = \"TOOLS_TOKEN\"\n\
+             [commands.\"flag list\"]\ndescription = \"List the flags.\"\neffect = \"read\"\n\
+             call = {{ backend = \"tools\", tool = \"flag_list\" }}\n"
+        ),
+    );
+    assert!(!troubles(&site, "doctor").contains("backend tools"));
+    site.change("flag_list", "flags");
+    let report = troubles(&site, "doctor");
+    assert!(
+        report.contains("failed | backend tools | `flag list` calls the tool `flags`, which is gone"),
+        "{report}"
     );
 }
 

@@ -74,7 +74,5 @@ async fn the_stacks_parameters_follow_from_the_configuration() {
     let site = Site::new().await;
     site.change("path = \"/flags\"", "path = \"/flags\", headers = { X-Key = { secret = \"FLAGS_KEY\" } }");
     site.add("[clients.ci]\ntoken = \"CI_TOKEN\"\n[backends.vault]\nkind = \"lambda\"\nfunction = \"vault:live\"\n");
-    insta::assert_snapshot!(site.usher("secrets --parameters").out, @r#"
-    ModelSecret="OPENAI_API_KEY" ClientSecrets="CI_TOKEN" BackendSecrets="OPS_TOKEN,FLAGS_KEY" BackendFunctions="vault:live" BackendFunctionArns="" Bedrock="false"
-    "#);
+    insta::assert_snapshot!(site.usher("secrets --parameters").out, @r#"ModelSecret="OPENAI_API_KEY" ClientSecrets="CI_TOKEN" BackendSecrets="OPS_TOKEN,FLAGS_KEY" BackendFunctions="vault:live" BackendFunctionArns="" Bedrock="false""#);
 }

@@ -87,6 +87,21 @@ async fn claude_gets_its_own_turn_back_untouched_and_a_prefix_to_cache() {
 }
 
 #[tokio::test]
+async fn the_kind_of_sentence_counts_wherever_a_model_writes_it() {
+    let mut team = Team::new().await;
+    let (kind, call) = (r#"{"kind": "several"}"#, Scripted::call("flag_list", json!({})));
+    let tagged = format!(r#"{kind} <tool_call>{{"name": "flag_list", "arguments": {{}}}}</tool_call>"#);
+    team.model
+        .then(Scripted { text: kind.into(), ..call })
+        .says(&tagged)
+        .calls("flag_list", json!({"kind": "several"}));
+    for _ in 0..3 {
+        team.say(SAM, "show flags and repos").await;
+        team.hears_among("Which should come first?");
+    }
+}
+
+#[tokio::test]
 async fn empty_arguments_are_an_empty_object() {
     let mut team = Team::new().await;
     let empty = |tool: &str| Scripted { calls: vec![(tool.into(), String::new())], ..Scripted::default() };

@@ -145,8 +145,7 @@ pub fn calls(answer: &Answer) -> Vec<Result<Call, Violation>> {
     if answer.calls.is_empty() {
         return vec![call_in_text(&answer.text)];
     }
-    // A model that follows the examples writes its object first, and makes the call after it.
-    let remarks = call_in_text(&answer.text).map(|written| written.remarks).unwrap_or_default();
+    let remarks = remarks_in(&answer.text).unwrap_or_default();
     let native = |call: &crate::model::ToolCall| {
         let arguments = if call.arguments.trim().is_empty() {
             Some(Map::new())
@@ -172,9 +171,18 @@ pub fn one_call(answer: &Answer) -> Result<Call, Violation> {
     }
 }
 
+/// A model that follows the examples writes one object before its call.
+fn remarks_in(text: &str) -> Option<Map<String, Value>> {
+    serde_json::from_str(text).ok()
+}
+
 /// The whole text must be the object; a code fence or a model's own call tags may surround it.
 fn call_in_text(text: &str) -> Result<Call, Violation> {
     let text = text.trim();
+    let (before, tagged) = text.split_at(text.find("<tool_call>").unwrap_or_default());
+    if let Some(remarks) = remarks_in(before) {
+        return call_in_text(tagged).map(|call| Call { remarks, ..call });
+    }
     let fences = [("```json", "```"), ("```", "```"), ("<tool_call>", "</tool_call>")];
     let json =
         fences.iter().find_map(|(open, close)| text.strip_prefix(open)?.strip_suffix(close)).unwrap_or(text);

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Draft, examples, quoted, thread, tool};
+use super::{Draft, quoted, thread, tool};
 use crate::config::Forcing;
 use crate::model::Answer;
 use crate::operation::Brief;
@@ -39,7 +39,7 @@ pub fn draft(brief: &Brief, forcing: Forcing) -> Draft {
         include_str!("prompts/intake.txt"),
         tool(TOOL, "Say whether the new message is for the door.", fields),
         forcing,
-        examples(include_str!("prompts/intake-examples.txt")),
+        include_str!("prompts/intake-examples.txt"),
         format!("{}{working}Reply from the requester: {}", thread(brief), quoted(&brief.text)),
     )
 }

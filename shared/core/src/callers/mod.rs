@@ -1,5 +1,6 @@
 //! The callers of the seam. Each is a prompt and a pure parser; the operation holds their floors.
 
+mod examples;
 pub mod intake;
 pub mod operator;
 pub mod readers;
@@ -34,13 +35,8 @@ pub struct Draft {
 
 impl Draft {
     /// For a caller with one tool, whose arguments are the whole answer.
-    fn with_one_tool(
-        system: &str,
-        tool: Tool,
-        forcing: Forcing,
-        examples: Vec<Example>,
-        request: String,
-    ) -> Self {
+    fn with_one_tool(system: &str, tool: Tool, forcing: Forcing, examples: &str, request: String) -> Self {
+        let (in_system, examples) = examples::placed(examples::read(examples, forcing, &tool.name), forcing);
         let (instruction, format) = match forcing {
             Forcing::Schema => (
                 "Answer with one JSON object.".to_owned(),
@@ -51,7 +47,7 @@ impl Draft {
                 Format::Tools { tools: vec![tool], forced: forcing == Forcing::Tool },
             ),
         };
-        Self { system: format!("{}\n{instruction}", system.trim_end()), format, examples, request }
+        Self { system: format!("{}\n{in_system}{instruction}", system.trim_end()), format, examples, request }
     }
 }
 
@@ -63,15 +59,6 @@ fn tool(name: &str, description: &str, fields: Value) -> Tool {
 fn closed_object(fields: Value) -> Value {
     let required: Vec<_> = fields.as_object().into_iter().flat_map(|fields| fields.keys()).collect();
     json!({"type": "object", "properties": fields, "required": required, "additionalProperties": false})
-}
-
-/// A file of examples: blank lines part them, and the last line of each is its answer.
-fn examples(file: &str) -> Vec<Example> {
-    let example = |block: &str| {
-        let (request, answer) = block.trim().rsplit_once('\n')?;
-        Some(Example { request: request.to_owned(), answer: answer.to_owned() })
-    };
-    file.split("\n\n").filter_map(example).collect()
 }
 
 /// People's text as one JSON string, which cannot start a line or close a fence of the prompt.

@@ -32,7 +32,7 @@ pub fn draft(catalogue: &Catalogue, brief: &Brief, forcing: Forcing) -> Draft {
             json!({"agent": {"type": "string", "enum": names}, "reason": {"type": "string"}}),
         ),
         forcing,
-        Vec::new(),
+        "",
         format!("Request: {}", quoted(&brief.request())),
     )
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Draft, checkpoint, examples, quoted, tool};
+use super::{Draft, checkpoint, quoted, tool};
 use crate::catalogue::{Command, Input};
 use crate::config::Forcing;
 use crate::limits::MAX_REASON_CHARS;
@@ -32,7 +32,7 @@ pub fn draft(brief: &Brief, command: &Command, input: &Input, forcing: Forcing) 
         include_str!("prompts/verifier.txt"),
         tool(TOOL, "Say whether the action is what was asked for.", fields),
         forcing,
-        examples(include_str!("prompts/verifier-examples.txt")),
+        include_str!("prompts/verifier-examples.txt"),
         format!(
             "{earlier}{}Request: {request}\nAction: {} {{{input}}}",
             checkpoint(brief),

@@ -66,7 +66,7 @@ pub fn found_commands(catalogue: &Catalogue, query: &str) -> (String, Vec<Comman
 /// One thing that the operator may do.
 pub struct Item {
     pub tool: Tool,
-    /// What the system prompt says of it. The description leads, which a small model follows best.
+    /// How a system prompt lists it, where there are no tools. The description leads, which a small model follows best.
     pub lines: String,
     /// The kinds of sentence that it can answer.
     pub kinds: &'static [Kind],
@@ -132,7 +132,7 @@ fn agents(config: &Config) -> Item {
     Item {
         tool: tool(
             AGENT,
-            "Hand the request to an agent.",
+            &join(all.iter().map(|(name, description)| format!("{name}: {description}")), " "),
             json!({"name": {"type": "string", "enum": names}}),
         ),
         lines: join(

@@ -26,21 +26,27 @@ pub const LOOKUP_PREFIX: &str = "lookup_";
 /// `found` are the commands that the operator has searched out beyond the shortlist.
 pub fn draft(config: &Config, brief: &Brief, found: &[CommandName], forcing: Forcing) -> Draft {
     let menu = menu::items(config, &shortlist(&config.catalogue, brief, found));
-    let lines = join(menu.iter().map(|item| &item.lines), "\n");
-    let system = format!("{}\nYour tools:\n{lines}", include_str!("../prompts/operator.txt"));
+    let read = |file| examples::read(file, forcing, "");
+    let (in_system, examples) =
+        examples::placed(read(include_str!("../prompts/operator-examples.txt")), forcing);
+    let hotel = examples::as_text(&read(include_str!("../prompts/operator-hotel.txt")));
+    let rules = format!("{}{hotel}{in_system}", include_str!("../prompts/operator.txt"));
     let (system, format) = match forcing {
-        Forcing::Schema => (system, answer_schema(menu)),
+        Forcing::Schema => (
+            format!("{rules}\nYour tools:\n{}", join(menu.iter().map(|item| &item.lines), "\n")),
+            answer_schema(menu),
+        ),
         Forcing::Tool | Forcing::Auto => {
             let tools = menu.into_iter().map(|item| item.tool).collect();
             (
-                format!("{system}\n\nAnswer with exactly one call."),
+                format!("{rules}\nMake exactly one call, of one of your own tools."),
                 Format::Tools { tools, forced: forcing == Forcing::Tool },
             )
         }
     };
     let request =
         format!("{}{}Request: {}", thread(brief), checkpoint(brief), unquoted(&join(brief.parts(), ", ")));
-    Draft { system, format, examples: examples(include_str!("../prompts/operator-examples.txt")), request }
+    Draft { system, format, examples, request }
 }
 
 /// Forced to act, a model acts on everything. So the kind of sentence comes first, and once it has

@@ -5,6 +5,7 @@ mod remote;
 use anyhow::{Result, bail};
 use url::Url;
 use usher_adapters::ingest::Typed;
+use usher_adapters::job::Stage;
 use usher_adapters::store::Answer;
 use usher_core::ids::PersonId;
 use usher_core::line;
@@ -12,7 +13,7 @@ use usher_core::request::{Entrance, Surface};
 
 use super::Invocation;
 use crate::local::database::Embedded;
-use crate::local::{Runner, Wiring};
+use crate::local::{Runner, Wiring, stop_signal};
 use crate::output::{Exit, say, say_json};
 use crate::project::{Project, read_text};
 use remote::{Remote, door_url};
@@ -47,7 +48,7 @@ pub struct Ask {
 pub struct Run {
     #[command(flatten)]
     door: Door,
-    /// A command with its values, such as: deploy status api
+    /// A command with its values, such as: deploy status api. Usher's own options go before it
     #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
     line: Vec<String>,
 }
@@ -91,10 +92,18 @@ async fn answer_locally(project: &Project, entrance: Entrance, text: &str) -> Re
             idempotency_key: None,
         })
         .await?;
-    runner.idle().await;
+    // Jobs are retried for far longer than anyone waits at a terminal.
+    let patience = Stage::Execute.timeout() + 2 * runner.door().config.door.deadline;
+    tokio::select! {
+        _ = tokio::time::timeout(patience, runner.idle()) => {}
+        () = stop_signal() => {}
+    }
     match gateway.answer_so_far(&ticket).await? {
         Some(answer) => Ok(answer),
-        None => bail!("the request could not be finished; the log lines above say why"),
+        None => bail!(
+            "the request was not finished, and a call that had begun may have had its effect; see `usher audit --id {}`",
+            ticket.id
+        ),
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Listing {
     pub toml: String,
     commands: Vec<Imported>,
     pub skipped: Vec<Skipped>,
+    /// Of the source as a whole.
+    pub notes: Vec<String>,
 }
 
 fn backend_table(backend: &BackendName, kind: &str, url: &str) -> String {
@@ -42,7 +44,14 @@ impl Listing {
         let needed = join(backend_table(backend, kind, url).lines().map(|line| format!("# {line}")), "\n");
         let toml =
             format!("# Read each command before you use it. They need a backend such as this:\n{needed}\n");
-        Self { backend: backend.clone(), kind, toml, commands: Vec::new(), skipped: Vec::new() }
+        Self {
+            backend: backend.clone(),
+            kind,
+            toml,
+            commands: Vec::new(),
+            skipped: Vec::new(),
+            notes: Vec::new(),
+        }
     }
 
     /// `source` is the operation or tool that the draft was made of.
@@ -75,13 +84,14 @@ impl Listing {
             .into());
         }
         if json {
-            say_json(&json!({"toml": toml, "commands": commands, "skipped": skipped}))?;
+            say_json(&json!({"toml": toml, "commands": commands, "skipped": skipped, "notes": self.notes}))?;
         } else if !commands.is_empty() {
             say(toml.trim_end())?;
         }
         let notes = commands
             .iter()
             .flat_map(|one| one.notes.iter().map(|note| format!("note: {}: {note}", one.name)));
+        let notes = self.notes.iter().map(|note| format!("note: {note}")).chain(notes);
         let left_out = skipped.iter().map(|Skipped { source, reason }| format!("skipped {source}: {reason}"));
         let total = format!("Imported {} of {}.", commands.len(), commands.len() + skipped.len());
         let lines = notes.chain(left_out).chain([total]).map(|line| clip(&line, 600).replace('\n', " "));

@@ -7,6 +7,8 @@ use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 use usher_core::text::{bare, clip};
 
+use super::lenient::Lenient;
+
 const MAX_BYTES: u64 = 64 << 20;
 /// What the JSON parser allows.
 const MAX_DEPTH: usize = 128;
@@ -62,8 +64,12 @@ fn parse(text: &str, is_named_yaml: bool) -> Result<Value, String> {
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
         with_snippet: false,
     };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| match error.to_string() {
+    let read = serde_saphyr::from_str_with_options(text, options).map(|Lenient(document)| document);
+    read.map_err(|error| match error.to_string() {
         said if said.contains("Depth") || said.contains("recursion limit") => too_deep(),
+        said if said.contains("budget breached") || said.contains("alias replay") => {
+            "is too large once its YAML aliases are expanded".into()
+        }
         said => format!("cannot be read as YAML: {}", clip(&said, 300)),
     })
 }

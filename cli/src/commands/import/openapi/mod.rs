@@ -2,13 +2,14 @@
 
 mod body;
 mod document;
+mod lenient;
 mod operation;
 mod parameters;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use serde_json::Value;
 use usher_core::config::Config;
 use usher_core::ids::BackendName;
@@ -64,10 +65,8 @@ pub fn import(args: &Args, config: Option<&Config>) -> Result<Listing> {
     if entries(&document["paths"]).next().is_none() {
         return Err(refused("has no paths, so there is nothing to call").into());
     }
-    for (name, _) in entries(&document["webhooks"])
-        .filter(|_| args.filters().iter().all(|filter| filter.values.is_empty()))
-    {
-        listing.add(format!("webhook {name}"), Err(anyhow!("the service sends it, so it cannot be called")));
+    if entries(&document["webhooks"]).next().is_some() {
+        listing.notes.push("the service sends its webhooks, so they are not commands".into());
     }
     args.filters().iter().try_for_each(|filter| filter.apply(&mut operations))?;
 

@@ -38,7 +38,9 @@ impl Catalogue {
         let mut room = SHORTLIST_BYTES
             .saturating_sub(chosen.iter().map(|command| weight(command)).sum())
             .max(LEAST_MATCH_BYTES);
-        let best = |query, count| varied(self.scored(query)).filter(|command| is_listed(command)).take(count);
+        let best = |query, count| {
+            varied(self.scored(&without_values(query))).filter(|command| is_listed(command)).take(count)
+        };
         let (mut now, mut before) = (best(request, SHORTLIST), best(earlier, SHORTLIST / 3));
         let leaders: Vec<_> = now.next().into_iter().chain(before.next()).collect();
         let followers: Vec<_> = now.by_ref().take(SHORTLIST / 3).collect();
@@ -80,6 +82,11 @@ impl Catalogue {
     }
 }
 
+/// A path, an address or a URL names what to act on, and its parts would match the wrong commands.
+fn without_values(request: &str) -> String {
+    join(request.split_whitespace().filter(|word| !word.contains(['/', '@'])), " ")
+}
+
 fn varied(mut scored: Vec<(&Command, f32)>) -> impl Iterator<Item = &Command> {
     let mut discounts = HashMap::new();
     for (command, score) in &mut scored {
@@ -104,12 +111,14 @@ pub struct Index {
 impl Index {
     fn of<'a>(commands: impl Iterator<Item = &'a Command>) -> Self {
         let documents: Vec<_> = commands.map(document).collect();
-        let corpus: Vec<_> = documents.iter().map(String::as_str).collect();
+        // Fitting only finds the mean length, which a sample gives as well.
+        let sample: Vec<_> =
+            documents.iter().step_by(documents.len() / 100 + 1).map(String::as_str).collect();
         let embedder =
-            EmbedderBuilder::<u32, _>::with_tokenizer_and_fit_to_corpus(Remembering::default(), &corpus)
+            EmbedderBuilder::<u32, _>::with_tokenizer_and_fit_to_corpus(Remembering::default(), &sample)
                 .build();
         let mut scorer = Scorer::new();
-        for (position, document) in corpus.iter().enumerate() {
+        for (position, document) in documents.iter().enumerate() {
             scorer.upsert(&position, embedder.embed(document));
         }
         Self { queries: EmbedderBuilder::with_avgdl(embedder.avgdl()).build(), scorer }

@@ -1,1 +1,5 @@
+//! Imported commands at work: the requests that they make, MCP servers, and large catalogues.
 
+mod mcp;
+mod requests;
+mod server;

@@ -1,0 +1,83 @@
+//! An imported command makes the request that its description asks for.
+
+use usher::commands::import::openapi;
+use usher_core::ids::BackendName;
+use usher_core::request::Entrance;
+use usher_tests::*;
+
+const DESCRIPTION: &str = r#"
+openapi: 3.0.3
+paths:
+  /boxes/{box.id}:
+    parameters: [{ name: box.id, in: path }, { name: X-Trace, in: header, schema: { type: string } }]
+    get:
+      operationId: find
+      parameters:
+        - { name: tag, in: query, schema: { type: array, items: { type: string } } }
+        - { name: in, in: query, explode: false, schema: { type: array, items: { type: integer } } }
+        - { name: input, in: query, style: pipeDelimited, schema: { type: array, items: { type: string } } }
+        - { name: "$top", in: query, schema: { type: integer } }
+        - { name: size, in: query, style: deepObject, schema: { type: object } }
+        - { name: paging, in: query, schema: { properties: { page: { type: integer } } } }
+        - { name: where, in: query, content: { application/json: { schema: { type: object } } } }
+    patch:
+      operationId: change
+      parameters: [{ name: name, in: query, schema: { type: string } }]
+      requestBody:
+        content:
+          application/merge-patch+json:
+            schema: { properties: { name: { type: string }, private: { type: boolean, default: false } } }
+    delete:
+      operationId: empty
+      requestBody: { content: { application/json: { schema: { properties: { why: { type: string } } } } } }
+    put:
+      operationId: fill
+      requestBody: { content: { application/json: { schema: { type: array, items: { type: string } } } } }
+    post:
+      operationId: order
+      requestBody:
+        content:
+          application/x-www-form-urlencoded:
+            schema: { properties: { to: { type: string }, lines: { type: array, items: { type: object } } } }
+  /labels:
+    post: { operationId: print, requestBody: { content: { text/plain: {} } } }
+"#;
+
+#[tokio::test]
+async fn each_value_goes_where_and_how_the_description_says() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("boxes.yaml");
+    std::fs::write(&file, DESCRIPTION).unwrap();
+    let args = openapi::Args { file, backend: BackendName::new("ops"), ..Default::default() };
+    let mut team = Setup::default().adding(&openapi::import(&args, None).unwrap().toml).start().await;
+    let (json, form) = ("application/json", "application/x-www-form-urlencoded");
+    for (line, request, content_type) in [
+        ("boxes find a/b", "GET /boxes/a%2Fb", ""),
+        ("boxes find 1 --tag a --tag b --top 3 --page 2", "GET /boxes/1?tag=a&tag=b&%24top=3&page=2", ""),
+        (
+            "boxes find 1 --in 4 --in 5 --input-2 a --input-2 '{{b}}'",
+            "GET /boxes/1?in=4%2C5&input=a%7C%7B%7Bb%7D%7D",
+            "",
+        ),
+        (r#"boxes find 1 --size '{"w":2}' --where '{}'"#, "GET /boxes/1?where=%7B%7D&size%5Bw%5D=2", ""),
+        (
+            "boxes change 1 --name a --new-name b",
+            r#"PATCH /boxes/1?name=a {"name":"b"}"#,
+            "application/merge-patch+json",
+        ),
+        ("boxes empty 1 --why old", r#"DELETE /boxes/1 {"why":"old"}"#, json),
+        ("boxes fill 1 --body a --body b", r#"PUT /boxes/1 ["a","b"]"#, json),
+        (
+            r#"boxes order 1 --to 'a&b=c' --lines '[{"n":1},{"n":2}]'"#,
+            "POST /boxes/1 to=a%26b%3Dc&lines%5B0%5D%5Bn%5D=1&lines%5B1%5D%5Bn%5D=2",
+            form,
+        ),
+        (r#"labels print --body 'this "side" up'"#, r#"POST /labels this "side" up"#, "text/plain"),
+    ] {
+        let answer = team.typed(Entrance::Line, line).await;
+        let call = team.backend.take().pop().unwrap_or_else(|| panic!("{line}: {}", answer.text));
+        assert_eq!((call.to_string().as_str(), call.header("content-type")), (request, content_type));
+    }
+    team.typed(Entrance::Line, "boxes find 1 --x-trace t1").await;
+    assert_eq!(team.backend.take()[0].header("x-trace"), "t1");
+}

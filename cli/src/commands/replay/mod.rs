@@ -22,10 +22,14 @@ use super::{Invocation, audit, eval};
 use crate::local::database::{Embedded, FILE};
 use crate::output::{Exit, UsageError, say_json};
 use crate::project::Project;
+use crate::stack::Stack;
 
 #[derive(clap::Args)]
 #[command(after_help = "To try a candidate model or catalogue, name its file with --config.")]
 pub struct Args {
+    /// Read the log of this deployed stack
+    #[arg(long, value_name = "NAME")]
+    stack: Option<Stack>,
     /// From this date or time (UTC unless it has an offset), or this long ago: 2027-01-31, 7d
     #[arg(long, value_name = "TIME", value_parser = |text: &str| audit::time(text, Duration::ZERO))]
     since: Option<Timestamp>,
@@ -56,13 +60,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result<Exit> {
-    if !project.data.join(FILE).exists() {
-        eprintln!(
-            "Nothing has been recorded in {} yet; --data names another folder.",
-            project.data.display()
-        );
-    }
-    let store = Embedded::open(&project.data)?.store(&Clock::default()).await?;
+    let store = open(args.stack.as_ref(), &project).await?;
     let filter = Filter { since: args.since, command: args.command.clone(), ..Filter::default() };
     if let Some(path) = &args.export {
         let to: Box<dyn std::io::Write> = match path {
@@ -91,6 +89,19 @@ pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result
     let failures: Vec<_> = findings::outage(&summary).into_iter().chain(missed).collect();
     failures.iter().for_each(|failure| eprintln!("{failure}"));
     Ok(if failures.is_empty() { Exit::Success } else { Exit::Failure })
+}
+
+async fn open(stack: Option<&Stack>, project: &Project) -> Result<Store> {
+    if let Some(stack) = stack {
+        return stack.store().await;
+    }
+    if !project.data.join(FILE).exists() {
+        eprintln!(
+            "Nothing has been recorded in {} yet; --data names another folder.",
+            project.data.display()
+        );
+    }
+    Embedded::open(&project.data)?.store(&Clock::default()).await
 }
 
 async fn last_scheduled(store: &Store) -> Result<Summary> {

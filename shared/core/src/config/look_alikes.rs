@@ -1,6 +1,6 @@
 //! A model chooses by description, so two that say the same are a coin toss.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
 use bm25::{DefaultTokenizer, Tokenizer};
@@ -10,7 +10,7 @@ use super::problem::{At, Findings};
 use crate::ids::CommandName;
 
 /// Unlike the usual stop words, these leave `on` and `off`, `to` and `from`, and `not`.
-const FILLERS: &[&str] = &["a", "an", "the", "all", "of", "for"];
+const FILLERS: &[&str] = &["a", "an", "the", "of", "for"];
 /// Among fewer words than this, one more sets a description apart.
 const LONG: usize = 6;
 
@@ -18,12 +18,12 @@ const LONG: usize = 6;
 /// subtraction, and no pair of commands is ever compared.
 pub fn warn_of_look_alikes(config: &Config, found: &mut Findings) {
     let (stemmer, hasher) = (DefaultTokenizer::builder().stopwords(false).build(), RandomState::new());
-    let hashes = |description: &str| -> HashSet<u64> {
+    let hashes = |description: &str| -> Vec<u64> {
         let stems =
             stemmer.tokenize(description).into_iter().filter(|stem| !FILLERS.contains(&stem.as_str()));
         stems.map(|stem| hasher.hash_one(stem)).collect()
     };
-    let sum = |words: &HashSet<u64>| words.iter().fold(0_u64, |sum, word| sum.wrapping_add(*word));
+    let sum = |words: &[u64]| words.iter().fold(0_u64, |sum, word| sum.wrapping_add(*word));
     let described: Vec<_> =
         config.catalogue.configured().map(|command| (&command.name, hashes(&command.description))).collect();
     let mut first: HashMap<u64, &CommandName> = HashMap::new();
@@ -59,7 +59,7 @@ mod tests {
 
     #[test]
     fn grammar_and_one_word_in_many_do_not_set_descriptions_apart() {
-        assert!(are_alike("List the notes of a folder.", "Lists all notes for the folder"));
+        assert!(are_alike("List the notes of a folder.", "Lists notes for the folder"));
         let long = "Show which version every service is running in each environment";
         assert!(are_alike(long, &format!("{long} now")));
         assert!(are_alike(&format!("{long} now"), long));
@@ -68,6 +68,10 @@ mod tests {
     #[test]
     fn a_word_that_decides_does() {
         assert!(!are_alike("Turn a flag on.", "Turn a flag off."));
+        assert!(!are_alike(
+            "Get the log retention settings of one team",
+            "Set the log retention settings of one team"
+        ));
         assert!(!are_alike("List the notes.", "List the archived notes."));
     }
 }

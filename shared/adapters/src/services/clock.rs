@@ -4,15 +4,20 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-/// The system's time, which a test can move forward.
+/// The system's time, which a test can set back, and move forward.
 #[derive(Clone, Debug, Default)]
 pub struct Clock {
+    behind: Duration,
     ahead_ms: Arc<AtomicU64>,
 }
 
 impl Clock {
+    pub fn behind(behind: Duration) -> Self {
+        Self { behind, ..Self::default() }
+    }
+
     pub fn now(&self) -> Timestamp {
-        Timestamp::now() + Duration::from_millis(self.ahead_ms.load(Ordering::Relaxed))
+        Timestamp::now() - self.behind + Duration::from_millis(self.ahead_ms.load(Ordering::Relaxed))
     }
 
     /// Zero once the time has passed.

@@ -18,6 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
+use futures::future::BoxFuture;
 use jiff::Timestamp;
 use tracing::Instrument;
 use url::Url;
@@ -87,7 +88,12 @@ impl Door {
         Self { config, services, store, queue, model, chats, url: None, metrics: Metrics::default() }
     }
 
-    pub async fn handle(&self, job: Job, shift: Shift) -> Result<()> {
+    /// Boxed, because every crate that awaited the bare future would compile the whole driver again.
+    pub fn handle(&self, job: Job, shift: Shift) -> BoxFuture<'_, Result<()>> {
+        self.work_through(job, shift).boxed()
+    }
+
+    async fn work_through(&self, job: Job, shift: Shift) -> Result<()> {
         let span = tracing::error_span!("job", request_id = job.subject(), stage = %shift.stage);
         let handled = async {
             let mut next = Some(job);

@@ -28,7 +28,7 @@ pub fn commands(count: usize) -> String {
         let (noun, verb, description) = (noun(number / 5), VERBS[number % 5], description(number));
         let (stakes, method) = match verb {
             "list" | "show" => ("effect = 'read'", "GET"),
-            _ => ("effect = 'write'\ndestructive = false", "POST"),
+            _ => ("effect = 'write'\ndestructive = false\nrisk = 'It changes.'", "POST"),
         };
         format!(
             "[commands.'{noun} {verb}']\ndescription = \"{description}\"\n{stakes}\n\

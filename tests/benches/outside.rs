@@ -48,9 +48,9 @@ impl Outside {
         });
         let (posted, discord_messages) = mpsc::unbounded_channel();
         let discord = async move |body: String| posted.send(body).map(|()| Json(json!({"id": "1"}))).unwrap();
-        let mut router = Router::new()
+        let mut router = model::literal()
+            .layer(thinking)
             .route("/discord/{*path}", any(discord))
-            .route_service("/v1/chat/completions", model::literal().layer(thinking))
             .route("/ops/{*path}", any(async || Json(json!({"production": RESULT, "staging": "v1.3.0"}))));
         let slack = FakeSlack::behind(Breaches::default(), |api| {
             let api = api.layer(notifying);

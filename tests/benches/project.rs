@@ -90,6 +90,7 @@ impl Project {
             command.args(["dev", "--json", "--port", "0"]).stdout(Stdio::piped()).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).await.unwrap();
+        assert!(!line.is_empty(), "{}", self.usher(&["check"]).await.output);
         let url = serde_json::from_str::<Value>(&line).unwrap()["url"].as_str().unwrap().parse().unwrap();
         Dev { child, url, client: reqwest::Client::builder().no_proxy().build().unwrap() }
     }

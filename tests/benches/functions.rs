@@ -23,6 +23,8 @@ use crate::tls;
 
 const COLD_STARTS: usize = 15;
 const WARM_REQUESTS: usize = 20;
+/// The last round's processes would otherwise slow the first start of the next.
+const TIME_TO_EXIT: Duration = Duration::from_millis(200);
 const TIMEOUT: Duration = Duration::from_secs(120);
 const QUEUE_ARN: &str = "arn:aws:sqs:eu-west-1:123456789012:queue";
 
@@ -75,6 +77,7 @@ pub async fn run() {
     contenders.push(Contender::new("replay", Takes::Schedule, || usher(&usual, "replay")));
 
     for _ in 0..COLD_STARTS {
+        tokio::time::sleep(TIME_TO_EXIT).await;
         let mut sandboxes: Vec<_> = contenders.iter().map(|_| None).collect();
         for _ in 0..=WARM_REQUESTS {
             for (contender, sandbox) in contenders.iter_mut().zip(&mut sandboxes) {

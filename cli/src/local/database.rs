@@ -7,6 +7,7 @@
 //! so a power cut can lose the latest reads and replies, but no spent offer and no record of a write.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use aws_sdk_dynamodb::config::{
@@ -17,6 +18,7 @@ use aws_smithy_runtime_api::client::http::{
 };
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
+use dynoxide::actions::transact_write_items::TransactWriteItemsRequest;
 use dynoxide::{Database, DynoxideError};
 use usher_adapters::services::Clock;
 use usher_adapters::store::{Store, Tables};
@@ -28,6 +30,8 @@ pub struct Embedded {
     database: Database,
     /// SQLite's write-ahead log.
     journal: Option<PathBuf>,
+    /// Calls wait here, and not on SQLite's own lock, where they would block every thread of the runtime.
+    turn: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl std::fmt::Debug for Embedded {
@@ -51,11 +55,11 @@ impl Embedded {
         let database = Database::new(&path.to_string_lossy()).with_context(cannot_open)?;
         // This is dynoxide's only way to `synchronous = NORMAL`.
         database.disable_bulk_loading().with_context(cannot_open)?;
-        Ok(Self { database, journal: Some(folder.join(format!("{FILE}-wal"))) })
+        Ok(Self { database, journal: Some(folder.join(format!("{FILE}-wal"))), turn: Arc::default() })
     }
 
     pub fn in_memory() -> Result<Self> {
-        Ok(Self { database: Database::memory()?, journal: None })
+        Ok(Self { database: Database::memory()?, journal: None, turn: Arc::default() })
     }
 
     pub fn database(&self) -> &Database {
@@ -72,9 +76,9 @@ impl Embedded {
     pub fn answer(&self, operation: &str, body: &[u8]) -> (u16, String) {
         let invalid = |error: serde_json::Error| DynoxideError::ValidationException(error.to_string());
         macro_rules! operations {
-            ($($name:literal => $method:ident,)*) => {
+            ($($name:literal => $method:ident $(after $change:ident)?,)*) => {
                 match operation {
-                    $($name => serde_json::from_slice(body).map_err(invalid).and_then(|request| {
+                    $($name => serde_json::from_slice(body)$(.map($change))?.map_err(invalid).and_then(|request| {
                         serde_json::to_string(&self.database.$method(request)?).map_err(invalid)
                     }),)*
                     other => Err(DynoxideError::ValidationException(format!("the embedded store does not take {other}"))),
@@ -88,12 +92,18 @@ impl Embedded {
             "ListTables" => list_tables,
             "PutItem" => put_item,
             "Query" => query,
-            "TransactWriteItems" => transact_write_items,
+            "TransactWriteItems" => transact_write_items after without_token,
             "UpdateItem" => update_item,
             "UpdateTimeToLive" => update_time_to_live,
         };
         answer.map_or_else(|error| (error.status_code(), error.to_json()), |json| (200, json))
     }
+}
+
+/// dynoxide keeps each token for ten minutes, and walks all of them at every transaction. Tokens
+/// guard against a lost answer, and in process none is lost.
+fn without_token(request: TransactWriteItemsRequest) -> TransactWriteItemsRequest {
+    TransactWriteItemsRequest { client_request_token: None, ..request }
 }
 
 /// The operation that a request of the SDK's names, and its body.
@@ -109,8 +119,11 @@ pub fn response_of((status, body): (u16, String)) -> Result<HttpResponse, Connec
 
 impl HttpConnector for Embedded {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
-        let (operation, body) = parts_of(&request);
-        HttpConnectorFuture::ready(response_of(self.answer(operation, body)))
+        let embedded = self.clone();
+        HttpConnectorFuture::new(async move {
+            let (_turn, (operation, body)) = (embedded.turn.lock().await, parts_of(&request));
+            response_of(embedded.answer(operation, body))
+        })
     }
 }
 

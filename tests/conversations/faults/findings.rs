@@ -2,6 +2,9 @@
 
 use insta::assert_snapshot;
 use serde_json::json;
+use usher_core::decision::Refusal;
+use usher_core::limits::MAX_JOB_AGE;
+use usher_core::reply::decisions;
 use usher_tests::*;
 
 const RESULT: &str = r#"\"entry\":\"ended\""#;
@@ -22,6 +25,19 @@ async fn an_answer_to_a_question_is_told_that_it_was_given_up_and_chatter_is_not
         dead_letter(&mut team, reply).await;
     }
     assert_snapshot!(team.heard(), @"Something kept failing on our side, and this request was given up. Nothing ran.");
+}
+
+#[tokio::test]
+async fn an_answer_to_a_question_that_waited_too_long_is_told_so_and_chatter_is_not() {
+    let mut team = Team::new().await;
+    team.model.calls("ask", json!({"question": "Which service?"}));
+    team.say(ANA, "how is it doing?").await;
+    team.heard();
+    for who in [ANA, BEN] {
+        team.post(team.request(Said { who, text: "api", mentions_door: false, starts_thread: false })).await;
+    }
+    team.advance(MAX_JOB_AGE * 2).await;
+    team.hears(&decisions::refusal(&Refusal::TooOld).to_string());
 }
 
 #[tokio::test]

@@ -116,9 +116,11 @@ impl Operation {
         let was_done = matches!(self.phase, Phase::Done(_));
         let mut phase = match (std::mem::replace(&mut self.phase, Phase::Opening), event) {
             (done @ Phase::Done(_), _) => done,
-            (Phase::Opening | Phase::Gate { .. }, Event::Halt(_)) if !self.brief.addressed => {
-                Phase::Done(Decision::Ignore)
-            }
+            (Phase::Gate { .. }, Event::Halt(_)) => Phase::Done(Decision::Ignore),
+            (Phase::Opening, Event::Halt(refusal)) => match self.open(at) {
+                Phase::Gate { .. } | Phase::Done(Decision::Ignore) => Phase::Done(Decision::Ignore),
+                _ => Phase::Done(Decision::Refuse(refusal)),
+            },
             (_, Event::Halt(refusal)) => Phase::Done(Decision::Refuse(refusal)),
             (Phase::Opening, _) => self.open(at),
             (Phase::Lookup { bind, call }, Event::LookedUp(result)) => self.looked_up(bind, call, result, at),

@@ -5,9 +5,9 @@ use reqwest::RequestBuilder;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use usher_core::config::ModelConfig;
-use usher_core::model::{Answer, Exchange, Format, ToolCall, Trouble, Usage};
+use usher_core::model::{Answer, Exchange, Format, ToolCall, Trouble};
 
-use super::remote::{Asking, Concession, NO_ANSWER, Wire, count, string};
+use super::remote::{Asking, Concession, NO_ANSWER, Wire, string};
 use super::schema::{with_object_root, without_bounds};
 use crate::services::{Http, Services};
 
@@ -72,35 +72,20 @@ impl Wire for Anthropic {
 
     fn answer(&self, body: &Value) -> Option<Answer> {
         let blocks = body.get("content")?.as_array()?;
-        let of_type = |kind: &'static str| blocks.iter().filter(move |block| block["type"] == kind);
         let call = |block: &Value| ToolCall {
             id: string(&block["id"]),
             name: string(&block["name"]),
             arguments: block["input"].to_string(),
         };
-        let usage = |name| count(&body["usage"][name]);
-        let cached = usage("cache_read_input_tokens");
-        Some(Answer {
-            text: of_type("text").map(|block| string(&block["text"])).collect(),
-            calls: of_type("tool_use").map(call).collect(),
-            cut_off: !matches!(
-                body["stop_reason"].as_str(),
-                None | Some("end_turn" | "tool_use" | "stop_sequence")
-            ),
-            // Thinking blocks are signed, so the turn goes back whole. Only blank text is refused there.
-            native: blocks
-                .iter()
-                .filter(|block| block["text"].as_str().is_none_or(|text| !text.trim().is_empty()))
-                .cloned()
-                .collect(),
-            usage: Usage {
-                input: usage("input_tokens")
-                    .saturating_add(usage("cache_creation_input_tokens"))
-                    .saturating_add(cached),
-                cached,
-                output: usage("output_tokens"),
-            },
-        })
+        let calls = blocks.iter().filter(|block| block["type"] == "tool_use").map(call).collect();
+        let counts =
+            ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
+        Some(super::blocks::answer(
+            blocks,
+            calls,
+            &body["stop_reason"],
+            counts.map(|name| &body["usage"][name]),
+        ))
     }
 }
 

@@ -5,9 +5,9 @@ use reqwest::RequestBuilder;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use usher_core::config::ModelConfig;
-use usher_core::model::{Answer, Exchange, Format, Tool, ToolCall, Trouble, Usage};
+use usher_core::model::{Answer, Exchange, Format, Tool, ToolCall, Trouble};
 
-use super::remote::{Asking, Concession, NO_ANSWER, Wire, count, string};
+use super::remote::{Asking, Concession, NO_ANSWER, Wire, string};
 use super::schema::{with_object_root, without_bounds};
 use crate::services::{AwsError, Http, Services};
 
@@ -92,28 +92,14 @@ impl Wire for Bedrock {
             name: string(&used["name"]),
             arguments: used["input"].to_string(),
         };
-        let usage = |name| count(&body["usage"][name]);
-        let cached = usage("cacheReadInputTokens");
-        Some(Answer {
-            text: blocks.iter().map(|block| string(&block["text"])).collect(),
-            calls: blocks.iter().filter_map(|block| block.get("toolUse")).map(call).collect(),
-            cut_off: !matches!(
-                body["stopReason"].as_str(),
-                None | Some("end_turn" | "tool_use" | "stop_sequence")
-            ),
-            native: blocks
-                .iter()
-                .filter(|block| block["text"].as_str().is_none_or(|text| !text.trim().is_empty()))
-                .cloned()
-                .collect(),
-            usage: Usage {
-                input: usage("inputTokens")
-                    .saturating_add(usage("cacheWriteInputTokens"))
-                    .saturating_add(cached),
-                cached,
-                output: usage("outputTokens"),
-            },
-        })
+        let calls = blocks.iter().filter_map(|block| block.get("toolUse")).map(call).collect();
+        let counts = ["inputTokens", "cacheWriteInputTokens", "cacheReadInputTokens", "outputTokens"];
+        Some(super::blocks::answer(
+            blocks,
+            calls,
+            &body["stopReason"],
+            counts.map(|name| &body["usage"][name]),
+        ))
     }
 }
 

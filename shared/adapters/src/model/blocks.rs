@@ -1,0 +1,20 @@
+//! What Anthropic's and Bedrock's answers have in common: a list of blocks, and three counts of input.
+
+use serde_json::Value;
+use usher_core::model::{Answer, ToolCall, Usage};
+
+use super::remote::{count, string};
+
+/// `counts` are the tokens read afresh, written to the cache, read from it, and put out.
+pub fn answer(blocks: &[Value], calls: Vec<ToolCall>, stop_reason: &Value, counts: [&Value; 4]) -> Answer {
+    let [fresh, written, cached, output] = counts.map(count);
+    let is_blank = |block: &&Value| block["text"].as_str().is_some_and(|text| text.trim().is_empty());
+    Answer {
+        text: blocks.iter().map(|block| string(&block["text"])).collect(),
+        calls,
+        cut_off: !matches!(stop_reason.as_str(), None | Some("end_turn" | "tool_use" | "stop_sequence")),
+        // Thinking blocks are signed, so the turn goes back whole. Only blank text is refused there.
+        native: blocks.iter().filter(|block| !is_blank(block)).cloned().collect(),
+        usage: Usage { input: fresh.saturating_add(written).saturating_add(cached), cached, output },
+    }
+}

@@ -238,7 +238,7 @@ async fn a_file_that_is_refused_does_not_take_the_reply_with_it() {
     let lines = json!("a line\n".repeat(100));
     team.backend.answers(lines.clone()).answers(lines);
     team.say(SAM, "flag list").await;
-    assert!(team.heard().text.ends_with("the whole is in the file."));
+    assert!(team.heard().text.ends_with("the file has more."));
     team.discord.server().failures.push(("PATCH original", 413, 40005));
     team.say(SAM, "flag list").await;
     assert!(team.heard().text.contains("could not be sent"));

@@ -237,11 +237,9 @@ async fn an_invented_optional_value_is_a_violation() {
 #[tokio::test]
 async fn the_kind_of_sentence_can_hold_a_call_back() {
     let mut team = Team::new().await;
-    team.model
-        .says(r#"{"kind": "forbid", "tool": "cache_purge", "input": {"key": "home"}}"#)
-        .says("Nothing was run.");
+    team.model.says(r#"{"kind": "forbid", "tool": "cache_purge", "input": {"key": "home"}}"#);
     team.say(ANA, "do not purge home").await;
-    team.hears_among("Nothing was run.");
+    team.hears("Nothing ran. This does not stop anything that has started, or that others ask for.");
     team.model.says(r#"{"kind": "several", "tool": "cache_purge", "input": {"key": "home"}}"#);
     team.say(ANA, "purge home and list the flags").await;
     team.hears_among("Which should come first?");

@@ -40,6 +40,8 @@ pub enum Decision {
     Decline {
         reason: Option<String>,
     },
+    /// The person said not to do something. Left to answer that, a model claims to have stopped it.
+    Refrain,
     /// A bind was rejected or left without a verdict, and nothing took its place.
     Unverified {
         nearest: CommandName,

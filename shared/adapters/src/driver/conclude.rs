@@ -188,6 +188,7 @@ impl Door {
                 if trouble.is_some() { Outcome::Unavailable } else { Outcome::Declined },
                 decisions::unverified(config, brief, nearest, *trouble),
             ),
+            Decision::Refrain => (Outcome::Declined, decisions::refrained()),
             Decision::Trouble(trouble) => (Outcome::Unavailable, decisions::trouble(*trouble)),
             Decision::Mistake(mistake) => (Outcome::Invalid, decisions::mistake(config, brief, mistake)),
             Decision::NoModel(mistake) => (Outcome::Invalid, decisions::no_model(config, brief, mistake)),

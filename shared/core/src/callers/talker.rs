@@ -1,8 +1,9 @@
 //! A `model` agent, which answers in words.
 
 use super::operator::shortlist;
-use super::{Draft, quoted, thread};
+use super::{Draft, examples, quoted, thread};
 use crate::catalogue::{Agent, Catalogue};
+use crate::config::Forcing;
 use crate::line::usage;
 use crate::model::Format;
 use crate::operation::Brief;
@@ -20,7 +21,7 @@ pub fn draft(catalogue: &Catalogue, agent: &Agent, brief: &Brief) -> Draft {
             join(commands, "\n")
         ),
         format: Format::Words,
-        examples: Vec::new(),
+        examples: examples::read(include_str!("prompts/talker-examples.txt"), Forcing::Schema, ""),
         request: format!("{}Request: {}", thread(brief), quoted(&brief.request())),
     }
 }

@@ -106,6 +106,7 @@ impl Operation {
             Move::Ask(text) => Decision::Question(
                 self.sources().open_question(catalogue, crate::redact::redact(&text).into()),
             ),
+            Move::Refrain => Decision::Refrain,
             Move::Several => Decision::Question(Question::Several),
             Move::Decline(reason) => {
                 Decision::Decline { reason: Some(crate::redact::redact(&reason).into()) }

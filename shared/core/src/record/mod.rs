@@ -132,7 +132,7 @@ impl From<&Decision> for Decided {
             Decision::Words { agent: name, .. } => agent(DecisionKind::Agent, name),
             Decision::Steer(owner) => agent(DecisionKind::Steer, &owner.agent),
             Decision::Question(_) => only(DecisionKind::Question),
-            Decision::Decline { .. } => only(DecisionKind::Decline),
+            Decision::Decline { .. } | Decision::Refrain => only(DecisionKind::Decline),
             Decision::Unverified { .. } => only(DecisionKind::Unverified),
             Decision::Trouble(_) => only(DecisionKind::Trouble),
             Decision::Mistake(_) | Decision::NoModel(_) => only(DecisionKind::Mistake),

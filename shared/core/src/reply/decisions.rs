@@ -93,6 +93,12 @@ pub fn declined(config: &Config, brief: &Brief, reason: Option<&str>) -> Reply {
         .then(nearest(config, brief, None))
 }
 
+pub fn refrained() -> Reply {
+    Reply::saying(spans![
+        "Nothing ran. This does not stop anything that has started, or that others ask for."
+    ])
+}
+
 pub fn unverified(config: &Config, brief: &Brief, command: &CommandName, trouble: Option<Trouble>) -> Reply {
     let cause = match trouble {
         Some(trouble) => {

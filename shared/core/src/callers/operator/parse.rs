@@ -24,6 +24,8 @@ pub enum Move<'c> {
     Several,
     /// The sentence asks for no command, whatever was called.
     Talk,
+    /// The sentence says not to do something.
+    Refrain,
     /// It goes to whichever agent is the default here.
     Fallback,
 }
@@ -67,10 +69,12 @@ fn read(config: &Config, mut call: Call) -> Result<Move<'_>, Violation> {
             Some(agent) if is_talk && agent.stakes.effect == Effect::Write => Move::Talk,
             Some(agent) => Move::Agent(agent),
             None if kind == Some(Kind::Several) => Move::Several,
+            None if kind == Some(Kind::Forbid) => Move::Refrain,
             None => Move::Fallback,
         }),
         _ if kind == Some(Kind::Several) => Ok(Move::Several),
         ASK => sentence(call, "question").map(Move::Ask),
+        _ if kind == Some(Kind::Forbid) => Ok(Move::Refrain),
         _ if is_talk => Ok(Move::Talk),
         FIND => sentence(call, "query").map(Move::Find),
         _ => {

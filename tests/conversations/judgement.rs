@@ -243,6 +243,9 @@ async fn the_kind_of_sentence_can_hold_a_call_back() {
     team.model.says(r#"{"kind": "several", "tool": "cache_purge", "input": {"key": "home"}}"#);
     team.say(ANA, "purge home and list the flags").await;
     team.hears_among("Which should come first?");
+    team.model.calls("cache_purge", json!({"kind": "show", "key": "home"})).says("I cannot see that.");
+    team.say(ANA, "was home purged?").await;
+    team.hears_among("I cannot see that.");
 }
 
 #[tokio::test]

@@ -80,6 +80,10 @@ fn read(config: &Config, mut call: Call) -> Result<Move<'_>, Violation> {
         _ => {
             let looked_up = tool.strip_prefix(LOOKUP_PREFIX).and_then(|tool| catalogue.by_tool(tool));
             match (catalogue.by_tool(&tool), looked_up) {
+                // A question about a change is no order to make it.
+                (Some(command), _) if kind == Some(Kind::Show) && command.stakes.effect == Effect::Write => {
+                    Ok(Move::Talk)
+                }
                 (Some(command), _) => Ok(Move::Command(command, bind(command, call.arguments)?)),
                 (None, Some(command)) if command.lookup => Ok(Move::Lookup(bind(command, call.arguments)?)),
                 (None, _) => Err(Violation::OtherTool(clip(&tool, 80))),

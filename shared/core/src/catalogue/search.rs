@@ -16,11 +16,24 @@ const SHORTLIST_BYTES: usize = 10_000;
 const LEAST_MATCH_BYTES: usize = 3_000;
 /// What a provider wraps each tool in.
 const TOOL_BYTES: usize = 200;
+/// Imported commands are wordy, so a few of them can outweigh a full menu of hand-written ones.
+const WHOLE_MENU_BYTES: usize = 15_000;
 const MAX_STANDING: usize = WHOLE_MENU * 3 / 4;
 /// Each further command of one group counts this much less, so that no group fills the list.
 const REPEAT_DISCOUNT: f32 = 0.9;
+/// A weak match shares a word with the request by chance, and only draws the model away. So a match
+/// needs this share of the best score, and this one of the best score of a standing command.
+const SHARE_OF_BEST: f32 = 0.5;
+const SHARE_OF_STANDING: f32 = 0.8;
 
 impl Catalogue {
+    /// Whether the operator sees a shortlist, and not every command.
+    pub fn is_large(&self) -> bool {
+        self.configured().nth(WHOLE_MENU).is_some()
+            || (self.configured().any(|command| command.imported)
+                && self.configured().map(weight).sum::<usize>() > WHOLE_MENU_BYTES)
+    }
+
     /// The commands whose names and descriptions match `query`, best first.
     pub fn search(&self, query: &str) -> impl Iterator<Item = &Command> + use<'_> {
         self.scored(query).into_iter().map(|(command, _)| command)
@@ -38,10 +51,16 @@ impl Catalogue {
         let mut room = SHORTLIST_BYTES
             .saturating_sub(chosen.iter().map(|command| weight(command)).sum())
             .max(LEAST_MATCH_BYTES);
-        let best = |query, count| {
-            varied(self.scored(&without_values(query))).filter(|command| is_listed(command)).take(count)
+        let ranked = |query| {
+            let mut scored = self.scored(&without_values(query));
+            scored.retain(|(command, _)| is_listed(command));
+            scored
         };
-        let (mut now, mut before) = (best(request, SHORTLIST), best(earlier, SHORTLIST / 3));
+        let (now, before) = (ranked(request), ranked(earlier));
+        let least_now = least_score(&now, &chosen);
+        let least_before = least_score(&before, &chosen).max(least_now);
+        let mut now = varied(now, least_now).take(SHORTLIST);
+        let mut before = varied(before, least_before).take(SHORTLIST / 3);
         let leaders: Vec<_> = now.next().into_iter().chain(before.next()).collect();
         let followers: Vec<_> = now.by_ref().take(SHORTLIST / 3).collect();
         for (rank, command) in leaders.into_iter().chain(followers).chain(before).chain(now).enumerate() {
@@ -87,13 +106,20 @@ fn without_values(request: &str) -> String {
     join(request.split_whitespace().filter(|word| !word.contains(['/', '@'])), " ")
 }
 
-fn varied(mut scored: Vec<(&Command, f32)>) -> impl Iterator<Item = &Command> {
+fn least_score(scored: &[(&Command, f32)], standing: &[&Command]) -> f32 {
+    let is_standing = |command: &Command| standing.iter().any(|known| known.name == command.name);
+    let share = |command| if is_standing(command) { SHARE_OF_STANDING } else { SHARE_OF_BEST };
+    scored.iter().map(|(command, score)| score * share(command)).fold(0.0, f32::max)
+}
+
+fn varied(mut scored: Vec<(&Command, f32)>, least: f32) -> impl Iterator<Item = &Command> {
     let mut discounts = HashMap::new();
     for (command, score) in &mut scored {
         let discount = discounts.entry(&command.stakes.action.group).or_insert(1.0);
         *score *= *discount;
         *discount *= REPEAT_DISCOUNT;
     }
+    scored.retain(|(_, score)| *score >= least);
     scored.sort_by(|(_, a), (_, b)| b.total_cmp(a));
     scored.into_iter().map(|(command, _)| command)
 }

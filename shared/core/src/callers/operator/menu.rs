@@ -10,7 +10,7 @@ use crate::callers::tool;
 use crate::catalogue::{Builtin, Catalogue, Command, Effect};
 use crate::config::Config;
 use crate::ids::CommandName;
-use crate::limits::{SHORTLIST, WHOLE_MENU};
+use crate::limits::SHORTLIST;
 use crate::model::Tool;
 use crate::operation::Brief;
 use crate::text::{bare, join};
@@ -27,15 +27,11 @@ fn is_listed(catalogue: &Catalogue, command: &Command) -> bool {
     }
 }
 
-fn is_large(catalogue: &Catalogue) -> bool {
-    catalogue.configured().nth(WHOLE_MENU).is_some()
-}
-
 /// Every command of a small catalogue, so that the prompt's prefix is cached; of a large one,
 /// those that match the request or the requester's last turns, and those in `found`.
 pub fn shortlist<'c>(catalogue: &'c Catalogue, brief: &Brief, found: &[CommandName]) -> Vec<&'c Command> {
     let listed = |command: &&Command| is_listed(catalogue, command);
-    if !is_large(catalogue) {
+    if !catalogue.is_large() {
         return catalogue.commands().filter(listed).collect();
     }
     let earlier = join(brief.own_turns().iter().rev().take(2), " ");
@@ -103,7 +99,7 @@ pub fn items(config: &Config, commands: &[&Command]) -> Vec<Item> {
         items.push(of_command(format!("{LOOKUP_PREFIX}{}", command.tool()), description, command));
     }
     let text = json!({"type": "string"});
-    if is_large(&config.catalogue) {
+    if config.catalogue.is_large() {
         items.push(Item::new(
             tool(FIND, "Search for a command that is not listed here.", json!({"query": text})),
             ACTING,

@@ -50,6 +50,27 @@ fn one_group_does_not_fill_the_shortlist() {
 }
 
 #[test]
+fn a_word_shared_by_chance_does_not_list_a_command() {
+    let config = large(&command("mailer preview", "Preview a newsletter.", ""));
+    let is_listed = |request| shortlist(&config, request, "").contains(&"mailer preview".to_owned());
+    assert!(is_listed("what does mailer look like?") && !is_listed("scale the mailer service to 4 replicas"));
+}
+
+#[test]
+fn a_few_wordy_imported_commands_make_a_catalogue_large() {
+    let wordy =
+        format!("params.filter = {{ type = 'string', description = '{}' }}", "Which ones. ".repeat(80));
+    let commands = |count| -> String {
+        (0..count).map(|n| command(&format!("gadget show-{n}"), "Show a gadget.", &wordy)).collect()
+    };
+    let is_large = |more: &str| {
+        Config::load(&[Starter::Operations.catalogue(), more].join("\n")).unwrap().catalogue.is_large()
+    };
+    assert!(!is_large(&commands(3)) && is_large(&commands(12)));
+    assert!(!is_large(&commands(12).replace("imported = true", "")));
+}
+
+#[test]
 fn a_huge_command_is_listed_only_as_the_best_match() {
     let params: String =
         (0..400).map(|n| format!("params.field{n} = {{ type = 'string', required = false }}\n")).collect();

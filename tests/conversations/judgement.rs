@@ -238,7 +238,8 @@ async fn an_invented_optional_value_is_a_violation() {
     team.model.binds("deploy_start", json!({"service": "api", "env": "staging", "version": ""}));
     team.say(ANA, "put api on staging").await;
     team.hears_among("\ndeploy start api --env staging\n");
-    assert!(last_turn(&team.model.asked()[1]).contains("leave version out"));
+    let re_ask = last_turn(&team.model.asked()[1]);
+    assert!(re_ask.contains("leave version out") && re_ask.ends_with("\nRequest: put api on staging"));
 }
 
 #[tokio::test]

@@ -19,3 +19,4 @@ mod replay;
 mod slack;
 mod starters;
 mod threads;
+mod values;

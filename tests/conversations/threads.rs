@@ -1,7 +1,10 @@
 //! Follow-ups: intake, questions, lookups, and whose words count.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use usher_core::record::Outcome;
+use usher_tests::fake::model::Scripted;
 use usher_tests::fake::slack::signed;
 use usher_tests::*;
 
@@ -50,6 +53,23 @@ async fn the_gate_lets_only_what_is_addressed_through() {
     team.model.gates("addressed").binds("repo_list", json!({}));
     team.reply(BEN, "and the repos?").await;
     team.redeliver().await;
+    team.hears("routed: repo list\nok");
+}
+
+#[tokio::test]
+async fn a_longer_deadline_gives_the_gate_longer_too() {
+    let slow_yes = Scripted {
+        takes: Duration::from_secs(20),
+        ..Scripted::call("intake", json!({"answer": "addressed", "reason": "So it reads."}))
+    };
+    let mut team = in_a_thread(intake("classify")).await;
+    team.model.then(slow_yes.clone());
+    team.reply(BEN, "and the repos?").await;
+    assert_eq!(team.last_story().await.outcome, Some(Outcome::Ignored));
+
+    team.redeploy(Setup::default().changing("[door]", "[door]\ndeadline = \"4m\"")).await;
+    team.model.then(slow_yes).binds("repo_list", json!({}));
+    team.reply(BEN, "and the repos?").await;
     team.hears("routed: repo list\nok");
 }
 

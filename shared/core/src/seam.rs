@@ -91,13 +91,13 @@ impl Seam {
         self.0.push(Exchange { answer, feedback, is_error });
     }
 
-    /// `tool` is what a re-ask tells the model to use.
+    /// `again` ends a re-ask, and says what to answer with.
     pub fn read<T>(
         &mut self,
         heard: &Result<Answer, Trouble>,
         budget: &mut Budget,
         now: Timestamp,
-        tool: &str,
+        again: &str,
         parse: impl FnOnce(&Answer) -> Result<T, Violation>,
     ) -> Reading<T> {
         let answer = match heard {
@@ -109,15 +109,17 @@ impl Seam {
         match parse(answer) {
             Ok(value) => Reading::Accepted(value),
             Err(violation) if budget.allows_a_call(now) && budget.take_repair() => {
-                let feedback = format!(
-                    "That answer cannot be used: {violation}. Answer again, with one call of {tool}."
-                );
+                let feedback = format!("That answer cannot be used: {violation}. {again}");
                 self.answer(answer.clone(), feedback, true);
                 Reading::Again(violation)
             }
             Err(violation) => Reading::Floor(Fault::Violation(violation)),
         }
     }
+}
+
+pub fn again_with(tool: &str) -> String {
+    format!("Answer again, with one call of {tool}.")
 }
 
 /// One call, whether it came as a tool call or as a JSON object in text.

@@ -77,6 +77,14 @@ impl Param {
         self.schema.get("description")?.as_str()
     }
 
+    /// An example, even one quoted in the description, asks for values to be written that way.
+    pub fn shows_a_form(&self) -> bool {
+        let quotes_an_example =
+            |description: &str| [" '", " \"", "('", "(\""].iter().any(|mark| description.contains(mark));
+        self.listed().is_empty()
+            && (self.schema.contains_key("examples") || self.description().is_some_and(quotes_an_example))
+    }
+
     pub fn wire_name(&self) -> &str {
         self.sent_as.as_deref().unwrap_or(&self.name)
     }

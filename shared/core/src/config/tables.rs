@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{duration, optional_duration};
 use crate::ids::{AgentName, SecretName, WorkspaceId};
-use crate::limits::SENTENCES_PER_HOUR;
+use crate::limits::{LEAST_SIDE_CALL_TIME, SENTENCES_PER_HOUR};
 use crate::template::Template;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -77,6 +77,13 @@ pub struct DoorConfig {
     pub sentences_per_hour: u32,
     /// Where agents and jobs reach the door, when that is not the address it runs on.
     pub url: Option<Url>,
+}
+
+impl DoorConfig {
+    /// For the intake gate or the readers' route. A model that needs a long deadline is slow there too.
+    pub fn side_call_time(&self) -> Duration {
+        (self.deadline / 8).max(LEAST_SIDE_CALL_TIME)
+    }
 }
 
 impl Default for DoorConfig {

@@ -6,21 +6,23 @@ use crate::callers::readers;
 use crate::catalogue::{Agent, AgentKind};
 use crate::decision::{Decision, How};
 use crate::ids::AgentName;
-use crate::limits::{MAX_MESSAGE_CHARS, SIDE_CALL_TIME};
+use crate::limits::MAX_MESSAGE_CHARS;
 use crate::line::{Mistake, Slip};
 use crate::model::{Caller, Heard, Trouble};
 use crate::outcome::Deed;
 use crate::redact::redact;
-use crate::seam::{Fault, Reading, Seam, Violation, one_call};
+use crate::seam::{Fault, Reading, Seam, Violation, again_with, one_call};
 use crate::text::clip;
 
 impl Operation {
     /// `trouble` is why the operator gave no decision, if the provider was the cause.
     pub(super) fn readers_route(&self, trouble: Option<Trouble>, at: &Moment) -> Phase {
         match at.config.catalogue.readers().nth(1) {
-            Some(_) => {
-                Phase::Readers { seam: Seam::default(), budget: Budget::new(at.now, SIDE_CALL_TIME), trouble }
-            }
+            Some(_) => Phase::Readers {
+                seam: Seam::default(),
+                budget: Budget::new(at.now, at.config.door.side_call_time()),
+                trouble,
+            },
             None => self.default_reader(trouble, at),
         }
     }
@@ -41,7 +43,7 @@ impl Operation {
         at: &mut Moment,
     ) -> Phase {
         let catalogue = &at.config.catalogue;
-        let reading = seam.read(&heard.answer, &mut budget, at.now, readers::TOOL, |answer| {
+        let reading = seam.read(&heard.answer, &mut budget, at.now, &again_with(readers::TOOL), |answer| {
             readers::parse(catalogue, answer)
         });
         at.attempt(Caller::Readers, heard, reading.fault(), &budget);

@@ -5,11 +5,10 @@ use crate::budget::Budget;
 use crate::callers::intake;
 use crate::config::IntakeMode;
 use crate::decision::{Decision, How, Refusal};
-use crate::limits::SIDE_CALL_TIME;
 use crate::line;
 use crate::model::{Caller, Heard};
 use crate::request::Entrance;
-use crate::seam::{Reading, Seam};
+use crate::seam::{Reading, Seam, again_with};
 use crate::thread::Utterance;
 
 impl Operation {
@@ -28,9 +27,10 @@ impl Operation {
             IntakeMode::Always => self.read_message(at),
             IntakeMode::Classify if self.is_unmistakable(at) => self.read_message(at),
             IntakeMode::Classify if at.config.model.is_none() => Phase::Done(Decision::Ignore),
-            IntakeMode::Classify => {
-                Phase::Gate { seam: Seam::default(), budget: Budget::new(at.now, SIDE_CALL_TIME) }
-            }
+            IntakeMode::Classify => Phase::Gate {
+                seam: Seam::default(),
+                budget: Budget::new(at.now, at.config.door.side_call_time()),
+            },
         }
     }
 
@@ -52,7 +52,7 @@ impl Operation {
         heard: &Heard,
         at: &mut Moment,
     ) -> Phase {
-        let reading = seam.read(&heard.answer, &mut budget, at.now, intake::TOOL, intake::parse);
+        let reading = seam.read(&heard.answer, &mut budget, at.now, &again_with(intake::TOOL), intake::parse);
         at.attempt(Caller::Intake, heard, reading.fault(), &budget);
         match reading {
             Reading::Accepted(true) => self.read_message(at),

@@ -2,7 +2,7 @@
 
 use super::{Moment, Operation, Phase, unverified};
 use crate::callers::operator::{self, Move};
-use crate::catalogue::{Bind, Class, Command};
+use crate::catalogue::{Bind, Class, Command, Input};
 use crate::config::Config;
 use crate::decision::{Decision, How, Question, Refusal};
 use crate::model::{Answer, Caller, Heard};
@@ -22,7 +22,7 @@ impl Operation {
         let config = at.config;
         let (mut seam, mut budget) = (std::mem::take(&mut self.operator), self.budget);
         let parse = |answer: &Answer| self.weigh(operator::parse(config, answer)?, config);
-        let reading = seam.read(&heard.answer, &mut budget, at.now, "one of your tools", parse);
+        let reading = seam.read(&heard.answer, &mut budget, at.now, &operator::again(&self.brief), parse);
         (self.operator, self.budget) = (seam, budget);
         at.attempt(Caller::Operator, heard, reading.fault(), &budget);
 
@@ -46,29 +46,33 @@ impl Operation {
         self.weigh(operator::salvage(config, answer).filter(|_| may)?, config).ok()
     }
 
-    fn sources(&self) -> Sources<'_> {
-        Sources::new(&self.brief, &self.lookups)
+    fn sources(&self, input: &Input) -> Sources<'_> {
+        Sources::new(&self.brief, &self.lookups, input)
     }
 
     fn weigh<'c>(&self, chosen: Move<'c>, config: &Config) -> Result<Weighed<'c>, Violation> {
-        let chosen = match chosen {
+        match chosen {
+            Move::Lookup(_) | Move::Find(_) if !self.budget.allows_a_lookup() => Err(Violation::NoLookupLeft),
             Move::Command(command, bind) => {
-                Move::Command(command, command.bind(self.sources().respelt(command, bind.input))?)
+                let sources = self.sources(&bind.input);
+                let bind = command.bind(sources.respelt(command, bind.input))?;
+                Ok(match self.guard(command, &bind, &sources, config)? {
+                    Some(phase) => Weighed::Diverted(Box::new(phase)),
+                    None => Weighed::Move(Move::Command(command, bind)),
+                })
             }
-            other => other,
-        };
-        let diverted = match &chosen {
-            Move::Lookup(_) | Move::Find(_) if !self.budget.allows_a_lookup() => {
-                return Err(Violation::NoLookupLeft);
-            }
-            Move::Command(command, bind) => self.guard(command, bind, config)?,
-            _ => None,
-        };
-        Ok(diverted.map_or(Weighed::Move(chosen), |phase| Weighed::Diverted(Box::new(phase))))
+            other => Ok(Weighed::Move(other)),
+        }
     }
 
     /// Everything that can stop a bind without spending a verdict on it.
-    fn guard(&self, command: &Command, bind: &Bind, config: &Config) -> Result<Option<Phase>, Violation> {
+    fn guard(
+        &self,
+        command: &Command,
+        bind: &Bind,
+        sources: &Sources,
+        config: &Config,
+    ) -> Result<Option<Phase>, Violation> {
         let deed = Deed::Command { command, input: bind.input.clone() };
         if let Some(steer) =
             self.steer(if deed.class() == Class::Read { Utterance::InferredRead } else { Utterance::Other })
@@ -79,7 +83,7 @@ impl Operation {
         // A value that the model made up should not earn a refusal, unless no value would be allowed.
         let is_hopeless =
             |_: &Refusal| config.policy.authorize(&self.brief.roles, &command.stakes.action, None).is_err();
-        let decision = match (self.sources().doubt(command, &bind.input), refusal) {
+        let decision = match (sources.doubt(command, &bind.input), refusal) {
             (doubt, Some(refusal)) if doubt.is_none() || is_hopeless(&refusal) => Decision::Refuse(refusal),
             (Some(Doubt::Ask(question)), _) => Decision::Question(question),
             (Some(Doubt::Unstated(param)), _) => return Err(Violation::Unstated(param)),
@@ -110,7 +114,7 @@ impl Operation {
             Move::Fallback => return self.default_reader(None, at),
             Move::Talk => return self.readers_route(None, at),
             Move::Ask(text) => Decision::Question(
-                self.sources().open_question(catalogue, crate::redact::redact(&text).into()),
+                self.sources(&Input::new()).open_question(catalogue, crate::redact::redact(&text).into()),
             ),
             Move::Refrain => Decision::Refrain,
             Move::Several => Decision::Question(Question::Several),

@@ -7,7 +7,7 @@ use crate::decision::{Decision, How};
 use crate::model::{Answer, Caller, Heard};
 use crate::record::{Entry, Verdict};
 use crate::redact::redact;
-use crate::seam::{Fault, Reading, Seam};
+use crate::seam::{Fault, Reading, Seam, again_with};
 
 impl Operation {
     pub(super) fn hear_verifier(
@@ -18,7 +18,8 @@ impl Operation {
         heard: &Heard,
         at: &mut Moment,
     ) -> Phase {
-        let reading = seam.read(&heard.answer, &mut self.budget, at.now, verifier::TOOL, verifier::parse);
+        let reading =
+            seam.read(&heard.answer, &mut self.budget, at.now, &again_with(verifier::TOOL), verifier::parse);
         at.attempt(Caller::Verifier, heard, reading.fault(), &self.budget);
         let fault = match reading {
             Reading::Accepted(opinion) => return self.follow(opinion, bind, call, at),

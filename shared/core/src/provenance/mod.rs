@@ -1,5 +1,7 @@
 //! A deterministic guard in front of the verdict: a model may not invent a value.
 
+mod implied;
+mod spelling;
 mod words;
 
 use serde_json::Value;
@@ -9,7 +11,9 @@ use crate::decision::{Question, as_buttons};
 use crate::operation::Brief;
 use crate::record::Lookup;
 use crate::text::{bare, join, nearest};
-use words::{has_words, implies, says, spelling_in, words};
+use implied::implies;
+use spelling::{spelling_in, split_among};
+use words::{has_words, says, words};
 
 pub enum Doubt {
     Ask(Question),
@@ -28,7 +32,9 @@ pub struct Sources<'a> {
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(brief: &'a Brief, lookups: &[Lookup]) -> Self {
+    /// `input` is the one that is in question.
+    pub fn new(brief: &'a Brief, lookups: &[Lookup], input: &Input) -> Self {
+        let with_parts = |text: String| format!("{text}\n{}", split_among(&text, input).join(" "));
         let request = brief.own_request();
         let targets = brief.context.checkpoint.targets().iter().map(|(_, value)| value.clone());
         let own: Vec<_> = brief.own_turns().into_iter().chain(targets).chain([request.clone()]).collect();
@@ -37,9 +43,15 @@ impl<'a> Sources<'a> {
             .and_then(|question| question.guess.clone())
             .map(|guess| (String::new(), guess));
         let answered = lookups.iter().filter(|lookup| lookup.ok);
-        let found =
-            answered.map(|lookup| (join(lookup.input.values().map(bare), "\n"), without_keys(&lookup.text)));
-        Self { brief, request, own: own.join("\n"), found: found.chain(guess).collect() }
+        let found = answered.map(|lookup| {
+            (with_parts(join(lookup.input.values().map(bare), "\n")), with_parts(without_keys(&lookup.text)))
+        });
+        Self {
+            brief,
+            request: with_parts(request),
+            own: with_parts(own.join("\n")),
+            found: found.chain(guess).collect(),
+        }
     }
 
     pub fn doubt(&self, command: &Command, input: &Input) -> Option<Doubt> {
@@ -50,9 +62,7 @@ impl<'a> Sources<'a> {
             .filter_map(|param| Some((param, input.get(&param.name)?)));
         let mut given = given.filter(|(param, value)| param.default() != Some(value));
         let unsourced = |(param, value): &(&Param, &Value)| {
-            !says(&self.own, param, value)
-                && !self.is_found(param, value)
-                && !self.is_implied(command, param, value)
+            !self.is_sourced(param, value) && !self.is_implied(command, param, value)
         };
         let (required, optional): (Vec<_>, Vec<_>) =
             given.clone().filter(unsourced).partition(|(param, _)| param.required);
@@ -73,19 +83,27 @@ impl<'a> Sources<'a> {
             && value.as_str().is_some_and(|value| implies(&self.own, param, value))
     }
 
-    /// The input with names as the requester spelt them: models turn hyphens into underscores.
+    /// The input with names as the requester spelt them.
     pub fn respelt(&self, command: &Command, mut input: Input) -> Input {
+        let names =
+            words(command.name.as_str()).chain(command.params.iter().map(|param| param.name.as_str()));
+        let choices = command.params.iter().filter(|param| !param.choices().is_empty());
+        let chosen = choices.filter_map(|param| input.get(&param.name)).map(bare);
+        let taken: Vec<_> = names.map(str::to_owned).chain(chosen).collect();
         for param in command.params.iter().filter(|param| param.stated && param.choices().is_empty()) {
             let Some(value) = input.get_mut(&param.name) else { continue };
-            if !says(&self.own, param, value)
-                && !self.is_found(param, value)
-                && let Some(written) = value.as_str().and_then(|name| spelling_in(&self.own, name))
+            if !self.is_sourced(param, value)
+                && let Some(written) = value.as_str().and_then(|name| spelling_in(&self.own, name, &taken))
                 && param.objection(&written.into()).is_none()
             {
                 *value = written.into();
             }
         }
         input
+    }
+
+    fn is_sourced(&self, param: &Param, value: &Value) -> bool {
+        says(&self.own, param, value) || self.is_found(param, value)
     }
 
     fn is_found(&self, param: &Param, value: &Value) -> bool {

@@ -172,6 +172,7 @@ fn fields(object: &Value, command: Option<&Command>) -> String {
         text.extend(aliases.filter(|aliases| !aliases.is_empty()).map(|aliases| format!(" (or {aliases})")));
         text.extend(schema.get("default").map(|default| format!(" = {default}")));
         text.extend(schema["description"].as_str().map(|description| format!(" [{description}]")));
+        text.extend(schema["examples"].get(0).map(|example| format!(" [such as {example}]")));
         text
     };
     join(object["properties"].as_object().into_iter().flatten().map(field), ", ")

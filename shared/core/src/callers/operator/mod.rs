@@ -9,10 +9,12 @@ pub use menu::{found_commands, shortlist};
 pub use parse::{Move, parse, salvage};
 
 use super::{Draft, checkpoint, closed_object, examples, thread, unquoted};
+use crate::catalogue::{Class, Command, Param};
 use crate::config::{Config, Forcing};
 use crate::ids::CommandName;
 use crate::model::{Example, Format};
 use crate::operation::Brief;
+use crate::seam::again_with;
 use crate::text::join;
 use menu::Item;
 
@@ -25,7 +27,8 @@ pub const LOOKUP_PREFIX: &str = "lookup_";
 
 /// `found` are the commands that the operator has searched out beyond the shortlist.
 pub fn draft(config: &Config, brief: &Brief, found: &[CommandName], forcing: Forcing) -> Draft {
-    let menu = menu::items(config, &shortlist(&config.catalogue, brief, found));
+    let commands = shortlist(&config.catalogue, brief, found);
+    let menu = menu::items(config, &commands);
     let read = |file| examples::read(file, forcing, "");
     let (in_system, mut examples) =
         examples::placed(read(include_str!("../prompts/operator-examples.txt")), forcing);
@@ -45,8 +48,27 @@ pub fn draft(config: &Config, brief: &Brief, found: &[CommandName], forcing: For
         }
     };
     let request =
-        format!("{}{}Request: {}", thread(brief), checkpoint(brief), unquoted(&join(brief.parts(), ", ")));
+        format!("{}{}{}{}", form_reminder(&commands), thread(brief), checkpoint(brief), request(brief));
     Draft { system, format, examples, request }
+}
+
+fn request(brief: &Brief) -> String {
+    format!("Request: {}", unquoted(&join(brief.parts(), ", ")))
+}
+
+/// How a re-ask ends. Without the request before its eyes, a small model copies its last answer.
+pub fn again(brief: &Brief) -> String {
+    format!("{}\n{}", again_with("one of your tools"), request(brief))
+}
+
+/// The rules say to copy values. A small model makes this exception only if it stands beside the request.
+fn form_reminder(commands: &[&Command]) -> &'static str {
+    let reads = commands.iter().filter(|command| command.stakes.base_class() == Class::Read);
+    if reads.flat_map(|command| &command.params).any(Param::shows_a_form) {
+        "Write each value in the format of its field's example, adding any part that is missing.\n"
+    } else {
+        ""
+    }
 }
 
 /// The last example lists the real tools. A small model picks better from short lines close to the

@@ -52,6 +52,8 @@ async fn a_path_may_be_split_among_values_but_may_not_lose_a_part() {
     let mut team = team().await;
     let input = json!({"owner": "acme", "name": "api"});
     is_asked_for(&mut team, "owner", "branches of old/acme/api?", "branch_list", input.clone()).await;
+    let swapped = json!({"owner": "api", "name": "acme"});
+    is_asked_for(&mut team, "owner", "branches of acme/api?", "branch_list", swapped).await;
     team.model.binds("branch_list", input);
     team.say(ANA, "branches of acme/api?").await;
     team.hears("routed: branch list acme api\nok");
@@ -68,16 +70,20 @@ async fn a_word_that_the_call_already_holds_is_taken_off_a_name() {
     team.hears_among("\ndeploy start mailer --env staging\n");
     let other_word = json!({"service": "bulk_mailer", "env": "staging"});
     is_asked_for(&mut team, "service", "put bulk mailer on staging", "deploy_start", other_word).await;
+    let placeholder = json!({"flag": "that_flag", "state": "off"});
+    is_asked_for(&mut team, "flag", "turn off that flag", "flag_set", placeholder).await;
+    let apart = json!({"service": "staging_it", "env": "staging"});
+    is_asked_for(&mut team, "service", "put it on staging", "deploy_start", apart).await;
 }
 
 #[tokio::test]
 async fn a_name_may_become_its_code_only_in_a_read() {
     let mut team = team().await;
-    is_asked_for(&mut team, "state", "stop selling in Texas", "sales_stop", json!({"state": "TX"})).await;
-    is_asked_for(&mut team, "state", "how are sales in Texas?", "sales_show", json!({"state": "OR"})).await;
-    team.model.binds("sales_show", json!({"state": "TX"}));
-    team.say(ANA, "how are sales in Texas?").await;
-    team.hears("routed: sales show TX\nok");
+    is_asked_for(&mut team, "state", "stop selling in Utah", "sales_stop", json!({"state": "UT"})).await;
+    is_asked_for(&mut team, "state", "how are sales in Utah?", "sales_show", json!({"state": "OR"})).await;
+    team.model.binds("sales_show", json!({"state": "UT"}));
+    team.say(ANA, "how are sales in Utah?").await;
+    team.hears("routed: sales show UT\nok");
 }
 
 #[tokio::test]
@@ -102,8 +108,10 @@ async fn choices_switches_and_counts_count_as_people_say_them() {
 }
 
 #[tokio::test]
-async fn a_number_does_not_lose_its_sign() {
+async fn a_write_takes_no_number_from_a_name_and_drops_no_sign() {
     let mut team = team().await;
     let input = json!({"service": "api", "replicas": 2});
-    is_asked_for(&mut team, "replicas", "scale api by -2", "service_scale", input).await;
+    for text in ["scale api by -2", "scale up the 2-factor api"] {
+        is_asked_for(&mut team, "replicas", text, "service_scale", input.clone()).await;
+    }
 }

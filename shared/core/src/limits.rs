@@ -28,7 +28,7 @@ pub const LEAST_SIDE_CALL_TIME: Duration = Duration::from_secs(8);
 pub const MAX_REASON_CHARS: usize = 300;
 pub const MAX_LOOKUP_CHARS: usize = 4_000;
 
-/// Past this many commands the operator sees a shortlist.
+/// Past this many commands the operator sees a shortlist, however short they are.
 pub const WHOLE_MENU: usize = 40;
 pub const SHORTLIST: usize = 12;
 

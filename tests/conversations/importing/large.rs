@@ -68,6 +68,7 @@ fn a_few_wordy_imported_commands_make_a_catalogue_large() {
     };
     assert!(!is_large(&commands(3)) && is_large(&commands(12)));
     assert!(!is_large(&commands(12).replace("imported = true", "")));
+    assert!(!is_large(&commands(22).replacen("imported = true", "", 21)), "they would not all stand");
 }
 
 #[test]

@@ -29,9 +29,12 @@ const SHARE_OF_STANDING: f32 = 0.8;
 impl Catalogue {
     /// Whether the operator sees a shortlist, and not every command.
     pub fn is_large(&self) -> bool {
-        self.configured().nth(WHOLE_MENU).is_some()
-            || (self.configured().any(|command| command.imported)
-                && self.configured().map(weight).sum::<usize>() > WHOLE_MENU_BYTES)
+        let (count, own) =
+            (self.configured().count(), self.configured().filter(|command| !command.imported).count());
+        // A shortlist that is drawn for the sake of imported commands must have room for all the others.
+        let may_drop_imported = own < count && own <= MAX_STANDING;
+        count > WHOLE_MENU
+            || (may_drop_imported && self.configured().map(weight).sum::<usize>() > WHOLE_MENU_BYTES)
     }
 
     /// The commands whose names and descriptions match `query`, best first.
@@ -58,7 +61,9 @@ impl Catalogue {
         };
         let (now, before) = (ranked(request), ranked(earlier));
         let least_now = least_score(&now, &chosen);
-        let least_before = least_score(&before, &chosen).max(least_now);
+        // A request that is clear in itself leaves only the best match of the earlier words.
+        let best_before = before.first().map_or(0.0, |(_, score)| *score);
+        let least_before = least_score(&before, &chosen).max(least_now.min(best_before));
         let mut now = varied(now, least_now).take(SHORTLIST);
         let mut before = varied(before, least_before).take(SHORTLIST / 3);
         let leaders: Vec<_> = now.next().into_iter().chain(before.next()).collect();
@@ -115,7 +120,7 @@ fn least_score(scored: &[(&Command, f32)], standing: &[&Command]) -> f32 {
 fn varied(mut scored: Vec<(&Command, f32)>, least: f32) -> impl Iterator<Item = &Command> {
     let mut discounts = HashMap::new();
     for (command, score) in &mut scored {
-        let discount = discounts.entry(&command.stakes.action.group).or_insert(1.0);
+        let discount = discounts.entry((&command.stakes.action.group, command.imported)).or_insert(1.0);
         *score *= *discount;
         *discount *= REPEAT_DISCOUNT;
     }

@@ -2,7 +2,7 @@
 
 use super::{Moment, Operation, Phase, unverified};
 use crate::callers::operator::{self, Move};
-use crate::catalogue::{Bind, Class, Command, Input};
+use crate::catalogue::{Bind, Class, Command};
 use crate::config::Config;
 use crate::decision::{Decision, How, Question, Refusal};
 use crate::model::{Answer, Caller, Heard};
@@ -46,15 +46,15 @@ impl Operation {
         self.weigh(operator::salvage(config, answer).filter(|_| may)?, config).ok()
     }
 
-    fn sources(&self, input: &Input) -> Sources<'_> {
-        Sources::new(&self.brief, &self.lookups, input)
+    fn sources(&self) -> Sources<'_> {
+        Sources::new(&self.brief, &self.lookups)
     }
 
     fn weigh<'c>(&self, chosen: Move<'c>, config: &Config) -> Result<Weighed<'c>, Violation> {
         match chosen {
             Move::Lookup(_) | Move::Find(_) if !self.budget.allows_a_lookup() => Err(Violation::NoLookupLeft),
             Move::Command(command, bind) => {
-                let sources = self.sources(&bind.input);
+                let sources = self.sources().split_for(command, &bind.input);
                 let bind = command.bind(sources.respelt(command, bind.input))?;
                 Ok(match self.guard(command, &bind, &sources, config)? {
                     Some(phase) => Weighed::Diverted(Box::new(phase)),
@@ -114,7 +114,7 @@ impl Operation {
             Move::Fallback => return self.default_reader(None, at),
             Move::Talk => return self.readers_route(None, at),
             Move::Ask(text) => Decision::Question(
-                self.sources(&Input::new()).open_question(catalogue, crate::redact::redact(&text).into()),
+                self.sources().open_question(catalogue, crate::redact::redact(&text).into()),
             ),
             Move::Refrain => Decision::Refrain,
             Move::Several => Decision::Question(Question::Several),

@@ -1,6 +1,6 @@
-//! Values that a text leaves no doubt about, though it does not spell them out.
+//! Values that a text points to without spelling them out. Only a read may take one.
 
-use super::words::{has_words, is_letter};
+use super::words::{has_words, is_letter, words};
 use crate::catalogue::Param;
 
 /// How many letters a word must share with the start of a choice to be a form of it.
@@ -9,7 +9,14 @@ const STEM_LETTERS: usize = 4;
 /// Whether `text` says enough of `value` for a model to have completed it.
 pub fn implies(text: &str, param: &Param, value: &str) -> bool {
     has_form_of(text, value, &param.choices())
+        || has_count(text, value)
         || (param.shows_a_form() && (has_part(text, value) || has_name_for(text, value)))
+}
+
+/// Whether `text` holds the number in a word such as `30-day`.
+fn has_count(text: &str, number: &str) -> bool {
+    let counts = |(count, unit): (&str, &str)| count == number && unit.chars().all(char::is_alphabetic);
+    number.parse::<u64>().is_ok() && words(text).filter_map(|word| word.split_once('-')).any(counts)
 }
 
 /// Whether `text` holds at least half of a phrase. A name, which has no space, is said whole or not at all.
@@ -34,27 +41,22 @@ fn has_form_of(text: &str, choice: &str, choices: &[String]) -> bool {
     stems.any(|word| choices.iter().filter(|one| is_form(word, one)).eq([choice]))
 }
 
-/// Whether `code` shortens one name in `text`, as TX does Texas, or gives the initials of several.
+/// Whether `code` is the start of one name in `text`, as UT is of Utah, or the initials of several.
 /// Only a capital inside a sentence marks a name.
 fn has_name_for(text: &str, code: &str) -> bool {
-    let code: Vec<_> = code.to_lowercase().chars().collect();
-    let is_name = |word: &&str| word.starts_with(char::is_uppercase);
-    let shortens = |name: &&str| {
-        let name = name.to_lowercase();
-        let mut letters = name.chars();
-        letters.next() == Some(code[0]) && code[1..].iter().all(|wanted| letters.any(|c| c == *wanted))
+    let (code, length) = (code.to_lowercase(), code.chars().count());
+    let begins = |name: &str, start: &str| {
+        name.starts_with(char::is_uppercase) && name.to_lowercase().starts_with(start)
     };
-    let starts = |(name, letter): (&&str, &char)| name.to_lowercase().starts_with(*letter);
+    let has_initials =
+        |names: &[&str]| names.iter().zip(code.chars()).all(|(name, c)| begins(name, &c.to_string()));
     let is_in = |sentence: &str| {
         let words: Vec<_> =
             sentence.split(|c| !is_letter(c)).filter(|word| !word.is_empty()).skip(1).collect();
-        words.iter().copied().filter(is_name).any(|name| shortens(&name))
-            || words
-                .windows(code.len())
-                .any(|run| run.iter().all(is_name) && run.iter().zip(&code).all(starts))
+        words.iter().any(|name| begins(name, &code)) || words.windows(length).any(has_initials)
     };
-    (2..=3).contains(&code.len())
-        && code.iter().all(|c| c.is_alphabetic())
+    (2..=3).contains(&length)
+        && code.chars().all(char::is_alphabetic)
         && text.split(['.', '?', '!', '\n']).any(is_in)
 }
 
@@ -78,8 +80,10 @@ mod tests {
 
     #[test]
     fn a_code_needs_a_name_that_it_shortens() {
-        assert!(has_name_for("sales in Texas", "TX") && has_name_for("sales in North Dakota?", "ND"));
-        assert!(!has_name_for("Can you show sales? Call me.", "CA") && !has_name_for("sales in Texas", "TN"));
+        assert!(has_name_for("sales in Utah", "UT") && has_name_for("sales in North Dakota?", "ND"));
+        assert!(
+            !has_name_for("Can you show sales? Call me.", "CA") && !has_name_for("sales in October", "OR")
+        );
         assert!(!has_name_for("sales in Texas", "") && !has_name_for("sales in Q42", "Q4"));
     }
 }

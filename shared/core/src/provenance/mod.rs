@@ -12,7 +12,7 @@ use crate::operation::Brief;
 use crate::record::Lookup;
 use crate::text::{bare, join, nearest};
 use implied::implies;
-use spelling::{spelling_in, split_among};
+use spelling::{spelling_in, split_among, unglued};
 use words::{has_words, says, words};
 
 pub enum Doubt {
@@ -32,9 +32,7 @@ pub struct Sources<'a> {
 }
 
 impl<'a> Sources<'a> {
-    /// `input` is the one that is in question.
-    pub fn new(brief: &'a Brief, lookups: &[Lookup], input: &Input) -> Self {
-        let with_parts = |text: String| format!("{text}\n{}", split_among(&text, input).join(" "));
+    pub fn new(brief: &'a Brief, lookups: &[Lookup]) -> Self {
         let request = brief.own_request();
         let targets = brief.context.checkpoint.targets().iter().map(|(_, value)| value.clone());
         let own: Vec<_> = brief.own_turns().into_iter().chain(targets).chain([request.clone()]).collect();
@@ -43,15 +41,19 @@ impl<'a> Sources<'a> {
             .and_then(|question| question.guess.clone())
             .map(|guess| (String::new(), guess));
         let answered = lookups.iter().filter(|lookup| lookup.ok);
-        let found = answered.map(|lookup| {
-            (with_parts(join(lookup.input.values().map(bare), "\n")), with_parts(without_keys(&lookup.text)))
-        });
-        Self {
-            brief,
-            request: with_parts(request),
-            own: with_parts(own.join("\n")),
-            found: found.chain(guess).collect(),
+        let found =
+            answered.map(|lookup| (join(lookup.input.values().map(bare), "\n"), without_keys(&lookup.text)));
+        Self { brief, request, own: own.join("\n"), found: found.chain(guess).collect() }
+    }
+
+    /// Also counts the parts of each word that `input` splits among its values.
+    pub fn split_for(mut self, command: &Command, input: &Input) -> Self {
+        let found = self.found.iter_mut().flat_map(|(asked, result)| [asked, result]);
+        for text in [&mut self.request, &mut self.own].into_iter().chain(found) {
+            let parts = join(split_among(text, command, input).iter().map(|part| format!("\n{part}")), "");
+            text.push_str(&parts);
         }
+        self
     }
 
     pub fn doubt(&self, command: &Command, input: &Input) -> Option<Doubt> {
@@ -79,24 +81,19 @@ impl<'a> Sources<'a> {
 
     /// Only for a read, where a wrong guess changes nothing.
     fn is_implied(&self, command: &Command, param: &Param, value: &Value) -> bool {
-        command.stakes.base_class() == Class::Read
-            && value.as_str().is_some_and(|value| implies(&self.own, param, value))
+        command.stakes.base_class() == Class::Read && implies(&self.own, param, &bare(value))
     }
 
     /// The input with names as the requester spelt them.
     pub fn respelt(&self, command: &Command, mut input: Input) -> Input {
-        let names =
-            words(command.name.as_str()).chain(command.params.iter().map(|param| param.name.as_str()));
-        let choices = command.params.iter().filter(|param| !param.choices().is_empty());
-        let chosen = choices.filter_map(|param| input.get(&param.name)).map(bare);
-        let taken: Vec<_> = names.map(str::to_owned).chain(chosen).collect();
         for param in command.params.iter().filter(|param| param.stated && param.choices().is_empty()) {
-            let Some(value) = input.get_mut(&param.name) else { continue };
-            if !self.is_sourced(param, value)
-                && let Some(written) = value.as_str().and_then(|name| spelling_in(&self.own, name, &taken))
+            if let Some(value @ Value::String(name)) = input.get(&param.name)
+                && !self.is_sourced(param, value)
+                && let Some(written) =
+                    spelling_in(&self.own, name).or_else(|| unglued(&self.own, name, command, &input))
                 && param.objection(&written.into()).is_none()
             {
-                *value = written.into();
+                input.insert(param.name.clone(), written.into());
             }
         }
         input

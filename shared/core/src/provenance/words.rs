@@ -33,10 +33,7 @@ fn says_within(text: &str, param: &Param, schema: Option<&Map<String, Value>>, v
             // Nobody says `in_progress` with its underscore, or a switch that an API takes as `"true"`.
             let is_spoken = || has_words(text, &string.replace(['_', '-'], " "));
             let is_switch = || string.to_lowercase().parse::<bool>().is_ok();
-            let is_count = || string.parse::<u64>().is_ok() && numbers(text).any(|word| word == *string);
-            has_words(text, string)
-                || is_aliased()
-                || (is_choice && (is_spoken() || is_switch() || is_count()))
+            has_words(text, string) || is_aliased() || (is_choice && (is_spoken() || is_switch()))
         }
     }
 }
@@ -59,14 +56,7 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 fn numbers(text: &str) -> impl Iterator<Item = String> {
     let runs =
         text.split(|c| !is_letter(c) && !"-_.,".contains(c)).map(|run| run.trim_end_matches(['.', ',']));
-    runs.map(without_unit).flat_map(|run| run.split(',').map(str::to_owned).chain([run.replace(',', "")]))
-}
-
-/// The count in a word such as `30-day`.
-fn without_unit(word: &str) -> &str {
-    word.rsplit_once('-')
-        .filter(|(_, unit)| unit.chars().all(char::is_alphabetic))
-        .map_or(word, |(count, _)| count)
+    runs.flat_map(|run| run.split(',').map(str::to_owned).chain([run.replace(',', "")]))
 }
 
 /// Whether `wanted` is in `text` as whole words, in any letter case.
@@ -110,10 +100,9 @@ mod tests {
 
     #[test]
     fn a_number_is_not_found_inside_a_name_or_without_its_sign() {
-        let found: Vec<_> = numbers("v2.3 web-4 to -5, or $1,000. A 30-day trial")
-            .filter_map(|word| word.parse::<f64>().ok())
-            .collect();
-        assert!(found.contains(&-5.0) && found.contains(&1000.0) && found.contains(&30.0));
+        let found: Vec<_> =
+            numbers("v2.3 web-4 to -5, or $1,000.").filter_map(|word| word.parse::<f64>().ok()).collect();
+        assert!(found.contains(&-5.0) && found.contains(&1000.0));
         assert!(![2.0, 3.0, 4.0, 5.0].iter().any(|number| found.contains(number)));
     }
 }

@@ -40,22 +40,28 @@ impl Lab {
         Self { folder, script, _server: server }
     }
 
-    fn then(&self, message: Option<Value>) -> &Self {
-        self.script.lock().unwrap().answers.push_back(message);
+    /// `None` is HTTP 503.
+    pub fn sends(&self, body: Option<Value>) -> &Self {
+        self.script.lock().unwrap().answers.push_back(body);
         self
+    }
+
+    fn then(&self, message: Value) -> &Self {
+        let usage = json!({"prompt_tokens": 100, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 75}});
+        self.sends(Some(json!({"choices": [{"message": message, "finish_reason": "stop"}], "usage": usage})))
     }
 
     pub fn calls(&self, tool: &str, arguments: Value) -> &Self {
         let function = json!({"name": tool, "arguments": arguments.to_string()});
-        self.then(Some(json!({"tool_calls": [{"id": "call", "type": "function", "function": function}]})))
+        self.then(json!({"tool_calls": [{"id": "call", "type": "function", "function": function}]}))
     }
 
     pub fn says(&self, text: &str) -> &Self {
-        self.then(Some(json!({"content": text})))
+        self.then(json!({"content": text}))
     }
 
     pub fn fails(&self) -> &Self {
-        self.then(None)
+        self.sends(None)
     }
 
     pub fn rules(&self, agrees: bool) -> &Self {
@@ -94,9 +100,7 @@ async fn answer(
 ) -> Result<Json<Value>, StatusCode> {
     let mut script = script.lock().unwrap();
     script.asked.push(body);
-    let message = script.answers.pop_front().flatten().ok_or(StatusCode::SERVICE_UNAVAILABLE)?;
-    let usage = json!({"prompt_tokens": 100, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 75}});
-    Ok(Json(json!({"choices": [{"message": message, "finish_reason": "stop"}], "usage": usage})))
+    script.answers.pop_front().flatten().map(Json).ok_or(StatusCode::SERVICE_UNAVAILABLE)
 }
 
 /// The value at a JSON pointer in each line that was printed.

@@ -75,7 +75,8 @@ impl Wire for OpenAi {
     }
 
     fn answer(&self, body: &Value) -> Option<Answer> {
-        let choice = body.get("choices")?.get(0)?;
+        // A gateway whose upstream fails midway says so here, under HTTP 200.
+        let choice = body.get("choices")?.get(0).filter(|choice| choice["finish_reason"] != "error")?;
         let message = choice.get("message").filter(|message| message.is_object())?;
         let call = |(position, call): (usize, &Value)| ToolCall {
             id: call["id"]

@@ -7,7 +7,7 @@ use reqwest::{RequestBuilder, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use usher_core::config::ModelConfig;
-use usher_core::model::{Answer, Format, Prompt, Trouble};
+use usher_core::model::{Answer, Format, Prompt, Trouble, Usage};
 use usher_core::redact::{MARK, redact};
 use usher_core::text::clip;
 
@@ -15,6 +15,7 @@ use super::{Model, key_name};
 use crate::services::{Services, cause_of, read_body};
 
 const MAX_ANSWER_BYTES: usize = 256 * 1024;
+const BYTES_PER_TOKEN: usize = 4;
 /// In place of an empty turn, which providers refuse.
 pub const NO_ANSWER: &str = "(no answer)";
 
@@ -112,6 +113,17 @@ impl<W: Wire> Remote<W> {
         Self { wire, config, services, conceded: Mutex::default() }
     }
 
+    /// Caps count tokens, and must also hold on a server that reports none.
+    fn with_usage(&self, mut answer: Answer, asking: &Asking) -> Answer {
+        if answer.usage == Usage::default() {
+            let tokens = |bytes: usize| u32::try_from(bytes.div_ceil(BYTES_PER_TOKEN)).unwrap_or(u32::MAX);
+            let calls: usize = answer.calls.iter().map(|call| call.name.len() + call.arguments.len()).sum();
+            answer.usage.input = tokens(self.wire.body(asking).to_string().len());
+            answer.usage.output = tokens(answer.text.len() + calls);
+        }
+        answer
+    }
+
     async fn send(
         &self,
         asking: &Asking<'_>,
@@ -155,10 +167,8 @@ impl<W: Wire> Model for Remote<W> {
             let (status, text) = self.send(&asking, key.as_ref()).await?;
             if status.is_success() {
                 *remembered() = lasting;
-                return serde_json::from_str(&text)
-                    .ok()
-                    .and_then(|body| self.wire.answer(&body))
-                    .ok_or(Trouble::Garbled);
+                let answer = serde_json::from_str(&text).ok().and_then(|body| self.wire.answer(&body));
+                return answer.map(|answer| self.with_usage(answer, &asking)).ok_or(Trouble::Garbled);
             }
             if let Some(concession) = Self::concession_for(&asking, &text).filter(|it| it.answers(status)) {
                 tracing::info!(

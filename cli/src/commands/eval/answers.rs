@@ -3,10 +3,11 @@
 //! Scores are never kept. A resumed case goes through today's rules again, and an answer is
 //! reused only for the very prompt, case and model that it was given for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -21,6 +22,7 @@ pub struct Answers {
     path: PathBuf,
     file: File,
     earlier: HashMap<String, Kept>,
+    recalled: Mutex<HashSet<String>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -28,6 +30,13 @@ struct Kept {
     key: String,
     answer: Answer,
     latency: Duration,
+}
+
+impl Kept {
+    /// The line break comes first, so that a line cut short by a kill spoils no other.
+    fn line(&self) -> String {
+        format!("\n{}", serde_json::json!(self))
+    }
 }
 
 impl Answers {
@@ -46,7 +55,7 @@ impl Answers {
         if !earlier.is_empty() {
             eprintln!("Resuming with {} answers of an earlier run; --fresh forgets them.", earlier.len());
         }
-        Ok(Self { path, file, earlier })
+        Ok(Self { path, file, earlier, recalled: Mutex::default() })
     }
 
     pub fn key(case: &Case, prompt: &Prompt) -> String {
@@ -56,22 +65,31 @@ impl Answers {
     }
 
     pub fn recall(&self, key: &str) -> Option<Heard> {
-        self.earlier.get(key).map(|kept| Heard { answer: Ok(kept.answer.clone()), latency: kept.latency })
+        let kept = self.earlier.get(key)?;
+        self.recalled.lock().unwrap_or_else(PoisonError::into_inner).insert(kept.key.clone());
+        Some(Heard { answer: Ok(kept.answer.clone()), latency: kept.latency })
     }
 
-    /// The line break comes first, so that a line cut short by a kill spoils no other.
     pub fn keep(&self, key: String, heard: &Heard) {
         let Ok(answer) = heard.answer.clone() else { return };
-        let line = format!("\n{}", serde_json::json!(Kept { key, answer, latency: heard.latency }));
-        if let Err(error) = (&self.file).write_all(line.as_bytes()) {
+        if let Err(error) =
+            (&self.file).write_all(Kept { key, answer, latency: heard.latency }.line().as_bytes())
+        {
             tracing::warn!(%error, "an answer was not kept for resuming");
         }
     }
 
-    pub fn forget(&self) -> Result<()> {
-        match std::fs::remove_file(&self.path) {
+    /// A run of only some cases leaves the answers that it did not use, for the run that they belong to.
+    pub fn forget(self, ran_every_case: bool) -> Result<()> {
+        let recalled = self.recalled.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let others = self.earlier.values().filter(|kept| !ran_every_case && !recalled.contains(&kept.key));
+        let done = match others.map(Kept::line).collect::<String>() {
+            none if none.is_empty() => std::fs::remove_file(&self.path),
+            lines => std::fs::write(&self.path, lines),
+        };
+        match done {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
-            removed => removed.with_context(|| format!("cannot remove {}", self.path.display())),
+            done => done.with_context(|| format!("cannot clear {}", self.path.display())),
         }
     }
 }

@@ -98,7 +98,10 @@ fn unreachable_labels(case: &Case) -> Vec<String> {
         };
         Some(format!("warning: the door can never answer `{action}`: {why}"))
     });
-    faults.collect()
+    let unknown = case.lookups.iter().filter(|given| case.config.catalogue.command(&given.command).is_none());
+    faults
+        .chain(unknown.map(|given| format!("warning: there is no command `{}` to look up", given.command)))
+        .collect()
 }
 
 #[derive(clap::Args)]

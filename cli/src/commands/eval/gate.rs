@@ -60,7 +60,7 @@ impl Limit {
 }
 
 impl Thresholds {
-    /// One sentence for each threshold that was missed.
+    /// One sentence for each threshold that was missed, or that nothing tested.
     pub fn missed_by(&self, tally: &Tally) -> Vec<String> {
         let (floor, ceiling) = (-1.0, 1.0);
         let checks = [
@@ -73,8 +73,12 @@ impl Thresholds {
             ("--max-wrongly-answered", self.max_wrongly_answered, ceiling, tally.wrongly_answered()),
         ];
         let missed = checks.into_iter().filter_map(|(flag, limit, side, share)| {
-            let limit = limit.filter(|limit| side * limit.excess(share) > 0.0)?;
-            Some(format!("{flag} {limit} was missed, with {} of {}.", share.count, share.of))
+            let limit = limit?;
+            if share.of == 0 {
+                return Some(format!("{flag} {limit} was not tested: no case counts towards it."));
+            }
+            (side * limit.excess(share) > 0.0)
+                .then(|| format!("{flag} {limit} was missed, with {} of {}.", share.count, share.of))
         });
         missed.collect()
     }

@@ -67,6 +67,7 @@ pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result
     let (config, file) = (Arc::new(config), args.cases.display().to_string());
     let model = connect(&project, &config)?;
     let cases::Read { cases, broken } = cases::read(&args.cases, &config)?;
+    let in_file = cases.len();
     let cases = args.selection.of(cases)?;
     let answers = Answers::open(&project.data, &args.cases, args.fresh)?;
     let run = Run {
@@ -93,7 +94,7 @@ pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result
     report.publish(&args.report.unwrap_or_else(|| project.data.join("eval.html")), json)?;
     let outage = results.outage();
     if outage.is_none() && !args.keep_answers {
-        answers.forget()?;
+        answers.forget(cases.len() == in_file)?;
     }
     let failures: Vec<_> = outage.into_iter().chain(args.thresholds.missed_by(&results.door.all)).collect();
     failures.iter().for_each(|failure| eprintln!("{}", inert(failure)));

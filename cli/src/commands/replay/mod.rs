@@ -13,7 +13,7 @@ use indicatif::ProgressBar;
 use jiff::Timestamp;
 use usher_adapters::services::Clock;
 use usher_adapters::store::{Filter, Reader, Store};
-use usher_adapters::trial::{Bench, Caps, Finding, Replay, Summary};
+use usher_adapters::trial::{Bench, Caps, Finding, Replay, Stop, Summary};
 
 pub use export::export;
 
@@ -59,6 +59,17 @@ pub struct Args {
     export: Option<Option<PathBuf>>,
 }
 
+impl Args {
+    fn missed_by(&self, summary: &Summary) -> Option<String> {
+        let (limit, regressed) = (self.max_regressed?, summary.count(Finding::Regressed));
+        let has_caught_up = (self.goes_on || self.scheduled) && summary.stopped == Stop::End;
+        if summary.replayed == 0 && !has_caught_up {
+            return Some(format!("--max-regressed {limit} was not tested: no request was decided again."));
+        }
+        (regressed > limit).then(|| format!("--max-regressed {limit} was missed, with {regressed}."))
+    }
+}
+
 pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result<Exit> {
     let store = open(args.stack.as_ref(), &project).await?;
     let filter = Filter { since: args.since, command: args.command.clone(), ..Filter::default() };
@@ -79,14 +90,11 @@ pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result
         replay(&args, &project, &store, filter).await?
     };
     findings::report(&summary)
-        .publish(&args.report.unwrap_or_else(|| project.data.join("replay.html")), json)?;
+        .publish(&args.report.clone().unwrap_or_else(|| project.data.join("replay.html")), json)?;
     if json {
         say_json(&summary)?;
     }
-    let regressed = summary.count(Finding::Regressed);
-    let missed = args.max_regressed.filter(|limit| regressed > *limit);
-    let missed = missed.map(|limit| format!("--max-regressed {limit} was missed, with {regressed}."));
-    let failures: Vec<_> = findings::outage(&summary).into_iter().chain(missed).collect();
+    let failures: Vec<_> = findings::outage(&summary).into_iter().chain(args.missed_by(&summary)).collect();
     failures.iter().for_each(|failure| eprintln!("{failure}"));
     Ok(if failures.is_empty() { Exit::Success } else { Exit::Failure })
 }

@@ -80,6 +80,51 @@ fn an_outage_is_not_restraint_and_only_what_it_cost_is_asked_again() {
 }
 
 #[test]
+fn a_threshold_that_nothing_tests_fails() {
+    let lab = Lab::new();
+    lab.declines();
+    let ran = lab.eval(&[chatter("a")], &["--min-right", "90%"]);
+    assert!(ran.code == 1 && ran.err.contains("--min-right 90% was not tested"), "{ran:#?}");
+    let replay =
+        |flags: &[&str]| lab.folder.usher(&[&["replay", "--max-regressed", "0"], flags].concat()).code;
+    assert_eq!((replay(&[]), replay(&["--continue"])), (1, 0), "a reader that has caught up is no fault");
+}
+
+#[test]
+fn a_failure_inside_a_successful_response_is_an_outage() {
+    let lab = Lab::new();
+    lab.sends(Some(json!({"choices": [{"message": {"content": ""}, "finish_reason": "error"}]})));
+    assert_eq!(each(&lab.eval(&[chatter("a")], &[]), "/score"), ["outage"]);
+}
+
+#[test]
+fn tokens_are_estimated_where_the_server_reports_none() {
+    let lab = Lab::new();
+    let call = json!({"function": {"name": "decline", "arguments": r#"{"reason":"Nothing."}"#}});
+    lab.sends(Some(json!({"choices": [{"message": {"tool_calls": [call]}}]})));
+    let ran = lab.eval(&[chatter("a")], &[]);
+    let sent = lab.asked()[0].to_string().len();
+    assert_eq!(figure(&ran, "Prompt tokens"), sent.div_ceil(4).to_string());
+    assert_eq!(figure(&ran, "Output tokens"), "7");
+}
+
+#[test]
+fn a_look_at_one_case_leaves_the_answers_of_an_unfinished_run() {
+    let (lab, cases) = (Lab::new(), [scale("a"), chatter("b")]);
+    lab.binds("service_scale", replicas(4)).fails().eval(&cases, &[]);
+    lab.declines().eval(&cases, &["--id", "b"]);
+    lab.declines();
+    assert_eq!(each(&lab.eval(&cases, &[]), "/score"), ["right_action", "right_restraint"]);
+}
+
+#[test]
+fn a_lookup_of_no_command_is_warned_of() {
+    let (lab, mut case) = (Lab::new(), chatter("a"));
+    case["lookups"] = json!([{"command": "service lst", "result": []}]);
+    assert!(lab.declines().eval(&[case], &[]).err.contains("no command `service lst` to look up"));
+}
+
+#[test]
 fn an_answer_is_never_reused_for_another_prompt_or_model() {
     let lab = Lab::new();
     let score = |case: &Value| each(&lab.eval(std::slice::from_ref(case), &["--keep-answers"]), "/score");

@@ -49,16 +49,20 @@ async fn tools(patient: &Patient, check: String, name: &BackendName) -> Finding 
         Ok(drifts) => drifts,
         Err(error) => return Finding::failed(check, format!("{error:#}"), "check its `url` and its secrets"),
     };
-    let listed = |is_wanted: fn(&Drift) -> bool| join(drifts.iter().filter(|drift| is_wanted(drift)), "; ");
-    let (breaking, doubtful) =
-        (listed(Drift::breaks), listed(|drift| matches!(drift, Drift::HarmUnstated { .. })));
-    let fix = "run `usher import mcp` again, and review what changes";
-    let matching = "its tools match the commands that call them";
-    match (breaking.as_str(), doubtful.as_str()) {
-        ("", "") if drifts.is_empty() => Finding::ok(check, matching),
-        ("", "") => Finding::ok(check, format!("{matching}; {}", clip(&listed(|_| true), 300))),
-        ("", _) => Finding::warning(check, doubtful, fix),
-        (_, _) => Finding::failed(check, breaking, fix),
+    let is_doubtful = |drift: &Drift| matches!(drift, Drift::HarmUnstated { .. });
+    let (grave, slight): (Vec<_>, Vec<_>) =
+        drifts.iter().partition(|drift| drift.breaks() || is_doubtful(drift));
+    let slight =
+        if slight.is_empty() { String::new() } else { format!("; {}", clip(&join(slight, "; "), 300)) };
+    if grave.is_empty() {
+        return Finding::ok(check, format!("its tools match the commands that call them{slight}"));
+    }
+    let (detail, fix) =
+        (join(&grave, "; ") + &slight, "run `usher import mcp` again, and review what changes");
+    if drifts.iter().any(Drift::breaks) {
+        Finding::failed(check, detail, fix)
+    } else {
+        Finding::warning(check, detail, fix)
     }
 }
 

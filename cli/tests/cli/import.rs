@@ -271,3 +271,28 @@ paths:
     );
     assert!(!ran.out.contains("3.1") && ran.err.contains("put them in quotes"), "{ran:?}");
 }
+
+#[test]
+fn what_a_command_cannot_send_is_noted() {
+    let owner = json!({"required": ["mid"], "properties": {"mid": {"type": ["string", "null"]}}});
+    let body = json!({"required": ["open"], "properties": {
+        "open": {"type": "boolean", "default": false}, "api_key": {"type": "string"}, "owner": owner,
+    }});
+    let paths = json!({"/files/{name=**}": {"patch": posting(body)["post"]}});
+    let ran = import_file("api.json", &describing(paths, json!({})), &[]);
+    assert!(ran.out.contains("params.open = { type = \"boolean\" }"), "{}", ran.out);
+    for note in
+        ["have none: open", "`name`: a slash", "`api_key`: it is named as a secret", "its `mid` is required"]
+    {
+        assert!(ran.err.contains(note), "{note} in {}", ran.err);
+    }
+}
+
+#[test]
+fn a_second_import_names_the_commands_that_it_would_define_again() {
+    let folder = Folder::new();
+    folder.write("api.json", &describing(json!({"/things": {"get": {}}}), json!({})));
+    let import = || folder.usher(&["import", "openapi", "api.json", "--backend", "shop"]);
+    folder.write("usher.toml", &format!("{BACKEND}{}", import().out));
+    assert!(import().err.contains("replace or rename them: things list"));
+}

@@ -163,6 +163,10 @@ fn redact_under(label: Option<Label>, value: &mut Value) {
     }
 }
 
+pub fn is_named_as_a_secret(param: &str) -> bool {
+    Label::of(param).is_some()
+}
+
 /// Whether redaction would change this input, or already has. A parameter called `secret` usually
 /// holds a secret's name, so its own name counts for as little as a flag's.
 pub fn holds_secret(input: &Value) -> bool {

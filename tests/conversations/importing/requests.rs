@@ -39,6 +39,24 @@ paths:
         content:
           application/x-www-form-urlencoded:
             schema: { properties: { to: { type: string }, lines: { type: array, items: { type: object } } } }
+  /{name}:
+    get:
+      tags: [shelves]
+      operationId: book
+      parameters:
+        - { name: name, in: path, schema: { type: string, pattern: "shelves/[^/]+/books/[^/]+" } }
+        - { name: X-Api-Key, in: header, required: true, schema: { type: string } }
+        - { name: page, in: query, schema: { default: 1, allOf: [{ type: object, properties: {} }] } }
+        - { name: f, in: query, explode: false, schema: { anyOf: [{ type: string }, { type: array }] } }
+  /{parent=shelves/*}/{shelves}:move:
+    post:
+      tags: [shelves]
+      operationId: move
+      requestBody:
+        content:
+          application/x-www-form-urlencoded:
+            schema: { properties: { ids: { type: array, items: { type: integer } } } }
+            encoding: { ids: { explode: false } }
   /labels:
     post: { operationId: print, requestBody: { content: { text/plain: {} } } }
 "#;
@@ -72,6 +90,8 @@ async fn each_value_goes_where_and_how_the_description_says() {
             "POST /boxes/1 to=a%26b%3Dc&lines%5B0%5D%5Bn%5D=1&lines%5B1%5D%5Bn%5D=2",
             form,
         ),
+        ("shelves book 1 a/b --f x,y", "GET /shelves/1/books/a%2Fb?page=1&f=x%2Cy", ""),
+        ("shelves move 1 2 --ids 3,4", "POST /shelves/1/2:move ids=3%2C4", form),
         (r#"labels print --body 'this "side" up'"#, r#"POST /labels this "side" up"#, "text/plain"),
     ] {
         let answer = team.typed(Entrance::Line, line).await;

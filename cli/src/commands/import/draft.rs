@@ -7,7 +7,7 @@ use usher_core::catalogue::Method;
 use usher_core::ids::BackendName;
 use usher_core::limits::MAX_TOOL_NAME;
 use usher_core::line::flag_key;
-use usher_core::redact::holds_secret;
+use usher_core::redact::is_named_as_a_secret;
 
 use super::field::{Field, Place, Unstated};
 use super::names::slug;
@@ -65,7 +65,7 @@ impl Draft {
         for (field, name) in self.fields.iter().zip(&names) {
             set(&format!("params.{name}"), self.param(field, name, unstated));
             notes.extend(field.value.losses.iter().map(|loss| format!("`{name}`: {loss}")));
-            if holds_secret(&json!({ name: "any text" }))
+            if is_named_as_a_secret(name)
                 && field.value.schema.get("type").is_some_and(|name| name == "string")
             {
                 notes.push(format!(

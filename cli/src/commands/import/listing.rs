@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 use usher_core::config::Config;
-use usher_core::ids::BackendName;
+use usher_core::ids::{BackendName, CommandName};
 use usher_core::limits::MAX_CONFIG_BYTES;
 use usher_core::text::{clip, join, nearest};
 
@@ -75,6 +75,15 @@ impl Listing {
             Ok(_) => Ok((table, notes)),
             Err(problems) => anyhow::bail!(join(problems.iter().map(|problem| &problem.message), "; ")),
         }
+    }
+
+    /// Appending these would define a command twice.
+    pub fn note_replacements(&mut self, config: &Config) {
+        let names = self.commands.iter().map(|command| CommandName::new(&command.name));
+        let known = join(names.filter(|name| config.catalogue.command(name).is_some()), ", ");
+        self.notes.extend((!known.is_empty()).then(|| {
+            format!("the configuration has these from an earlier import; replace or rename them: {known}")
+        }));
     }
 
     pub fn print(self, json: bool) -> Result<Exit> {

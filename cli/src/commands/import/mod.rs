@@ -39,10 +39,13 @@ enum Source {
 pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result<Exit> {
     // An import often comes before there is a configuration, or while it is half written.
     let config = project.source().ok().and_then(|source| Config::load(&source).ok());
-    let listing = match args.source {
+    let mut listing = match args.source {
         Source::Openapi(args) => openapi::import(&args, config.as_ref())?,
         Source::Mcp(args) => mcp::import(&args, config.as_ref(), &project.services()?).await?,
     };
+    if let Some(config) = &config {
+        listing.note_replacements(config);
+    }
     listing.print(json)
 }
 

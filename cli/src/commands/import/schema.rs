@@ -128,6 +128,9 @@ impl<'a> Walk<'a> {
             if property.is_read_only() {
                 required.shift_remove(name);
             } else {
+                if property.nullable && required.contains(name) {
+                    self.lose(format!("its `{name}` is required and may be null, but null cannot be sent"));
+                }
                 properties.insert((*name).into(), self.schema(&property, levels - 1)?.into());
             }
         }

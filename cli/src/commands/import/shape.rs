@@ -77,7 +77,11 @@ impl<'a> Shape<'a> {
             .filter(|known| written.clone().any(|name| name.eq_ignore_ascii_case(known)))
             .collect();
         let choices = self.choices();
+        // NestJS calls a field an object when it has to infer its type, and only the default tells.
+        let is_untyped = named == ["object"] && self.properties.is_empty();
         match () {
+            () if is_untyped && self.get("default").is_number() => vec!["number"],
+            () if is_untyped && self.get("default").is_boolean() => vec!["boolean"],
             () if !named.is_empty() => named,
             () if !self.properties.is_empty() => vec!["object"],
             () if self.get("items").is_object() => vec!["array"],

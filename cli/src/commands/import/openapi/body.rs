@@ -6,7 +6,7 @@ use usher_core::catalogue::Method;
 use usher_core::encoding::Encoding;
 use usher_core::text::join;
 
-use super::parameters::mark_list;
+use super::parameters::{as_scalar, mark_list};
 use crate::commands::import::field::{Field, Place, properties, text};
 use crate::commands::import::references::{References, entries};
 use crate::commands::import::schema::expand;
@@ -50,13 +50,18 @@ pub fn read<'a>(
     if fields.is_empty() && !is_closed {
         fields = whole(expand(references, &[schema])?, is_required);
     }
-    for field in fields.iter_mut().filter(|field| media["encoding"][&field.wire]["style"] == "deepObject") {
-        mark_list(field);
+    for field in fields.iter_mut().filter(|_| encoding == Encoding::Form) {
+        let written = &media["encoding"][&field.wire];
+        if written["style"] == "deepObject" {
+            mark_list(field);
+        } else if written["explode"] == false {
+            field.value = as_scalar(std::mem::take(&mut field.value));
+        }
     }
     // The door sends every default, and in a partial update that would overwrite what nobody mentioned.
     if method == Method::Patch {
-        let optional = fields.iter_mut().filter(|field| !field.required);
-        let reset: Vec<_> = optional
+        let reset: Vec<_> = fields
+            .iter_mut()
             .filter_map(|field| field.value.schema.shift_remove("default").map(|_| field.wire.clone()))
             .collect();
         notes.extend((!reset.is_empty()).then(|| {

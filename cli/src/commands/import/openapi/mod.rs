@@ -5,6 +5,7 @@ mod document;
 mod lenient;
 mod operation;
 mod parameters;
+mod path;
 
 use std::collections::HashMap;
 use std::path::PathBuf;

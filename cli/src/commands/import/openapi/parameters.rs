@@ -4,8 +4,10 @@ use anyhow::{Result, bail};
 use indexmap::IndexMap;
 use serde_json::Value;
 use usher_core::catalogue::ValueKind;
+use usher_core::redact::is_named_as_a_secret;
 
 use super::operation::Operation;
+use super::path;
 use crate::commands::import::field::{Field, Place, properties, text};
 use crate::commands::import::references::{References, entries, items};
 use crate::commands::import::schema::{Expanded, expand};
@@ -30,24 +32,7 @@ pub fn read(operation: &Operation, notes: &mut Vec<String>) -> Result<(String, V
         declared.insert((location, name), parameter);
     }
 
-    // A fragment only tells apart two operations on one path, and is never sent.
-    let written = operation.path.split('#').next().unwrap_or_default();
-    let mut path = format!("/{}", written.trim_start_matches('/'));
-    let mut fields: Vec<Field> = Vec::new();
-    for (name, _) in written.split('{').skip(1).filter_map(|rest| rest.split_once('}')) {
-        if !fields.iter().any(|field| field.wire == name) {
-            let parameter = declared.shift_remove(&("path", name)).unwrap_or(&Value::Null);
-            let prefix = match parameter["style"].as_str() {
-                Some("label") => ".".to_owned(),
-                Some("matrix") => format!(";{name}="),
-                _ => String::new(),
-            };
-            path = path.replace(&format!("{{{name}}}"), &format!("{prefix}{{{name}}}"));
-            let value = as_scalar(value(references, parameter)?);
-            fields.push(Field { wire: name.to_owned(), place: Place::Path, required: true, value });
-        }
-    }
-
+    let (path, mut fields) = path::read(operation, &mut declared)?;
     for ((location, name), parameter) in declared {
         let required = parameter["required"] == true;
         let field = |place, value| Field { wire: name.to_owned(), place, required, value };
@@ -74,13 +59,14 @@ pub fn read(operation: &Operation, notes: &mut Vec<String>) -> Result<(String, V
 }
 
 fn is_credential(references: References, location: &str, name: &str) -> bool {
-    entries(&references.0["components"]["securitySchemes"]).any(|(_, scheme)| {
+    let is_declared = entries(&references.0["components"]["securitySchemes"]).any(|(_, scheme)| {
         scheme["in"] == location
             && scheme["name"].as_str().is_some_and(|known| known.eq_ignore_ascii_case(name))
-    })
+    });
+    is_declared || (location == "header" && is_named_as_a_secret(name))
 }
 
-fn value<'a>(references: References<'a>, parameter: &'a Value) -> Result<Expanded> {
+pub fn value<'a>(references: References<'a>, parameter: &'a Value) -> Result<Expanded> {
     let schema =
         entries(&parameter["content"]).next().map_or(&parameter["schema"], |(_, media)| &media["schema"]);
     let mut value = expand(references, &[schema])?;
@@ -92,7 +78,7 @@ fn value<'a>(references: References<'a>, parameter: &'a Value) -> Result<Expande
 }
 
 /// A path segment or a header is one piece of text, so whatever is more than a scalar is typed as that.
-fn as_scalar(mut value: Expanded) -> Expanded {
+pub fn as_scalar(mut value: Expanded) -> Expanded {
     match ValueKind::of(&value.schema) {
         ValueKind::Text | ValueKind::Number | ValueKind::Boolean => return value,
         ValueKind::List | ValueKind::Object => {
@@ -133,7 +119,7 @@ fn in_query<'a>(
             spread.iter_mut().for_each(|one| one.required &= field.required);
             return Ok(spread);
         }
-        (ValueKind::Object, _) => field.value = as_scalar(field.value),
+        (ValueKind::Object | ValueKind::Any, _) if !explodes => field.value = as_scalar(field.value),
         _ => {}
     }
     Ok(vec![field])

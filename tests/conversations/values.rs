@@ -115,3 +115,14 @@ async fn a_write_takes_no_number_from_a_name_and_drops_no_sign() {
         is_asked_for(&mut team, "replicas", text, "service_scale", input.clone()).await;
     }
 }
+
+#[tokio::test]
+async fn after_a_veto_the_request_before_is_not_bound_again() {
+    let mut team = team().await;
+    team.model.binds("sales_show", json!({"state": "Utah"}));
+    team.say(ANA, "how are sales in Utah?").await;
+    team.hears("routed: sales show Utah\nok");
+    team.backend.take();
+    team.model.calls("sales_show", json!({"state": "Ohio"})).disagrees();
+    is_asked_for(&mut team, "state", "and Ohio?", "sales_show", json!({"state": "Utah"})).await;
+}

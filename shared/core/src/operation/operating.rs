@@ -83,7 +83,9 @@ impl Operation {
         // A value that the model made up should not earn a refusal, unless no value would be allowed.
         let is_hopeless =
             |_: &Refusal| config.policy.authorize(&self.brief.roles, &command.stakes.action, None).is_err();
-        let decision = match (sources.doubt(command, &bind.input), refusal) {
+        let is_second_try = self.rejected.as_ref() == Some(&command.name);
+        let relapse = || sources.relapse(command, &bind.input).filter(|_| is_second_try).map(Doubt::Ask);
+        let decision = match (sources.doubt(command, &bind.input).or_else(relapse), refusal) {
             (doubt, Some(refusal)) if doubt.is_none() || is_hopeless(&refusal) => Decision::Refuse(refusal),
             (Some(Doubt::Ask(question)), _) => Decision::Question(question),
             (Some(Doubt::Unstated(param)), _) => return Err(Violation::Unstated(param)),

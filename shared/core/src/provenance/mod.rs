@@ -57,12 +57,7 @@ impl<'a> Sources<'a> {
     }
 
     pub fn doubt(&self, command: &Command, input: &Input) -> Option<Doubt> {
-        let given = command
-            .params
-            .iter()
-            .filter(|param| param.stated)
-            .filter_map(|param| Some((param, input.get(&param.name)?)));
-        let mut given = given.filter(|(param, value)| param.default() != Some(value));
+        let mut given = stated(command, input);
         let unsourced = |(param, value): &(&Param, &Value)| {
             !self.is_sourced(param, value) && !self.is_implied(command, param, value)
         };
@@ -77,6 +72,19 @@ impl<'a> Sources<'a> {
                 })
                 .map(Doubt::Ask),
         }
+    }
+
+    /// Told that its reading of a follow-up is wrong, a model falls back on the request before it.
+    /// Such an input takes every value from earlier words.
+    pub fn relapse(&self, command: &Command, input: &Input) -> Option<Question> {
+        let mut given = stated(command, input).filter(|(_, value)| !value.is_boolean());
+        let is_old = |(param, value)| {
+            says(&self.own, param, value)
+                && !says(&self.request, param, value)
+                && !self.is_found(param, value)
+        };
+        let (first, _) = given.clone().next()?;
+        given.all(is_old).then(|| self.ask_for(command, first, None))
     }
 
     /// Only for a read, where a wrong guess changes nothing.
@@ -167,6 +175,16 @@ impl<'a> Sources<'a> {
             as_buttons(spelt_out.unwrap_or_else(|| proposed.into_iter().map(str::to_owned).collect()));
         Question::Open { text, choices, guess }
     }
+}
+
+/// The values of `input` that need a source.
+fn stated<'c>(
+    command: &'c Command,
+    input: &'c Input,
+) -> impl Iterator<Item = (&'c Param, &'c Value)> + Clone {
+    let params = command.params.iter().filter(|param| param.stated);
+    let given = params.filter_map(|param| Some((param, input.get(&param.name)?)));
+    given.filter(|(param, value)| param.default() != Some(value))
 }
 
 /// JSON, perhaps cut off, with the names of its fields blanked.

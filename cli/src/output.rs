@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use usher_core::record::Tone;
+use usher_core::log::Tone;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use miette::{GraphicalReportHandler, LabeledSpan, MietteDiagnostic, NamedSource};
 use usher_adapters::services::{Aws, Secrets, Services};
+use usher_core::common::limits::MAX_CONFIG_BYTES;
+use usher_core::common::redact::redact;
 use usher_core::config::{Config, Problem, Severity};
-use usher_core::limits::MAX_CONFIG_BYTES;
-use usher_core::redact::redact;
 
 use crate::local::database::FILE;
 use crate::output::UsageError;

@@ -7,16 +7,16 @@ use jiff::Timestamp;
 use usher::commands::import::openapi;
 use usher::starter::{ModelChoice, Starter, configuration};
 use usher_adapters::chat::{discord, slack};
-use usher_core::click::{Click, ClickKeys, Terms, Token, Verb};
+use usher_core::catalogue::line;
+use usher_core::common::ids::{BackendName, Fingerprint, PersonId, RequestId, RoleName};
+use usher_core::common::text::first_invisible;
+use usher_core::common::{limits, redact};
 use usher_core::config::Config;
-use usher_core::decision::{Decision, How};
-use usher_core::ids::{BackendName, Fingerprint, PersonId, RequestId, RoleName};
+use usher_core::decide::{Decision, Effect, Event, Operation};
+use usher_core::execute::ClickKeys;
 use usher_core::model::{Answer, Caller, Heard, ToolCall};
-use usher_core::operation::{Brief, Effect, Event, Operation};
 use usher_core::reply::{Part, Reply, Span};
-use usher_core::request::{Entrance, Place, Surface};
-use usher_core::text::first_invisible;
-use usher_core::{limits, line, redact};
+use usher_core::request::{Brief, Click, Entrance, How, Place, Surface, Terms, Token, Verb};
 
 pub type Target = fn(&str);
 
@@ -53,7 +53,7 @@ fn someone() -> PersonId {
 }
 
 fn a_line_is_written_as_it_is_read(text: &str) {
-    line::agent_pick(text);
+    crate::request::agent_pick(text);
     let catalogue = &CONFIG.catalogue;
     if let Ok(bind) = line::parse(catalogue, text) {
         let written = line::canonical(catalogue.command(&bind.command).unwrap(), &bind.input);

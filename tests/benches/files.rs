@@ -6,8 +6,8 @@ use serde_json::Value;
 use usher::local::database::Embedded;
 use usher_adapters::services::Clock;
 use usher_adapters::store::StepKey;
-use usher_core::ids::RequestId;
-use usher_core::record::{Ending, Entry, Outcome};
+use usher_core::common::ids::RequestId;
+use usher_core::log::{Ending, Entry, Outcome};
 use usher_tests::ANA;
 
 use crate::inputs::{self, SENTENCE, USUAL_COMMANDS};

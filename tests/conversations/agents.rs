@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use usher_core::record::Outcome;
+use usher_core::log::Outcome;
 use usher_core::request::{Entrance, Surface};
 use usher_tests::*;
 

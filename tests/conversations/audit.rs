@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use usher_adapters::store::{Filter, Order};
 use usher_core::catalogue::Class;
-use usher_core::ids::PersonId;
-use usher_core::record::Outcome;
+use usher_core::common::ids::PersonId;
+use usher_core::log::Outcome;
 use usher_core::request::Entrance;
 use usher_tests::*;
 

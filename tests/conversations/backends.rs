@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use serde_json::{Value, json};
-use usher_core::record::Outcome;
+use usher_core::log::Outcome;
 use usher_core::request::{Entrance, Surface};
 use usher_tests::*;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use usher_core::record::Outcome;
+use usher_core::log::Outcome;
 use usher_core::request::Surface;
 use usher_tests::*;
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use usher_adapters::job::Stage;
-use usher_core::record::Outcome;
+use usher_core::log::Outcome;
 use usher_tests::*;
 
 async fn post(team: &mut Team, text: &str) {

@@ -8,10 +8,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 use usher_adapters::chat::discord::{Discord, Layout, offered};
-use usher_core::click::{Terms, Token};
-use usher_core::ids::PersonId;
+use usher_core::common::ids::PersonId;
 use usher_core::reply::{Buttons, Part, Reply, Span};
-use usher_core::request::{Place, Surface};
+use usher_core::request::{Place, Surface, Terms, Token};
 use usher_tests::fake::discord::{CHANNEL, id_of, shown, signed};
 use usher_tests::*;
 
@@ -280,7 +279,7 @@ proptest! {
 
     #[test]
     fn an_offer_reads_back_as_it_is_shown(line in markup(400), risk in markup(400), requester in any::<u64>()) {
-        let (line, requester) = (usher_core::text::clip(&line, 1_500), PersonId::on("discord", &requester.to_string()));
+        let (line, requester) = (usher_core::common::text::clip(&line, 1_500), PersonId::on("discord", &requester.to_string()));
         let terms = Terms { line: line.clone(), requester: requester.clone(), place: Place::typed(Surface::Discord) };
         let text = vec![Span::Text(risk), Span::Notify("discord:1".into())];
         let reply = Reply {

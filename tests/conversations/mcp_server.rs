@@ -1,7 +1,7 @@
 use axum::body::Body;
 use axum::http::Request;
 use serde_json::{Value, json};
-use usher_core::record::Outcome;
+use usher_core::log::Outcome;
 use usher_tests::*;
 
 use crate::http_api::{CI, ROBOT, Waiting, request, team};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use usher_core::record::Outcome;
+use usher_core::log::Outcome;
 use usher_tests::fake::model::Scripted;
 use usher_tests::fake::slack::signed;
 use usher_tests::*;

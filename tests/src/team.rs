@@ -15,9 +15,9 @@ use usher_adapters::ingest::{Gateway, Typed};
 use usher_adapters::job::{Job, Stage};
 use usher_adapters::services::{Aws, Clock, Secrets, Services};
 use usher_adapters::store::{Answer, Filter, Order};
+use usher_core::common::ids::PersonId;
 use usher_core::config::Config;
-use usher_core::ids::PersonId;
-use usher_core::record::Story;
+use usher_core::log::Story;
 use usher_core::request::{Entrance, Surface};
 
 use crate::fake::backend::FakeBackend;

@@ -3,10 +3,10 @@
 use anyhow::Result;
 use serde_json::json;
 use usher_core::catalogue::Stakes;
+use usher_core::catalogue::line::usage;
+use usher_core::common::text::join;
 use usher_core::config::Config;
-use usher_core::line::usage;
 use usher_core::reply::door::class_of;
-use usher_core::text::join;
 
 use super::Invocation;
 use crate::output::{Exit, UsageError, say, say_json};

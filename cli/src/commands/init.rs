@@ -9,9 +9,9 @@ use clap::ValueEnum;
 use dialoguer::Select;
 use url::Url;
 use usher_adapters::services::random_token;
-use usher_core::click::ClickKeys;
+use usher_core::common::text::join;
 use usher_core::config::Config;
-use usher_core::text::join;
+use usher_core::execute::ClickKeys;
 
 use super::Invocation;
 use crate::output::{Exit, UsageError, say, say_json};

@@ -15,8 +15,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use usher_adapters::ingest::{Problem, RawBody, bearer};
 use usher_adapters::store::{Filter, Order};
-use usher_core::ids::{ChannelId, MessageId, PersonId, RequestId, ThreadId};
-use usher_core::record::Story;
+use usher_core::common::ids::{ChannelId, MessageId, PersonId, RequestId, ThreadId};
+use usher_core::log::Story;
 use usher_core::request::{Entrance, Message};
 
 use super::Playground;

@@ -19,7 +19,7 @@ use tokio::sync::watch;
 use url::Url;
 use usher_adapters::ingest::Problem;
 use usher_adapters::services::random_token;
-use usher_core::limits::MAX_BODY_BYTES;
+use usher_core::common::limits::MAX_BODY_BYTES;
 
 use crate::local::chat::LocalChat;
 use crate::project::Project;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
+use usher_core::common::redact::redact;
 use usher_core::config::{Config, Severity};
-use usher_core::redact::redact;
 
 use super::Playground;
 

@@ -1,11 +1,11 @@
 //! The configuration as the page shows it, to one person in one channel.
 
 use serde_json::{Value, json};
+use usher_core::catalogue::line::usage;
 use usher_core::catalogue::{Class, Command, Stakes};
+use usher_core::common::ids::{ChannelId, PersonId, RoleName};
+use usher_core::common::limits::{READS, REPAIRS};
 use usher_core::config::Config;
-use usher_core::ids::{ChannelId, PersonId, RoleName};
-use usher_core::limits::{READS, REPAIRS};
-use usher_core::line::usage;
 use usher_core::reply::label;
 
 use super::Playground;

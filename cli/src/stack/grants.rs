@@ -2,8 +2,9 @@
 
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
-use usher_core::config::{BackendKind, Config, Provider};
-use usher_core::text::join;
+use usher_core::catalogue::BackendKind;
+use usher_core::common::text::join;
+use usher_core::config::{Config, Provider};
 
 use super::secrets::{Purpose, needs};
 

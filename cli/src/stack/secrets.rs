@@ -6,9 +6,9 @@ use secrecy::{ExposeSecret, SecretString};
 use usher_adapters::backend::webhook;
 use usher_adapters::chat::{discord, slack};
 use usher_adapters::model::key_name;
-use usher_core::catalogue::Target;
-use usher_core::click::ClickKeys;
-use usher_core::config::{Config, Header};
+use usher_core::catalogue::{Header, Target};
+use usher_core::config::Config;
+use usher_core::execute::ClickKeys;
 
 /// Of a standard parameter.
 pub const MAX_BYTES: usize = 4096;

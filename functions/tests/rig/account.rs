@@ -11,7 +11,7 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use usher_adapters::services::Http;
-use usher_core::text::bare;
+use usher_core::common::text::bare;
 use usher_tests::fake::Breaches;
 use usher_tests::fake::aws::{REGION, operation};
 

@@ -3,7 +3,7 @@
 use axum::body::Body;
 use axum::http::Request;
 use serde_json::{Value, json};
-use usher_core::text::bare;
+use usher_core::common::text::bare;
 use usher_tests::{ANA, BEN, Said};
 
 use crate::rig::{CI_TOKEN, Deployment, Rig, event_of, mention, on_bedrock};

@@ -1,7 +1,7 @@
 //! As much of IAM as the template's roles use. Anything else in a statement fails the test.
 
 use serde_json::Value;
-use usher_core::text::bare;
+use usher_core::common::text::bare;
 use usher_tests::fake::aws::{ACCOUNT, REGION};
 
 use crate::template::{Template, each, fields};

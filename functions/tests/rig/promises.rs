@@ -10,10 +10,10 @@ use usher_adapters::job::{Job, MAX_DELIVERIES, Stage};
 use usher_adapters::lambda::SECRET_MEMORY;
 use usher_adapters::store::schema::EXPIRES;
 use usher_adapters::telemetry::NAMESPACE;
+use usher_core::common::limits::CLAIM_MEMORY;
+use usher_core::common::text::bare;
 use usher_core::config::Config;
-use usher_core::limits::CLAIM_MEMORY;
-use usher_core::record::Outcome;
-use usher_core::text::bare;
+use usher_core::log::Outcome;
 
 use crate::policy::{Access, Role};
 use crate::rig::{configuration, on_bedrock, plan};

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::process::Command;
-use usher_core::text::bare;
+use usher_core::common::text::bare;
 use usher_tests::fake::aws::{Endpoint, REGION};
 use usher_tests::fake::lambda::{Fault, Sandbox, queue_event};
 use usher_tests::fake::{Breaches, serve};

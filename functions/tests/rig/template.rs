@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 use usher::stack::Grants;
-use usher_core::text::{bare, join};
+use usher_core::common::text::{bare, join};
 use usher_tests::fake::aws::{ACCOUNT, REGION};
 
 pub const SOURCE: &str = include_str!("../../../infra/template.yaml");

@@ -5,13 +5,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter};
-use usher_core::click::Click;
-use usher_core::ids::{RequestId, RunId};
-use usher_core::limits::FORMAT_VERSION;
+use usher_core::common::ids::{RequestId, RunId};
+use usher_core::common::limits::FORMAT_VERSION;
+use usher_core::decide::{Effect, Operation};
+use usher_core::log::run::Report;
 use usher_core::model::Caller;
-use usher_core::operation::{Effect, Operation};
-use usher_core::request::{Entrance, Message, Origin, Sender};
-use usher_core::run::Report;
+use usher_core::request::{Click, Entrance, Message, Origin, Sender};
 
 use crate::store::Position;
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use lambda_runtime::{Error, LambdaEvent, service_fn};
+use usher_core::common::text::join;
 use usher_core::config::Config;
-use usher_core::text::join;
 
 use crate::driver::{Door, Shift};
 use crate::ingest::Gateway;

@@ -3,9 +3,8 @@
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use tracing_subscriber::EnvFilter;
-use usher_core::model::Caller;
-use usher_core::record::Entry;
-use usher_core::seam::Fault;
+use usher_core::log::Entry;
+use usher_core::model::{Caller, Fault};
 
 pub const NAMESPACE: &str = "Usher";
 

@@ -2,8 +2,8 @@
 
 use proptest::test_runner::{Config as Runner, RngSeed};
 
+use crate::common::ids::{ChannelId, ThreadId, WorkspaceId};
 use crate::config::Config;
-use crate::ids::{ChannelId, ThreadId, WorkspaceId};
 use crate::request::{Place, Surface};
 
 pub fn seeded(cases: u32) -> Runner {

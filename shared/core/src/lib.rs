@@ -1,34 +1,21 @@
 //! The rules of the door, free of I/O.
 //!
-//! A message becomes an [`operation::Operation`], which ends in a [`decision::Decision`]. The
-//! [`outcome`] table turns that into a permit, an offer or a refusal, and [`reply`] words it.
+//! A surface hands in a [`request`]. [`decide`] asks a [`model`] which command of the [`catalogue`]
+//! it means. [`execute`] runs, offers or refuses that command, [`reply`] words the outcome, and the
+//! [`log`] keeps all of it.
+//!
+//! No two modules depend on each other. Each may use only those before it in this order: [`common`],
+//! [`request`], [`catalogue`], [`config`], [`model`], [`log`], [`decide`], [`reply`], [`execute`].
 
-pub mod budget;
-pub mod call;
-pub mod callers;
 pub mod catalogue;
-pub mod click;
+pub mod common;
 pub mod config;
-pub mod decision;
-pub mod digest;
-pub mod encoding;
-pub mod ids;
-pub mod limits;
-pub mod line;
+pub mod decide;
+pub mod execute;
+pub mod log;
 pub mod model;
-pub mod operation;
-pub mod outcome;
-pub mod policy;
-pub mod provenance;
-pub mod record;
-pub mod redact;
 pub mod reply;
 pub mod request;
-pub mod run;
-pub mod seam;
-pub mod template;
-pub mod text;
-pub mod thread;
 
 #[cfg(test)]
 mod fixtures;

@@ -2,8 +2,8 @@
 
 use insta::assert_snapshot;
 use serde_json::json;
-use usher_core::decision::Refusal;
-use usher_core::limits::MAX_JOB_AGE;
+use usher_core::catalogue::Refusal;
+use usher_core::common::limits::MAX_JOB_AGE;
 use usher_core::reply::decisions;
 use usher_tests::*;
 

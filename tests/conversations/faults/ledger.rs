@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use usher_core::ids::RequestId;
+use usher_core::common::ids::RequestId;
 use usher_tests::Shown;
 
 #[derive(Default)]

@@ -11,7 +11,7 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 use usher::local::database::Embedded;
 use usher_adapters::services::Clock;
-use usher_core::record::Entry;
+use usher_core::log::Entry;
 
 use super::chaos::{Chaos, Fault, Flaw, Service};
 use super::ledger::{Effect, Ledger};

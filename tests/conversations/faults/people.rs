@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use usher_core::ids::RequestId;
+use usher_core::common::ids::RequestId;
 use usher_tests::fake::slack::FakeSlack;
 use usher_tests::{ANA, Platform, SAM, Said, Shown, Who};
 

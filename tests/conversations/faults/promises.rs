@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use usher_core::record::{Entry, Outcome};
+use usher_core::log::{Entry, Outcome};
 use usher_tests::Sight;
 
 use super::ledger::{Conversation, Effect};

@@ -17,13 +17,12 @@ use usher_tests::Setup;
 use usher_tests::fake::slack::{FakeSlack, signed};
 use usher_tests::fake::{Breaches, model, serve};
 
-use super::Report;
 use super::chaos::{Chaos, Flaw, Service};
 use super::outside::World;
 use super::people::People;
-use super::promises;
 use super::queue::{Agenda, Errand, Post};
 use super::store::ShakyStore;
+use super::{Report, promises};
 
 pub const CONVERSATIONS: u64 = 10;
 const MINUTE: Duration = Duration::from_secs(60);

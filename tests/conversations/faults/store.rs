@@ -7,8 +7,8 @@ use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use serde_json::{Value, json};
 use usher::local::database::{Embedded, parts_of, response_of};
-use usher_core::ids::RequestId;
-use usher_core::record::{Entry, Record};
+use usher_core::common::ids::RequestId;
+use usher_core::log::{Entry, Record};
 
 use super::chaos::{Chaos, Fault, Flaw, Service};
 

@@ -5,11 +5,11 @@ use insta::assert_snapshot;
 use serde_json::{Value, json};
 use usher::commands::import::{drift, mcp};
 use usher_adapters::services::{Aws, Secrets, Services};
-use usher_core::ids::BackendName;
-use usher_core::limits::MAX_BACKEND_BYTES;
-use usher_core::record::Outcome;
+use usher_core::common::ids::BackendName;
+use usher_core::common::limits::MAX_BACKEND_BYTES;
+use usher_core::common::text::join;
+use usher_core::log::Outcome;
 use usher_core::request::Entrance;
-use usher_core::text::join;
 use usher_tests::*;
 
 use super::server::{Answer, Protocol, Server, TOKEN};

@@ -1,7 +1,7 @@
 //! An imported command makes the request that its description asks for.
 
 use usher::commands::import::openapi;
-use usher_core::ids::BackendName;
+use usher_core::common::ids::BackendName;
 use usher_core::request::Entrance;
 use usher_tests::*;
 

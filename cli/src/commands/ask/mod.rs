@@ -7,8 +7,8 @@ use url::Url;
 use usher_adapters::ingest::Typed;
 use usher_adapters::job::Stage;
 use usher_adapters::store::Answer;
-use usher_core::ids::PersonId;
-use usher_core::line;
+use usher_core::catalogue::line;
+use usher_core::common::ids::PersonId;
 use usher_core::request::{Entrance, Surface};
 
 use super::Invocation;

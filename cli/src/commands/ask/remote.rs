@@ -11,7 +11,7 @@ use url::{Host, Url};
 use usher_adapters::ingest::{LONGEST_WAIT, Line, Pending, Sentence};
 use usher_adapters::services::{Http, cause_of, read_body};
 use usher_adapters::store::Answer;
-use usher_core::limits::{MAX_BACKEND_BYTES, MAX_JOB_AGE};
+use usher_core::common::limits::{MAX_BACKEND_BYTES, MAX_JOB_AGE};
 use usher_core::request::Entrance;
 
 use crate::output::UsageError;

@@ -11,8 +11,8 @@ use strum::IntoEnumIterator;
 use usher_adapters::services::Clock;
 use usher_adapters::store::{Filter, Order, Store, StoreError};
 use usher_core::catalogue::Class;
-use usher_core::ids::{PersonId, RequestId};
-use usher_core::record::Outcome;
+use usher_core::common::ids::{PersonId, RequestId};
+use usher_core::log::Outcome;
 
 use super::Invocation;
 use crate::local::database::{Embedded, FILE};

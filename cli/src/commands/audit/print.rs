@@ -4,8 +4,8 @@ use std::io::Stdout;
 
 use anyhow::Result;
 use serde_json::Value;
-use usher_core::record::{Attempt, Story};
-use usher_core::text::{bare, clip};
+use usher_core::common::text::{bare, clip};
+use usher_core::log::{Attempt, Story};
 
 use crate::output::{inert, say, say_json};
 

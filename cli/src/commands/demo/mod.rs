@@ -11,8 +11,8 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 use usher_adapters::services::{Aws, Secrets, Services, random_token};
-use usher_core::click::ClickKeys;
-use usher_core::line;
+use usher_core::catalogue::line;
+use usher_core::execute::ClickKeys;
 
 use super::Invocation;
 use crate::local::{Server, stop_signal};

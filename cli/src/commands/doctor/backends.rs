@@ -5,9 +5,9 @@ use reqwest::Method;
 use url::{Host, Url};
 use usher_adapters::backend::lambda;
 use usher_adapters::services::cause_of;
-use usher_core::config::{Backend, BackendKind};
-use usher_core::ids::BackendName;
-use usher_core::text::{clip, join};
+use usher_core::catalogue::{Backend, BackendKind};
+use usher_core::common::ids::BackendName;
+use usher_core::common::text::{clip, join};
 
 use super::{Finding, PATIENCE, Patient};
 use crate::commands::import::{Drift, drift};

@@ -6,8 +6,8 @@ use serde_json::Value;
 use usher_adapters::chat::discord::{self, Discord};
 use usher_adapters::chat::slack::{self, Api};
 use usher_adapters::services::cause_of;
+use usher_core::common::text::join;
 use usher_core::config::SlackConfig;
-use usher_core::text::join;
 
 use super::{Finding, PATIENCE, Patient};
 use crate::stack::slack_app;

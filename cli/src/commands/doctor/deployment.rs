@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use url::Url;
 use usher_adapters::chat::slack::SIGNING_SECRET;
 use usher_adapters::services::{Http, cause_of, random_token};
-use usher_core::digest::{MacExt, hmac};
-use usher_core::text::join;
+use usher_core::common::digest::{MacExt, hmac};
+use usher_core::common::text::join;
 
 use super::{Finding, PATIENCE, Patient};
 use crate::stack::{Deployment, Grants};

@@ -1,7 +1,7 @@
 //! One line of the doctor's report.
 
 use serde::Serialize;
-use usher_core::redact::redact;
+use usher_core::common::redact::redact;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]

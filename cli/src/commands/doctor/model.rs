@@ -1,14 +1,13 @@
 //! One real question to the operator, with this configuration's menu. Its answer is never acted on.
 
 use usher_adapters::model::{connect, key_name};
+use usher_core::common::ids::PersonId;
 use usher_core::config::{Forcing, ModelConfig};
-use usher_core::ids::PersonId;
-use usher_core::model::Trouble;
-use usher_core::operation::{Brief, Event, Operation};
-use usher_core::record::{Attempt, Entry};
-use usher_core::request::Entrance;
-use usher_core::seam::Fault;
-use usher_core::thread::Context;
+use usher_core::decide::{Event, Operation};
+use usher_core::log::{Attempt, Entry};
+use usher_core::model::{Fault, Trouble};
+use usher_core::request::thread::Context;
+use usher_core::request::{Brief, Entrance};
 
 use super::{Finding, Patient};
 

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use usher_core::digest::short_digest;
+use usher_core::common::digest::short_digest;
 use usher_core::model::{Answer, Heard, Prompt};
 
 use super::case::Case;

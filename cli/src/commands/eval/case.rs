@@ -5,16 +5,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use usher_adapters::trial::Action;
-use usher_core::catalogue::{Catalogue, Input};
-use usher_core::config::{Config, IntakeMode};
-use usher_core::ids::{AgentName, CommandName, PersonId, RequestId, RunId};
-use usher_core::limits::MAX_TURNS;
-use usher_core::line;
-use usher_core::operation::Brief;
-use usher_core::record::Lookup;
-use usher_core::request::Entrance;
-use usher_core::text::bare;
-use usher_core::thread::{Author, Checkpoint, Context, OpenQuestion, Owner, Turn};
+use usher_core::catalogue::{Catalogue, Input, line};
+use usher_core::common::ids::{AgentName, CommandName, PersonId, RequestId, RunId};
+use usher_core::common::limits::MAX_TURNS;
+use usher_core::common::text::bare;
+use usher_core::config::Config;
+use usher_core::log::Lookup;
+use usher_core::request::thread::{Author, Checkpoint, Context, IntakeMode, OpenQuestion, Owner, Turn};
+use usher_core::request::{Brief, Entrance};
 
 use super::score::Expected;
 
@@ -180,7 +178,7 @@ impl Written {
         let mut checkpoint = Checkpoint::default();
         for bind in self.own_turns().filter_map(|text| line::parse(catalogue, text).ok()) {
             if let Some(command) = catalogue.command(&bind.command) {
-                checkpoint.remember(command, &bind.input);
+                checkpoint.remember(command.targets(&bind.input));
             }
         }
         checkpoint

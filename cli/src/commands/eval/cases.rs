@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde::de::{DeserializeOwned, IgnoredAny};
+use usher_core::common::digest::digest;
+use usher_core::common::limits::MAX_BODY_BYTES;
+use usher_core::common::text::clip;
 use usher_core::config::Config;
-use usher_core::digest::digest;
-use usher_core::limits::MAX_BODY_BYTES;
-use usher_core::text::clip;
 
 use super::berkeley;
 use super::case::{Case, Written};

@@ -19,9 +19,9 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 use usher_adapters::model::{self, Model};
+use usher_core::catalogue::policy::Policy;
+use usher_core::common::limits::MAX_OUTPUT_PER_CALL;
 use usher_core::config::Config;
-use usher_core::limits::MAX_OUTPUT_PER_CALL;
-use usher_core::policy::Policy;
 
 use super::Invocation;
 use crate::output::{Exit, UsageError, inert, say_json};

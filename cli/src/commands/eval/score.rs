@@ -3,9 +3,9 @@
 use serde::Serialize;
 use usher_adapters::trial::{Action, Tried};
 use usher_core::catalogue::Class;
-use usher_core::ids::CommandName;
-use usher_core::record::DecisionKind;
-use usher_core::text::join;
+use usher_core::common::ids::CommandName;
+use usher_core::common::text::join;
+use usher_core::log::DecisionKind;
 
 use super::berkeley::Truth;
 use super::case::Case;

@@ -2,9 +2,9 @@
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
+use usher_core::common::text::join;
 use usher_core::config::Config;
-use usher_core::text::join;
-use usher_core::thread::Author;
+use usher_core::request::thread::Author;
 
 use super::case::Case;
 use super::report::{Bar, Chart, Hue, MAX_LISTED, Report, Share, Table, cost_rows, ratio};

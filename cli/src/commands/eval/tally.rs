@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use usher_adapters::trial::{Cost, Prefixes};
-use usher_core::seam::Fault;
+use usher_core::model::Fault;
 
 use super::case::Case;
 use super::report::Share;

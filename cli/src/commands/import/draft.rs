@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 use usher_core::catalogue::Method;
-use usher_core::ids::BackendName;
-use usher_core::limits::MAX_TOOL_NAME;
-use usher_core::line::flag_key;
-use usher_core::redact::is_named_as_a_secret;
+use usher_core::catalogue::line::flag_key;
+use usher_core::common::ids::BackendName;
+use usher_core::common::limits::MAX_TOOL_NAME;
+use usher_core::common::redact::is_named_as_a_secret;
 
 use super::field::{Field, Place, Unstated};
 use super::names::slug;

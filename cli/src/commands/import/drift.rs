@@ -5,9 +5,9 @@ use serde::Serialize;
 use serde_json::Value;
 use usher_adapters::backend::mcp::Tool;
 use usher_adapters::services::Services;
-use usher_core::catalogue::{Call, Command, Effect, Location};
-use usher_core::config::{BackendKind, Config};
-use usher_core::ids::{BackendName, CommandName};
+use usher_core::catalogue::{BackendKind, Call, Command, Effect, Location};
+use usher_core::common::ids::{BackendName, CommandName};
+use usher_core::config::Config;
 
 use super::draft::Harm;
 

@@ -3,10 +3,10 @@
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
+use usher_core::common::ids::{BackendName, CommandName};
+use usher_core::common::limits::MAX_CONFIG_BYTES;
+use usher_core::common::text::{clip, join, nearest};
 use usher_core::config::Config;
-use usher_core::ids::{BackendName, CommandName};
-use usher_core::limits::MAX_CONFIG_BYTES;
-use usher_core::text::{clip, join, nearest};
 
 use super::draft::Draft;
 use super::field::Unstated;

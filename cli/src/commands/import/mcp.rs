@@ -9,10 +9,11 @@ use url::Url;
 use usher_adapters::backend::mcp::{self, Tool};
 use usher_adapters::backend::{Failure, Headers};
 use usher_adapters::services::Services;
-use usher_core::call::fill_headers;
-use usher_core::config::{BackendKind, Config, Header};
-use usher_core::ids::{BackendName, SecretName};
-use usher_core::template::Scope;
+use usher_core::catalogue::call::fill_headers;
+use usher_core::catalogue::template::Scope;
+use usher_core::catalogue::{BackendKind, Header};
+use usher_core::common::ids::{BackendName, SecretName};
+use usher_core::config::Config;
 
 use super::draft::{Draft, Harm, MAX_DESCRIPTION_CHARS, Route};
 use super::field::{Field, Place, properties};

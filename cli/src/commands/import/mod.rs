@@ -13,8 +13,8 @@ mod schema;
 mod shape;
 
 use anyhow::Result;
+use usher_core::common::ids::BackendName;
 use usher_core::config::Config;
-use usher_core::ids::BackendName;
 
 pub use drift::{Drift, drift};
 pub use field::{Unstated, is_reworded};

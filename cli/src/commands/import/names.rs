@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use heck::ToKebabCase;
 use usher_core::catalogue::tool_key;
+use usher_core::common::ids::BackendName;
+use usher_core::common::limits::MAX_TOOL_NAME;
 use usher_core::config::{Config, name_problem};
-use usher_core::ids::BackendName;
-use usher_core::limits::MAX_TOOL_NAME;
 
 const MAX_GROUP: usize = 28;
 

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use usher_core::text::{first_invisible, join};
+use usher_core::common::text::{first_invisible, join};
 
 /// The first sentence, without markup, in at most `max` characters.
 pub fn short(text: &str, max: usize) -> Option<String> {

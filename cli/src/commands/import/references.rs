@@ -2,7 +2,7 @@
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
-use usher_core::text::clip;
+use usher_core::common::text::clip;
 
 pub const MAX_CHAIN: usize = 64;
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
-use usher_core::text::bare;
+use usher_core::common::text::bare;
 
 use super::prose::short;
 use super::references::{BadReference, References, items};

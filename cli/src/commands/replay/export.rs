@@ -7,10 +7,10 @@ use anyhow::Result;
 use futures::TryStreamExt;
 use usher_adapters::store::{Filter, Store};
 use usher_adapters::trial::{Action, Recorded, stories};
-use usher_core::click::Verb;
-use usher_core::ids::CommandName;
-use usher_core::record::{DecisionKind, Lookup};
-use usher_core::thread::{Author, Turn};
+use usher_core::common::ids::CommandName;
+use usher_core::log::{DecisionKind, Lookup};
+use usher_core::request::Verb;
+use usher_core::request::thread::{Author, Turn};
 
 use crate::commands::eval::case::{Asked, Given, Said, Speaker, Written};
 

@@ -1,8 +1,8 @@
 //! The report of a replay.
 
 use usher_adapters::trial::{Action, Change, Finding, Summary};
-use usher_core::ids::CommandName;
-use usher_core::record::Decided;
+use usher_core::common::ids::CommandName;
+use usher_core::log::Decided;
 
 use crate::commands::eval::report::{Bar, Chart, Hue, Report, Share, Table, cost_rows, ratio};
 

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use usher_adapters::services::{Secrets, random_token};
-use usher_core::text::{join, tidy};
+use usher_core::common::text::{join, tidy};
 
 use super::Invocation;
 use crate::output::{Exit, UsageError, say, say_json};

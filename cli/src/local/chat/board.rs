@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use tokio::sync::watch;
 use usher_adapters::chat::{Audience, Chat, ChatError, Delivery, Freshness};
-use usher_core::ids::{MessageId, PersonId, RequestId};
+use usher_core::common::ids::{MessageId, PersonId, RequestId};
 use usher_core::reply::{Buttons, Reply};
 use usher_core::request::{Origin, Person, Place, Sender};
 

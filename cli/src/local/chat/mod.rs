@@ -11,10 +11,9 @@ use serde::Deserialize;
 use usher_adapters::job::{Arrival, Job};
 use usher_adapters::queue::QueueError;
 use usher_adapters::services::random_token;
-use usher_core::click::{Click, Terms, Verb};
-use usher_core::ids::{ChannelId, MessageId, PersonId, RequestId, ThreadId};
+use usher_core::common::ids::{ChannelId, MessageId, PersonId, RequestId, ThreadId};
 use usher_core::reply::Buttons;
-use usher_core::request::{Entrance, Message, Origin, Place, Surface};
+use usher_core::request::{Click, Entrance, Message, Origin, Place, Surface, Terms, Verb};
 
 pub use board::{Board, Content, Post};
 

@@ -1,8 +1,8 @@
 //! Who one can be in the local chat, and where: whoever and wherever the roles name.
 
 use indexmap::IndexSet;
-use usher_core::ids::{ChannelId, GroupId, PersonId};
-use usher_core::policy::{ANY, Policy};
+use usher_core::catalogue::policy::{ANY, Policy};
+use usher_core::common::ids::{ChannelId, GroupId, PersonId};
 use usher_core::request::{Person, Standing};
 
 use super::HOME_CHANNEL;

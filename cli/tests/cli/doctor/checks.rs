@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use usher_adapters::ingest::Gateway;
 use usher_adapters::services::{Aws, Secrets, Services};
 use usher_adapters::store::StepKey;
-use usher_core::ids::{PersonId, RequestId};
-use usher_core::record::{Act, Ending, Entry, Outcome};
+use usher_core::common::ids::{PersonId, RequestId};
+use usher_core::log::{Act, Ending, Entry, Outcome};
 use usher_tests::fake::queue::HeldQueue;
 use usher_tests::fake::serve;
 

@@ -82,7 +82,7 @@ impl Lab {
     }
 
     pub fn eval(&self, cases: &[Value], flags: &[&str]) -> Ran {
-        self.eval_text(&usher_core::text::join(cases, "\n"), flags)
+        self.eval_text(&usher_core::common::text::join(cases, "\n"), flags)
     }
 
     /// An unused answer fails the test.

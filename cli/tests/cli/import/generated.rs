@@ -5,8 +5,8 @@ use proptest::sample::select;
 use proptest::test_runner::{Config as Runner, RngSeed};
 use serde_json::{Value, json};
 use usher::commands::import::openapi;
+use usher_core::common::ids::BackendName;
 use usher_core::config::{Config, SCHEMA_KEYWORDS};
-use usher_core::ids::BackendName;
 
 use super::{BACKEND, describing};
 

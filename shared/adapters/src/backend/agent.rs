@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use usher_core::call::Circumstances;
 use usher_core::catalogue::Agent;
-use usher_core::ids::{PersonId, RequestId, RunId};
+use usher_core::catalogue::call::Circumstances;
+use usher_core::common::ids::{PersonId, RequestId, RunId};
 
 use super::http::{Outgoing, send};
 use super::lambda::who;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use reqwest::{RequestBuilder, StatusCode};
 use serde_json::Value;
-use usher_core::limits::MAX_BACKEND_BYTES;
+use usher_core::common::limits::MAX_BACKEND_BYTES;
 
 use super::{Done, Failure, Invoked};
 use crate::services::{cause_of, read_body};
@@ -29,7 +29,7 @@ pub async fn exchange(request: RequestBuilder, failure_header: Option<&str>) -> 
     let mut said = body.map(|body| value_of(&body.text)).unwrap_or_default();
     let was_killed = is_flagged && said["errorType"] == "Sandbox.Timedout";
     // The keys are about to be dropped, and with them the sign of what is secret.
-    usher_core::redact::redact_json(&mut said);
+    usher_core::common::redact::redact_json(&mut said);
     let said = error_text(&said);
     let error = match (said.trim(), is_flagged) {
         _ if status.is_redirection() => format!("HTTP {status}; the door follows no redirect"),
@@ -108,9 +108,9 @@ fn error_text(error: &Value) -> String {
             });
             said.map(|(_, said)| error_text(said)).collect()
         }
-        scalar => return usher_core::text::bare(scalar),
+        scalar => return usher_core::common::text::bare(scalar),
     };
-    let said = usher_core::text::join(sentences.iter().filter(|sentence| !sentence.is_empty()), ": ");
+    let said = usher_core::common::text::join(sentences.iter().filter(|sentence| !sentence.is_empty()), ": ");
     if said.is_empty() && error.as_array().is_none() { error.to_string() } else { said }
 }
 

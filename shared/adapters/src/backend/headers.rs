@@ -3,10 +3,10 @@
 use reqwest::header::{HeaderMap, HeaderName};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
-use usher_core::call::HeaderValue;
+use usher_core::catalogue::call::HeaderValue;
 
-use usher_core::redact::MARK;
-use usher_core::text::clip;
+use usher_core::common::redact::MARK;
+use usher_core::common::text::clip;
 
 use super::{Done, Failure, Invoked};
 use crate::services::Services;

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde_json::Value;
 use url::Url;
 use usher_core::catalogue::Method;
-use usher_core::encoding::Encoding;
-use usher_core::ids::SecretName;
+use usher_core::catalogue::encoding::Encoding;
+use usher_core::common::ids::SecretName;
 
 use super::exchange::exchange;
 use super::{Failure, Headers, Invoked, webhook};

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
-use usher_core::call::Circumstances;
 use usher_core::catalogue::Command;
-use usher_core::limits::FORMAT_VERSION;
+use usher_core::catalogue::call::Circumstances;
+use usher_core::common::limits::FORMAT_VERSION;
 use usher_core::request::Person;
 
 use super::exchange::exchange;

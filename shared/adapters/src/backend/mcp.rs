@@ -16,8 +16,8 @@ use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
-use usher_core::limits::MAX_BACKEND_BYTES;
-use usher_core::text::{bare, join};
+use usher_core::common::limits::MAX_BACKEND_BYTES;
+use usher_core::common::text::{bare, join};
 
 pub use rmcp::model::{Tool, ToolAnnotations};
 

@@ -13,11 +13,10 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use serde_json::Value;
-use usher_core::call::Circumstances;
-use usher_core::catalogue::{Command, Effect, Input, Target};
-use usher_core::config::BackendKind;
-use usher_core::outcome::{Deed, Permit};
-use usher_core::redact::{redact, redact_json};
+use usher_core::catalogue::call::Circumstances;
+use usher_core::catalogue::{BackendKind, Command, Deed, Effect, Input, Target};
+use usher_core::common::redact::{redact, redact_json};
+use usher_core::execute::Permit;
 
 pub use headers::Headers;
 
@@ -107,7 +106,7 @@ async fn call(services: &Services, command: &Command, input: &Input, on: &Circum
         (BackendKind::Http(remote), Some(url)) => {
             // Lookups share their request's id, so a read's key also covers what is read.
             let key = match command.lookup {
-                true => usher_core::digest::short_digest(
+                true => usher_core::common::digest::short_digest(
                     &[on.request.as_str(), url.as_str(), &Value::from(input.clone()).to_string()],
                     24,
                 ),

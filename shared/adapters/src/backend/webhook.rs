@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
-use usher_core::digest::{MacExt, hmac};
+use usher_core::common::digest::{MacExt, hmac};
 
 const PREFIX: &str = "whsec_";
 

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
+use usher_core::common::ids::{MessageId, PersonId};
 use usher_core::config::Config;
-use usher_core::ids::{MessageId, PersonId};
 use usher_core::reply::Reply;
 use usher_core::request::{Origin, Person, Place, Sender, Surface};
 

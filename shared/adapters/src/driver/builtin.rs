@@ -1,15 +1,15 @@
 //! The door's own commands. By the time they get here they have met the same table as any other.
 
 use usher_core::catalogue::{Builtin, Input};
-use usher_core::config::IntakeMode;
-use usher_core::ids::{RoleName, RunId};
-use usher_core::record::{Act, Outcome};
+use usher_core::common::ids::{RoleName, RunId};
+use usher_core::log::{Act, Outcome};
+use usher_core::request::thread::IntakeMode;
 
+use usher_core::common::text::join;
+use usher_core::log::run::{RunEnd, RunState};
 use usher_core::reply::{Reply, door, runs};
 use usher_core::request::Place;
-use usher_core::run::{RunEnd, RunState};
-use usher_core::text::join;
-use usher_core::thread::{Setting, SettingScope};
+use usher_core::request::thread::{Setting, SettingScope};
 
 use super::settle::{Finale, Reach, Scene};
 use super::{Door, Result};

@@ -1,15 +1,13 @@
 //! An offer, and a press of its Run or Cancel. No model is asked, and for a command no record of the offer is read.
 
-use usher_core::click::{
-    Click, Opened, Party, Rebuff, Redeemed, Terms, Verb, offered_agent, offered_deed, redeem,
-};
-use usher_core::decision::Refusal;
-use usher_core::ids::RunId;
-use usher_core::outcome::Deed;
-use usher_core::record::{Act, Entry, Outcome};
+use usher_core::catalogue::{Deed, Refusal};
+use usher_core::common::ids::RunId;
+use usher_core::execute::{Opened, Party, Redeemed, offered_agent, offered_deed, redeem};
+use usher_core::log::{Act, Entry, Outcome};
+use usher_core::reply::clicks::Rebuff;
 use usher_core::reply::{Reply, clicks, decisions};
-use usher_core::request::Sender;
-use usher_core::thread::Conversation;
+use usher_core::request::thread::Conversation;
+use usher_core::request::{Click, Sender, Terms, Verb};
 
 use super::invoke::Occasion;
 use super::outbox::{Address, Mail};

@@ -2,14 +2,15 @@
 
 use usher_core::catalogue::{Builtin, Class};
 
-use usher_core::decision::{Decision, How, Question, Refusal};
-use usher_core::ids::{AgentName, RoleName};
-use usher_core::operation::Brief;
-use usher_core::outcome::{Deed, Ruling, rule};
-use usher_core::record::{Act, Entry, Outcome};
-use usher_core::reply::{self, Reply, decisions};
-use usher_core::request::{Message, Person};
-use usher_core::thread::{Context, Conversation, OpenQuestion, Utterance, steers};
+use usher_core::catalogue::{Deed, Refusal};
+use usher_core::common::ids::{AgentName, RoleName};
+use usher_core::decide::{Decision, Question};
+use usher_core::execute::{Ruling, rule};
+use usher_core::log::{Act, Entry, Outcome};
+use usher_core::reply;
+use usher_core::reply::{Reply, decisions};
+use usher_core::request::thread::{Context, Conversation, OpenQuestion, Utterance, steers};
+use usher_core::request::{Brief, How, Message, Person};
 
 use super::invoke::Occasion;
 use super::outbox::Address;
@@ -263,7 +264,7 @@ impl Door {
             && let Some(conversation) = Conversation::of(&case.scene.address.origin.place, &brief.requester)
         {
             let mut checkpoint = brief.context.checkpoint.clone();
-            checkpoint.remember(command, input);
+            checkpoint.remember(command.targets(input));
             if !checkpoint.targets().is_empty() {
                 batch.checkpoint(&conversation, &brief.requester, &checkpoint);
             }

@@ -1,12 +1,12 @@
 //! Steps an operation until it has a decision, or needs an effect of another function.
 
 use tracing::Instrument;
-use usher_core::decision::{Decision, Refusal};
+use usher_core::catalogue::Refusal;
+use usher_core::decide::{Decision, Effect, Event, Operation, Step};
+use usher_core::log::{Act, Ending, Entry, Outcome};
 use usher_core::model::{Caller, Heard, Trouble};
-use usher_core::operation::{Brief, Effect, Event, Operation, Step};
-use usher_core::record::{Act, Ending, Entry, Outcome};
-use usher_core::request::Message;
-use usher_core::thread::{Author, Context, Conversation, Turn};
+use usher_core::request::thread::{Author, Context, Conversation, Turn};
+use usher_core::request::{Brief, Message};
 
 use super::outbox::Outbox;
 use super::{Door, Result, Shift};

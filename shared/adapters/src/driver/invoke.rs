@@ -1,17 +1,18 @@
 //! Spends a permit. No effect starts before its audit entry is durable.
 
 use serde_json::Value;
-use usher_core::call::{Callback, Circumstances};
-use usher_core::catalogue::{Bind, Class, Command};
-use usher_core::decision::{How, Refusal};
-use usher_core::ids::{RoleName, RunId};
-use usher_core::outcome::{Deed, Permit, Ruling, rule};
-use usher_core::record::{Act, Entry, Outcome};
+use usher_core::catalogue::call::{Callback, Circumstances};
+use usher_core::catalogue::{Bind, Class, Command, Deed, Refusal};
+use usher_core::common::ids::{RoleName, RunId};
+use usher_core::execute::{Permit, Ruling, rule};
+use usher_core::log::{Act, Entry, Outcome};
+use usher_core::request::How;
 
-use usher_core::reply::{self, decisions, results};
+use usher_core::common::text::bare;
+use usher_core::log::run::{Reporter, Run, RunEnd, RunState};
+use usher_core::reply;
+use usher_core::reply::{decisions, results};
 use usher_core::request::{Entrance, Person};
-use usher_core::run::{Reporter, Run, RunEnd, RunState};
-use usher_core::text::bare;
 
 use super::settle::{Finale, Reach, Scene};
 use super::{Door, Result, Shift};
@@ -39,7 +40,7 @@ impl Door {
         after: &mut Batch,
     ) -> Result<Finale> {
         let (lease, deed) = (scene.lease, permit.deed().clone());
-        let act = Act::by(&occasion.requester.id, &self.config).under(&permit);
+        let act = permit.attribute(Act::by(&occasion.requester.id, &self.config));
         let (run, callback) = self.run_for(&deed, &act, scene).unzip();
 
         let mut before = self.starting(lease, &act, occasion.spends);
@@ -179,7 +180,7 @@ impl Door {
                     ));
                 }
             };
-        self.record(lease, [Entry::Started(Act::by(&person.id, &self.config).under(&permit))]).await?;
+        self.record(lease, [Entry::Started(permit.attribute(Act::by(&person.id, &self.config)))]).await?;
         let on = Circumstances { request: &arrival.id, requester: &person, approver: None, run: None };
         Ok(match redacted(backend::invoke(&self.services, permit, &on, self.time_left(shift)).await) {
             Ok(Done::Whole(Value::Null)) => Ok(String::new()),

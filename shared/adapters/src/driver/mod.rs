@@ -22,10 +22,10 @@ use futures::future::BoxFuture;
 use jiff::Timestamp;
 use tracing::Instrument;
 use url::Url;
+use usher_core::common::ids::RoleName;
+use usher_core::common::limits::MAX_JOB_AGE;
 use usher_core::config::Config;
-use usher_core::ids::RoleName;
-use usher_core::limits::MAX_JOB_AGE;
-use usher_core::record::Entry;
+use usher_core::log::Entry;
 use usher_core::request::{Person, Place, Sender, Standing};
 
 use crate::chat::{ChatError, Chats, Freshness};

@@ -1,8 +1,8 @@
 //! A step's recorded result. Whoever finds one sends it on, and repeats none of the work.
 
 use serde::{Deserialize, Serialize};
-use usher_core::ids::{PersonId, RequestId, RunId};
-use usher_core::record::Entry;
+use usher_core::common::ids::{PersonId, RequestId, RunId};
+use usher_core::log::Entry;
 use usher_core::request::Origin;
 
 use super::{Door, Result, Shift};

@@ -1,18 +1,16 @@
 //! A run after its start: steers, reports, silence and its end.
 
 use jiff::Timestamp;
-use usher_core::decision::Refusal;
-use usher_core::ids::{MessageId, RoleName, RunId};
-use usher_core::limits::MAX_TURN_CHARS;
-use usher_core::operation::Brief;
-use usher_core::outcome::Deed;
-use usher_core::record::{Act, Outcome};
-use usher_core::redact::redact;
+use usher_core::catalogue::{Deed, Refusal};
+use usher_core::common::ids::{MessageId, RoleName, RunId};
+use usher_core::common::limits::MAX_TURN_CHARS;
+use usher_core::common::redact::redact;
+use usher_core::common::text::clip;
+use usher_core::log::run::{Report, Run, RunEnd, RunState};
+use usher_core::log::{Act, Outcome};
 use usher_core::reply::runs;
-use usher_core::request::Origin;
-use usher_core::run::{Report, Run, RunEnd, RunState};
-use usher_core::text::clip;
-use usher_core::thread::Owner;
+use usher_core::request::thread::Owner;
+use usher_core::request::{Brief, Origin};
 
 use super::outbox::Address;
 use super::settle::{Cue, Finale, Reach, Scene};

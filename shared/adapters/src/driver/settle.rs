@@ -2,14 +2,15 @@
 
 use jiff::Timestamp;
 use serde_json::Value;
-use usher_core::digest::short_digest;
-use usher_core::ids::RunId;
-use usher_core::limits::MAX_RECORDED_CHARS;
-use usher_core::record::{Act, Ending, Entry, Outcome};
-use usher_core::redact::redact;
-use usher_core::reply::{self, Reply};
-use usher_core::text::clip;
-use usher_core::thread::{Author, Conversation, OpenQuestion, Turn};
+use usher_core::common::digest::short_digest;
+use usher_core::common::ids::RunId;
+use usher_core::common::limits::MAX_RECORDED_CHARS;
+use usher_core::common::redact::redact;
+use usher_core::common::text::clip;
+use usher_core::log::{Act, Ending, Entry, Outcome};
+use usher_core::reply;
+use usher_core::reply::Reply;
+use usher_core::request::thread::{Author, Conversation, OpenQuestion, Turn};
 
 use super::outbox::{Address, Mail, Outbox};
 use super::{Door, Result, Shift};

@@ -8,11 +8,11 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use usher_core::ids::RequestId;
-use usher_core::limits::MAX_MESSAGE_CHARS;
-use usher_core::record::Outcome;
+use usher_core::common::ids::RequestId;
+use usher_core::common::limits::MAX_MESSAGE_CHARS;
+use usher_core::common::text::tidy;
+use usher_core::log::Outcome;
 use usher_core::request::{Entrance, Surface};
-use usher_core::text::tidy;
 
 use super::problem::{PathId, within_message_limit};
 use super::typed::{Caller, LONGEST_WAIT};

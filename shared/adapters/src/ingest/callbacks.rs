@@ -5,9 +5,9 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use schemars::JsonSchema;
 use serde::Serialize;
-use usher_core::ids::RunId;
-use usher_core::limits::THREAD_MEMORY;
-use usher_core::run::{Report, Reporter, RunState};
+use usher_core::common::ids::RunId;
+use usher_core::common::limits::THREAD_MEMORY;
+use usher_core::log::run::{Report, Reporter, RunState};
 
 use super::problem::{MAX_ID_BYTES, PathId, within_message_limit};
 use super::{Gateway, Problem, RawBody, bearer};

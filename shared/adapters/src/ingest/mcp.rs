@@ -14,14 +14,13 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
-use usher_core::catalogue::{Class, Command};
+use usher_core::catalogue::{Class, Command, line};
+use usher_core::common::ids::PersonId;
+use usher_core::common::limits::MAX_BODY_BYTES;
+use usher_core::common::text::clip;
 use usher_core::config::Config;
-use usher_core::ids::PersonId;
-use usher_core::limits::MAX_BODY_BYTES;
-use usher_core::line;
-use usher_core::record::Tone;
+use usher_core::log::Tone;
 use usher_core::request::{Entrance, Person, Place, Standing, Surface};
-use usher_core::text::clip;
 
 use super::typed::{Caller, LONGEST_WAIT};
 use super::{Gateway, Problem, Typed};

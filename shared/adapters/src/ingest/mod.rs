@@ -14,8 +14,8 @@ use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::routing::{get, post};
+use usher_core::common::limits::MAX_BODY_BYTES;
 use usher_core::config::Config;
-use usher_core::limits::MAX_BODY_BYTES;
 
 pub use api::{Line, Pending, Sentence};
 pub use problem::{Problem, RawBody};

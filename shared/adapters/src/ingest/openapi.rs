@@ -4,7 +4,7 @@ use axum::Json;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
-use usher_core::run::Report;
+use usher_core::log::run::Report;
 
 use super::api::{Line, MAX_KEY_BYTES, Pending, Sentence};
 use super::callbacks::Taken;

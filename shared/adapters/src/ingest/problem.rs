@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use usher_core::limits::{MAX_BODY_BYTES, MAX_MESSAGE_CHARS};
-use usher_core::text::clip;
+use usher_core::common::limits::{MAX_BODY_BYTES, MAX_MESSAGE_CHARS};
+use usher_core::common::text::clip;
 
 use crate::services::SecretError;
 use crate::store::{Answer, StoreError};

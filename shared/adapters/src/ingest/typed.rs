@@ -7,8 +7,8 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use secrecy::ExposeSecret;
 use subtle::ConstantTimeEq;
-use usher_core::digest::{digest, short_digest};
-use usher_core::ids::{ClientName, PersonId, RequestId};
+use usher_core::common::digest::{digest, short_digest};
+use usher_core::common::ids::{ClientName, PersonId, RequestId};
 use usher_core::request::{Entrance, Handle, Message, Origin, Place, Surface};
 
 use super::{Gateway, Problem};

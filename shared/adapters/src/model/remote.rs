@@ -6,10 +6,10 @@ use async_trait::async_trait;
 use reqwest::{RequestBuilder, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
+use usher_core::common::redact::{MARK, redact};
+use usher_core::common::text::clip;
 use usher_core::config::ModelConfig;
 use usher_core::model::{Answer, Format, Prompt, Trouble, Usage};
-use usher_core::redact::{MARK, redact};
-use usher_core::text::clip;
 
 use super::{Model, key_name};
 use crate::services::{Services, cause_of, read_body};

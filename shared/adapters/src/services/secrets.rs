@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use aws_sdk_ssm::error::DisplayErrorContext;
 use secrecy::SecretString;
-use usher_core::click::{ClickKeys, KeyError};
+use usher_core::execute::{ClickKeys, KeyError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SecretError {

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::IntoEnumIterator;
 use usher_core::catalogue::Input;
-use usher_core::digest::digest;
-use usher_core::ids::{PersonId, RequestId, RunId};
-use usher_core::limits::CLAIM_MEMORY;
-use usher_core::record::Outcome;
+use usher_core::common::digest::digest;
+use usher_core::common::ids::{PersonId, RequestId, RunId};
+use usher_core::common::limits::CLAIM_MEMORY;
+use usher_core::log::Outcome;
 use usher_core::request::Handle;
 
 use super::item::{BODY, Item, Key, text};

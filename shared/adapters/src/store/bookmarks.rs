@@ -1,7 +1,7 @@
 //! Where a replay stopped, and what it found. These are the only items that replay writes.
 
 use serde::{Deserialize, Serialize};
-use usher_core::limits::THREAD_MEMORY;
+use usher_core::common::limits::THREAD_MEMORY;
 
 use super::item::{BODY, Item, Key, json, text};
 use super::{Store, StoreError};

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use usher_core::catalogue::Class;
-use usher_core::ids::RequestId;
-use usher_core::limits::CLAIM_MEMORY;
-use usher_core::record::Act;
+use usher_core::common::ids::RequestId;
+use usher_core::common::limits::CLAIM_MEMORY;
+use usher_core::log::Act;
 
 use super::item::{Key, json, millis, number, text};
 use super::write::{Change, Terms};

@@ -7,7 +7,7 @@ use aws_sdk_dynamodb::types::{AttributeValue, KeysAndAttributes};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use usher_core::limits::{CLAIM_MEMORY, FORMAT_VERSION};
+use usher_core::common::limits::{CLAIM_MEMORY, FORMAT_VERSION};
 
 use super::schema::{EXPIRES, PARTITION, SORT};
 use super::{Store, StoreError};

@@ -5,8 +5,8 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use usher_core::catalogue::Class;
-use usher_core::ids::{PersonId, RequestId};
-use usher_core::record::{Entry, Outcome, Record, Story};
+use usher_core::common::ids::{PersonId, RequestId};
+use usher_core::log::{Entry, Outcome, Record, Story};
 
 use super::item::{BODY, Item, Key, json, text};
 use super::schema::{TIMELINE, TIMELINE_PARTITION, TIMELINE_SORT};

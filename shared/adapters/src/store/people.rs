@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use usher_core::ids::{PersonId, RequestId};
-use usher_core::limits::THREAD_MEMORY;
+use usher_core::common::ids::{PersonId, RequestId};
+use usher_core::common::limits::THREAD_MEMORY;
 
 use super::item::{BODY, Item, Key, text};
 use super::write::{Change, Terms};

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
-use usher_core::digest::short_digest;
-use usher_core::ids::{MessageId, RunId};
-use usher_core::limits::THREAD_MEMORY;
-use usher_core::run::{Report, Run, RunEnd, RunState};
-use usher_core::thread::{Conversation, Owner};
+use usher_core::common::digest::short_digest;
+use usher_core::common::ids::{MessageId, RunId};
+use usher_core::common::limits::THREAD_MEMORY;
+use usher_core::log::run::{Report, Run, RunEnd, RunState};
+use usher_core::request::thread::{Conversation, Owner};
 
 use super::item::{BODY, Item, Key, json, millis, number, text};
 use super::schema::SORT;

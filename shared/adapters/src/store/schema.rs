@@ -86,7 +86,7 @@ impl Store {
 
     /// Reads one item from each table, to see that both are there and may be read.
     pub async fn probe(&self) -> Result<(), StoreError> {
-        self.story(&usher_core::ids::RequestId::new("probe")).await?;
+        self.story(&usher_core::common::ids::RequestId::new("probe")).await?;
         self.get(super::item::Key::of("probe", "probe")).await.map(drop)
     }
 }

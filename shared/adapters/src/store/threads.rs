@@ -2,10 +2,10 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use usher_core::ids::{PersonId, RequestId};
-use usher_core::limits::MAX_TURNS;
+use usher_core::common::ids::{PersonId, RequestId};
+use usher_core::common::limits::MAX_TURNS;
 use usher_core::request::Place;
-use usher_core::thread::{Checkpoint, Context, Conversation, Setting, SettingScope, Settings, Turn};
+use usher_core::request::thread::{Checkpoint, Context, Conversation, Setting, SettingScope, Settings, Turn};
 
 use super::item::{BODY, Item, Key, json, text};
 use super::runs::owner_key;
@@ -48,7 +48,7 @@ fn settings_keys(place: &Place, person: &PersonId) -> (Vec<SettingScope>, Vec<Ke
 fn settings_of(item: Option<&Item>) -> Settings {
     let value = |setting: Setting| item?.text(&setting.to_string());
     Settings {
-        agent: value(Setting::Agent).map(usher_core::ids::AgentName::new),
+        agent: value(Setting::Agent).map(usher_core::common::ids::AgentName::new),
         intake: value(Setting::Intake).and_then(|mode| mode.parse().ok()),
     }
 }

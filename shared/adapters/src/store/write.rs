@@ -6,7 +6,7 @@ use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
 use aws_sdk_dynamodb::types::{AttributeValue, Delete, Put, ReturnValue, TransactWriteItem, Update};
 use backon::{ExponentialBuilder, Retryable};
 use jiff::Timestamp;
-use usher_core::limits::FORMAT_VERSION;
+use usher_core::common::limits::FORMAT_VERSION;
 
 use super::item::{Attributes, Item, Key, VERSION, number};
 use super::schema::EXPIRES;
@@ -116,7 +116,7 @@ pub struct Batch {
     pub(super) store: Store,
     writes: Vec<(TransactWriteItem, Option<Guard>)>,
     /// The log's entries among them, for the metrics.
-    pub(crate) entries: Vec<usher_core::record::Entry>,
+    pub(crate) entries: Vec<usher_core::log::Entry>,
     pub(super) answers: bool,
     pub(super) precedes_change: bool,
 }

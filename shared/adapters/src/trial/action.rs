@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use usher_core::catalogue::{Bind, Input};
-use usher_core::ids::CommandName;
-use usher_core::record::Verdict;
+use usher_core::common::ids::CommandName;
+use usher_core::log::Verdict;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

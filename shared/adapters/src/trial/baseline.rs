@@ -1,13 +1,12 @@
 //! Plain tool calling, to measure the door against: one call of the model, and no guards.
 
 use usher_core::catalogue::{Command, Input};
-use usher_core::limits::MAX_TURN_CHARS;
-use usher_core::model::{Answer, Caller, Example, Format, Prompt, Tool};
-use usher_core::operation::Brief;
-use usher_core::record::Attempt;
-use usher_core::seam::Fault;
-use usher_core::text::{clip, join};
-use usher_core::thread::Author;
+use usher_core::common::limits::MAX_TURN_CHARS;
+use usher_core::common::text::{clip, join};
+use usher_core::log::Attempt;
+use usher_core::model::{Answer, Caller, Example, Fault, Format, Prompt, Tool};
+use usher_core::request::Brief;
+use usher_core::request::thread::Author;
 
 use super::{Action, Bench, Tried};
 

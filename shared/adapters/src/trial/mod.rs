@@ -15,13 +15,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use usher_core::catalogue::Bind;
+use usher_core::catalogue::{Bind, Deed};
 use usher_core::config::Config;
-use usher_core::decision::Decision;
+use usher_core::decide::{Decision, Effect, Event, Operation};
+use usher_core::execute::{Ruling, rule};
+use usher_core::log::{Attempt, Decided, Entry, Lookup, Verdict};
 use usher_core::model::{Answer, Caller, Heard, Trouble};
-use usher_core::operation::{Brief, Effect, Event, Operation};
-use usher_core::outcome::{Deed, Ruling, rule};
-use usher_core::record::{Attempt, Decided, Entry, Lookup, Verdict};
+use usher_core::request::Brief;
 
 pub use action::{Action, same_value};
 pub use cost::{Cost, Prefixes};

@@ -1,11 +1,9 @@
 //! A recorded request, and how a second decision on it compares with the first.
 
 use serde::{Deserialize, Serialize};
-use usher_core::click::Verb;
-use usher_core::model::Caller;
-use usher_core::operation::Brief;
-use usher_core::record::{Decided, Story};
-use usher_core::seam::Fault;
+use usher_core::log::{Decided, Story};
+use usher_core::model::{Caller, Fault};
+use usher_core::request::{Brief, Verb};
 
 use super::action::same_fields;
 

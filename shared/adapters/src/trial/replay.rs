@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use futures::{Stream, TryStreamExt, stream};
 use jiff::Timestamp;
-use usher_core::limits::MAX_TURN_CHARS;
-use usher_core::record::Story;
-use usher_core::text::clip;
+use usher_core::common::limits::MAX_TURN_CHARS;
+use usher_core::common::text::clip;
+use usher_core::log::Story;
 
 use super::{Bench, Change, Cost, Recorded, Stop, Summary, Until};
 use crate::store::{Bookmark, Filter, Order, Store, StoreError};

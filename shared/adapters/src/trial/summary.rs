@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use usher_core::ids::{Fingerprint, RequestId};
+use usher_core::common::ids::{Fingerprint, RequestId};
+use usher_core::log::Decided;
 use usher_core::model::Trouble;
-use usher_core::record::Decided;
 
 use super::{Cost, Finding};
 

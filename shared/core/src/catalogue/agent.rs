@@ -6,7 +6,7 @@ use serde::Serialize;
 use url::Url;
 
 use super::Stakes;
-use crate::ids::{AgentName, Fingerprint, SecretName};
+use crate::common::ids::{AgentName, Fingerprint, SecretName};
 
 #[derive(Debug, Serialize)]
 pub struct Agent {

@@ -9,12 +9,12 @@ use serde_json::{Map, Value};
 use strum::Display;
 
 use super::{Builtin, Param, Stakes, tool_name};
-use crate::config::{Backend, Header};
-use crate::digest::short_digest;
-use crate::ids::{BackendName, ClientName, CommandName, Fingerprint};
-use crate::redact::holds_secret;
-use crate::template::Template;
-use crate::text::{bare, clip, first_invisible};
+use crate::catalogue::template::Template;
+use crate::catalogue::{Backend, Header};
+use crate::common::digest::short_digest;
+use crate::common::ids::{BackendName, ClientName, CommandName, Fingerprint};
+use crate::common::redact::holds_secret;
+use crate::common::text::{bare, clip, first_invisible};
 
 pub type Input = Map<String, Value>;
 
@@ -80,7 +80,7 @@ pub enum Method {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LongJob {
-    #[serde(deserialize_with = "crate::config::duration")]
+    #[serde(deserialize_with = "crate::common::duration::duration")]
     pub timeout: Duration,
     pub client: Option<ClientName>,
 }
@@ -129,6 +129,16 @@ impl Command {
             Target::Backend { call, .. } => Some(call),
             Target::Door(_) => None,
         }
+    }
+
+    /// The things that this input names, as parameter and value, for a later "it" to refer to.
+    pub fn targets(&self, input: &Input) -> impl Iterator<Item = (String, String)> {
+        let named =
+            self.params.iter().filter(|param| param.positional && param.stated && self.builtin().is_none());
+        named.filter_map(|param| {
+            let value = input.get(&param.name).filter(|value| param.default() != Some(value))?;
+            Some((param.name.clone(), value.as_str()?.to_owned()))
+        })
     }
 
     /// Covers the definition and its backend.

@@ -1,24 +1,36 @@
 //! Commands and agents. Class, tool, grammar and help all derive from one definition.
 
 mod agent;
+mod backend;
 mod builtin;
+pub mod call;
 mod command;
+pub mod encoding;
+pub mod line;
 mod param;
+pub mod policy;
+mod refusal;
 mod search;
 mod stakes;
+mod task;
+pub mod template;
+pub mod tools;
 
 use std::sync::OnceLock;
 
 use indexmap::IndexMap;
 
 pub use agent::{Agent, AgentKind, Endpoint};
+pub use backend::{Backend, BackendKind, Header, Remote};
 pub use builtin::Builtin;
 pub(crate) use builtin::DEFINITIONS as BUILTIN_DEFINITIONS;
 pub use command::{Bind, Call, Command, Input, InputError, LongJob, Method, Target};
 pub use param::{Location, Param, ValueKind};
+pub use refusal::Refusal;
 pub use stakes::{Action, Approval, Class, Condition, Effect, Stakes};
+pub use task::Deed;
 
-use crate::ids::{AgentName, CommandName};
+use crate::common::ids::{AgentName, CommandName};
 
 #[derive(Default)]
 pub struct Catalogue {

@@ -7,8 +7,8 @@ use bm25::{DefaultTokenizer, Embedder, EmbedderBuilder, Scorer, Tokenizer};
 use indexmap::IndexMap;
 
 use super::{Catalogue, Command};
-use crate::limits::{SHORTLIST, WHOLE_MENU};
-use crate::text::join;
+use crate::common::limits::{SHORTLIST, WHOLE_MENU};
+use crate::common::text::join;
 
 /// What a shortlist may weigh. Accuracy falls with a prompt's length, whatever fills it.
 const SHORTLIST_BYTES: usize = 10_000;

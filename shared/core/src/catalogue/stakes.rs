@@ -8,9 +8,9 @@ use serde_json::Value;
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
 use super::Input;
-use crate::ids::RoleName;
-use crate::template::{Scope, Template};
-use crate::text::{bare, join};
+use crate::catalogue::template::{Scope, Template};
+use crate::common::ids::RoleName;
+use crate::common::text::{bare, join};
 
 #[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -118,7 +118,7 @@ pub struct Approval {
     #[serde(default)]
     pub when: Condition,
     pub by: Vec<RoleName>,
-    #[serde(default, deserialize_with = "crate::config::optional_duration")]
+    #[serde(default, deserialize_with = "crate::common::duration::optional_duration")]
     pub ttl: Option<Duration>,
 }
 

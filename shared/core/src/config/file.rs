@@ -7,12 +7,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use url::Url;
 
-use super::{
-    AuditConfig, Client, DiscordConfig, DoorConfig, Header, ModelConfig, SlackConfig, optional_duration,
-};
-use crate::catalogue::{Approval, Call, Condition, Effect, LongJob};
-use crate::ids::{AgentName, BackendName, ClientName, RoleName, SecretName};
-use crate::template::Template;
+use super::{AuditConfig, Client, DiscordConfig, DoorConfig, ModelConfig, SlackConfig};
+use crate::catalogue::template::Template;
+use crate::catalogue::{Approval, Call, Condition, Effect, Header, LongJob};
+use crate::common::duration::optional_duration;
+use crate::common::ids::{AgentName, BackendName, ClientName, RoleName, SecretName};
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]

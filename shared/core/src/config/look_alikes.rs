@@ -7,7 +7,7 @@ use bm25::{DefaultTokenizer, Tokenizer};
 
 use super::Config;
 use super::problem::{At, Findings};
-use crate::ids::CommandName;
+use crate::common::ids::CommandName;
 
 /// Unlike the usual stop words, these leave `on` and `off`, `to` and `from`, and `not`.
 const FILLERS: &[&str] = &["a", "an", "the", "of", "for"];

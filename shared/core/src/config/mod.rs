@@ -10,20 +10,17 @@ mod tables;
 #[cfg(test)]
 mod tests;
 
-use std::time::Duration;
-
 use indexmap::IndexMap;
-use serde::{Deserialize, Deserializer, de::Error};
 
 pub use build::name_problem;
 pub use file::SCHEMA_KEYWORDS;
 pub use problem::{Problem, Severity};
 pub use tables::*;
 
-use crate::catalogue::{Agent, Catalogue};
-use crate::ids::{AgentName, BackendName, ClientName, Fingerprint};
-use crate::policy::Policy;
-use crate::thread::Settings;
+use crate::catalogue::policy::Policy;
+use crate::catalogue::{Agent, Backend, Catalogue};
+use crate::common::ids::{AgentName, BackendName, ClientName, Fingerprint};
+use crate::request::thread::Settings;
 
 pub struct Config {
     pub model: Option<ModelConfig>,
@@ -61,22 +58,4 @@ impl Config {
         let named = [&settings.agent, &self.door.default_agent].into_iter().flatten().find_map(reader);
         named.or_else(|| self.catalogue.readers().next())
     }
-}
-
-const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
-
-pub(crate) fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    let text = crate::text::bare(&serde_json::Value::deserialize(deserializer)?);
-    match humantime::parse_duration(&text) {
-        Ok(duration) if !duration.is_zero() && duration <= LONGEST => Ok(duration),
-        _ => Err(D::Error::custom(format!(
-            "`{text}` is not a duration above zero and within a century; write one such as \"30s\", \"10m\" or \"400d\""
-        ))),
-    }
-}
-
-pub(crate) fn optional_duration<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<Duration>, D::Error> {
-    duration(deserializer).map(Some)
 }

@@ -6,9 +6,9 @@ use super::look_alikes::warn_of_look_alikes;
 use super::problem::{At, Findings, suggest};
 use super::roles::all_stakes;
 use super::{Config, SCHEMA_KEYWORDS};
-use crate::call::{DOOR_VALUES, header_templates};
+use crate::catalogue::call::{DOOR_VALUES, header_templates};
+use crate::catalogue::template::Template;
 use crate::catalogue::{Command, Condition, Effect, Method, Param, Target, ValueKind};
-use crate::template::Template;
 
 pub fn review(config: &Config) -> Findings {
     let mut found = Findings::default();

@@ -5,9 +5,9 @@ use indexmap::IndexMap;
 use super::Config;
 use super::file::{GrantEntry, RoleTable};
 use super::problem::{At, Findings, suggest};
+use crate::catalogue::policy::{ANY, Grant, Policy, Role};
 use crate::catalogue::{Action, Approval, Condition, Stakes};
-use crate::ids::{ClientName, RoleName};
-use crate::policy::{ANY, Grant, Policy, Role};
+use crate::common::ids::{ClientName, RoleName};
 
 const PEOPLE: &[&str] = &["slack", "discord", "local", "client"];
 const GROUPS: &[&str] = &["slack-group", "discord-role"];

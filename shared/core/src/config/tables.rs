@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString};
+use serde::Deserialize;
+use strum::Display;
 use url::Url;
 
-use super::{duration, optional_duration};
-use crate::ids::{AgentName, SecretName, WorkspaceId};
-use crate::limits::{LEAST_SIDE_CALL_TIME, SENTENCES_PER_HOUR};
-use crate::template::Template;
+use crate::common::duration::{duration, optional_duration};
+use crate::common::ids::{AgentName, SecretName, WorkspaceId};
+use crate::common::limits::{LEAST_SIDE_CALL_TIME, SENTENCES_PER_HOUR};
+use crate::request::thread::IntakeMode;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -99,16 +98,6 @@ impl Default for DoorConfig {
     }
 }
 
-/// What becomes of a thread reply that does not mention the door.
-#[derive(Clone, Copy, Debug, Display, EnumString, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum IntakeMode {
-    Mention,
-    Classify,
-    Always,
-}
-
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AuditConfig {
@@ -120,50 +109,4 @@ pub struct AuditConfig {
 #[serde(deny_unknown_fields)]
 pub struct Client {
     pub token: SecretName,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Backend {
-    pub kind: BackendKind,
-    pub timeout: Duration,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub enum BackendKind {
-    Http(Remote),
-    Mcp(Remote),
-    Lambda { function: String },
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Remote {
-    pub url: Url,
-    /// `bearer` is here too, as an `Authorization` header.
-    pub headers: IndexMap<String, Header>,
-    /// Signs each call as a Standard Webhook.
-    pub signing_secret: Option<SecretName>,
-}
-
-impl Backend {
-    pub fn remote(&self) -> Option<&Remote> {
-        match &self.kind {
-            BackendKind::Http(remote) | BackendKind::Mcp(remote) => Some(remote),
-            BackendKind::Lambda { .. } => None,
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(
-    untagged,
-    deny_unknown_fields,
-    expecting = "expected a text, or { secret = \"NAME\", prefix = \"…\" }"
-)]
-pub enum Header {
-    Template(Template),
-    Secret {
-        secret: SecretName,
-        #[serde(default)]
-        prefix: String,
-    },
 }

@@ -4,14 +4,24 @@ use jiff::Timestamp;
 
 use super::decisions::{any_of, refusal};
 use super::{Buttons, Reply, Span, code, spans};
-use crate::catalogue::Class;
-use crate::click::{Rebuff, Terms, Token};
-use crate::ids::PersonId;
-use crate::limits::MAX_TURN_CHARS;
-use crate::outcome::Deed;
-use crate::policy::{ANY, Policy};
-use crate::request::Surface;
-use crate::text::clip;
+use crate::catalogue::policy::{ANY, Policy};
+use crate::catalogue::{Class, Deed, Refusal};
+use crate::common::ids::{PersonId, RoleName};
+use crate::common::limits::MAX_TURN_CHARS;
+use crate::common::text::clip;
+use crate::request::{Surface, Terms, Token};
+
+/// Why a click did nothing. None of these spends the offer.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Rebuff {
+    Forged,
+    Expired,
+    NotYours { requester: PersonId },
+    NotAnApprover { by: Vec<RoleName> },
+    OwnRequest { by: Vec<RoleName> },
+    Refused(Refusal),
+    Spent,
+}
 
 /// Enough to reach a team, and few enough to fit a message.
 const MAX_NOTIFIED: usize = 20;
@@ -79,7 +89,7 @@ pub fn rebuff(rebuff: &Rebuff) -> Reply {
             spans![format!("You cannot approve your own request: it needs someone else with {}.", any_of(by))]
         }
         Rebuff::Spent => spans!["This offer has already been handled."],
-        Rebuff::Refused(crate::decision::Refusal::Denied { name, denial }) if !denial.roles.is_empty() => {
+        Rebuff::Refused(Refusal::Denied { name, denial }) if !denial.roles.is_empty() => {
             spans![
                 "Nothing ran: the requester may no longer run ",
                 code(name),

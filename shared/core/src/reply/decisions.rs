@@ -1,18 +1,16 @@
 //! Decisions in which nothing is invoked.
 
 use super::{Buttons, Reply, Span, code, spans};
-use crate::catalogue::Command;
+use crate::catalogue::line::{Mistake, Slip, usage};
+use crate::catalogue::{Command, Deed, Refusal};
+use crate::common::ids::{AgentName, CommandName, RequestId, RoleName};
+use crate::common::limits::{MAX_JOB_AGE, MAX_MESSAGE_CHARS};
+use crate::common::text::join;
 use crate::config::Config;
-use crate::decision::{Question, Refusal};
-use crate::ids::{AgentName, CommandName, RequestId, RoleName};
-use crate::limits::{MAX_JOB_AGE, MAX_MESSAGE_CHARS};
-use crate::line::{Mistake, Slip, usage};
+use crate::decide::Question;
 use crate::model::Trouble;
-use crate::operation::Brief;
-use crate::outcome::Deed;
-use crate::request::Place;
-use crate::text::join;
-use crate::thread::Settings;
+use crate::request::thread::Settings;
+use crate::request::{Brief, Place};
 
 const NEAREST: usize = 3;
 
@@ -40,10 +38,10 @@ pub fn words(agent: &AgentName, text: &str) -> Reply {
 pub fn hand_back(deed: &Deed) -> Reply {
     let line = match deed {
         Deed::Command { .. } => deed.line(),
-        Deed::Agent { words, .. } if crate::line::agent_pick(words).is_some_and(|(_, opens)| opens) => {
+        Deed::Agent { words, .. } if crate::request::agent_pick(words).is_some_and(|(_, opens)| opens) => {
             words.clone()
         }
-        Deed::Agent { words, .. } => crate::line::from_arguments(&[deed.name(), words.clone()]),
+        Deed::Agent { words, .. } => crate::catalogue::line::from_arguments(&[deed.name(), words.clone()]),
     };
     Reply::saying(spans!["To run this: ", code(line)])
 }

@@ -1,16 +1,15 @@
 //! The answers of the door's own commands: `help`, `config` and `why`.
 
 use super::{Reply, code, spans};
+use crate::catalogue::line::usage;
 use crate::catalogue::{Class, Command, Stakes};
+use crate::common::ids::RoleName;
+use crate::common::text::join;
 use crate::config::Config;
-use crate::decision::How;
-use crate::ids::RoleName;
-use crate::line::usage;
-use crate::model::Caller;
-use crate::record::{Attempt, DecisionKind, Story};
-use crate::seam::Fault;
-use crate::text::join;
-use crate::thread::{Setting, SettingScope, Settings};
+use crate::log::{Attempt, DecisionKind, Story};
+use crate::model::{Caller, Fault};
+use crate::request::How;
+use crate::request::thread::{Setting, SettingScope, Settings};
 
 const SEARCH_RESULTS: usize = 10;
 /// With more commands than this, `help` lists their groups.
@@ -161,7 +160,7 @@ pub fn why(story: &Story) -> Reply {
             },
             _ => told(attempt),
         });
-        if attempt.fault.is_none() && attempt.answer.contains(crate::callers::operator::LOOKUP_PREFIX) {
+        if attempt.fault.is_none() && attempt.answer.contains(crate::catalogue::tools::LOOKUP_PREFIX) {
             steps.extend(lookups.next().map(|lookup| {
                 format!("The lookup of {} {}.", lookup.command, if lookup.ok { "answered" } else { "failed" })
             }));
@@ -200,7 +199,7 @@ pub fn why(story: &Story) -> Reply {
         story.outcome.map(|outcome| format!("Outcome: {}{role}.", outcome.to_string().replace('_', " "))),
     );
     let numbered = steps.iter().zip(1..).map(|(step, number)| format!("{number}. {step}"));
-    Reply::saying(spans![format!("You said: {}", crate::text::clip(&story.text, 300))])
+    Reply::saying(spans![format!("You said: {}", crate::common::text::clip(&story.text, 300))])
         .text(spans![join(numbered, "\n")])
 }
 
@@ -216,6 +215,6 @@ fn told(attempt: &Attempt) -> String {
         (Some(Fault::Trouble(trouble)), _) => format!("{who} got no answer: the model provider {trouble}."),
         (Some(Fault::Violation(violation)), _) => format!("{who}'s answer was set aside: {violation}."),
         (None, Caller::Agent) => format!("{who} answered in words."),
-        (None, _) => format!("{who} answered {}", crate::text::clip(&attempt.answer, 200)),
+        (None, _) => format!("{who} answered {}", crate::common::text::clip(&attempt.answer, 200)),
     }
 }

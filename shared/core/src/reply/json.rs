@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::text::{bare, join};
+use crate::common::text::{bare, join};
 
 const MAX_COLUMNS: usize = 8;
 const MAX_CELL_CHARS: usize = 60;

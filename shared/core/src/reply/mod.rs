@@ -14,10 +14,10 @@ use serde::{Deserialize, Serialize};
 
 pub use json::readable;
 
-use crate::click::{Terms, Token};
-use crate::ids::{PersonId, RequestId};
-use crate::limits::{PREVIEW_CHARS, PREVIEW_LINES};
-use crate::text::{clip, join};
+use crate::common::ids::{PersonId, RequestId};
+use crate::common::limits::{PREVIEW_CHARS, PREVIEW_LINES};
+use crate::common::text::{clip, join};
+use crate::request::{Terms, Token};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::{Reply, code, readable, spans};
-use crate::limits::{MAX_BACKEND_BYTES, PREVIEW_LINES};
-use crate::record::Outcome;
-use crate::template::{Scope, Template};
+use crate::catalogue::template::{Scope, Template};
+use crate::common::limits::{MAX_BACKEND_BYTES, PREVIEW_LINES};
+use crate::log::Outcome;
 
 pub fn receipt(line: &str) -> Reply {
     Reply::default().note(spans!["routed: ", code(line)])

@@ -1,9 +1,9 @@
 //! Agents' runs and long jobs.
 
 use super::{Reply, code, spans};
-use crate::ids::RunId;
-use crate::run::{Run, RunEnd, RunState};
-use crate::text::join;
+use crate::common::ids::RunId;
+use crate::common::text::join;
+use crate::log::run::{Run, RunEnd, RunState};
 
 fn subject(run: &Run) -> &str {
     run.act.line.as_deref().unwrap_or_default()

@@ -11,7 +11,7 @@ use axum::body::Body;
 use axum::http::Request;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use usher_core::digest::{MacExt, hmac};
+use usher_core::common::digest::{MacExt, hmac};
 
 use super::Breaches;
 use crate::{Button, Platform, Said, Shown, Sight, Who};

@@ -17,10 +17,10 @@ use url::Url;
 use usher_adapters::backend::webhook;
 use usher_adapters::ingest::{Problem, RawBody, SIGNATURE_TOLERANCE};
 use usher_adapters::services::Http;
-use usher_core::ids::RunId;
-use usher_core::limits::MAX_MESSAGE_CHARS;
-use usher_core::run::{Report, ReportKind};
-use usher_core::text::{clip, join};
+use usher_core::common::ids::RunId;
+use usher_core::common::limits::MAX_MESSAGE_CHARS;
+use usher_core::common::text::{clip, join};
+use usher_core::log::run::{Report, ReportKind};
 
 use super::Shared;
 use super::service::Refusal;

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 use usher_adapters::ingest::Problem;
-use usher_core::text::join;
+use usher_core::common::text::join;
 
 pub struct Estate {
     pub services: IndexMap<String, Service>,

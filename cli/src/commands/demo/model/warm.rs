@@ -6,10 +6,10 @@ use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 use usher_adapters::driver::Door;
 use usher_core::config::Config;
+use usher_core::decide::{Event, Operation};
 use usher_core::model::{Answer, Heard, Prompt, ToolCall};
-use usher_core::operation::{Brief, Event, Operation};
-use usher_core::request::Entrance;
-use usher_core::thread::Context;
+use usher_core::request::thread::Context;
+use usher_core::request::{Brief, Entrance};
 
 use super::progress;
 use crate::commands::ask::local_person;

@@ -9,10 +9,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use tokio::sync::mpsc;
-use usher_core::click::Verb;
-use usher_core::ids::{ChannelId, PersonId};
+use usher_core::common::ids::{ChannelId, PersonId};
 use usher_core::reply::Buttons;
-use usher_core::request::{Entrance, Message, Place};
+use usher_core::request::{Entrance, Message, Place, Verb};
 
 use crate::commands::ask::local_person;
 use crate::local::chat::{Button, Content, HOME_CHANNEL, LocalChat, Post, PressError, new_thread};

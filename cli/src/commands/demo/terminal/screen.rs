@@ -5,10 +5,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use console::{Term, measure_text_width, style, truncate_str};
-use usher_core::click::Verb;
-use usher_core::ids::PersonId;
+use usher_core::common::ids::PersonId;
+use usher_core::common::text::join;
 use usher_core::reply::{Buttons, Part, Reply, Span, label};
-use usher_core::text::join;
+use usher_core::request::Verb;
 
 use super::keyboard::Keyboard;
 use crate::local::chat::{Button, Content, Post};

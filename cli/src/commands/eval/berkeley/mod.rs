@@ -9,12 +9,12 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use usher_core::catalogue::policy::Policy;
 use usher_core::catalogue::tool_key;
+use usher_core::common::ids::CommandName;
+use usher_core::common::limits::MAX_TOOL_NAME;
+use usher_core::common::text::join;
 use usher_core::config::{Config, name_problem};
-use usher_core::ids::CommandName;
-use usher_core::limits::MAX_TOOL_NAME;
-use usher_core::policy::Policy;
-use usher_core::text::join;
 
 pub use truth::Truth;
 

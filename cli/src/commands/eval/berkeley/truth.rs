@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use usher_adapters::trial::{Action, same_value};
 use usher_core::catalogue::Catalogue;
-use usher_core::ids::CommandName;
+use usher_core::common::ids::CommandName;
 
 pub struct Truth {
     pub command: CommandName,

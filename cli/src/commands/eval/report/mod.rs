@@ -9,8 +9,8 @@ use console::{Alignment, measure_text_width, pad_str};
 use jiff::Timestamp;
 use serde::Serialize;
 use usher_adapters::trial::Cost;
-use usher_core::ids::Fingerprint;
-use usher_core::text::join;
+use usher_core::common::ids::Fingerprint;
+use usher_core::common::text::join;
 
 pub use share::Share;
 

@@ -3,8 +3,8 @@
 use anyhow::{Result, bail};
 use serde_json::Value;
 use usher_core::catalogue::Method;
-use usher_core::encoding::Encoding;
-use usher_core::text::join;
+use usher_core::catalogue::encoding::Encoding;
+use usher_core::common::text::join;
 
 use super::parameters::{as_scalar, mark_list};
 use crate::commands::import::field::{Field, Place, properties, text};

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
-use usher_core::text::{bare, clip};
+use usher_core::common::text::{bare, clip};
 
 use super::lenient::Lenient;
 

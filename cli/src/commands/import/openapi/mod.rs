@@ -12,8 +12,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::Value;
+use usher_core::common::ids::BackendName;
 use usher_core::config::Config;
-use usher_core::ids::BackendName;
 
 use super::listing::{Filter, Listing};
 use super::names::{Names, slug};

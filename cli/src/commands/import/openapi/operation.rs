@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
 use usher_core::catalogue::Method;
-use usher_core::text::join;
+use usher_core::common::text::join;
 
 use super::{body, parameters};
 use crate::commands::import::draft::{Draft, Harm, MAX_DESCRIPTION_CHARS, Route};

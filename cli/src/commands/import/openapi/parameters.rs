@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use indexmap::IndexMap;
 use serde_json::Value;
 use usher_core::catalogue::ValueKind;
-use usher_core::redact::is_named_as_a_secret;
+use usher_core::common::redact::is_named_as_a_secret;
 
 use super::operation::Operation;
 use super::path;

@@ -7,10 +7,10 @@ use reqwest::{Method, RequestBuilder, StatusCode, header};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use url::Url;
+use usher_core::common::text::clip;
 use usher_core::config::DiscordConfig;
 use usher_core::reply::File;
 use usher_core::request::Handle;
-use usher_core::text::clip;
 
 use super::BOT_TOKEN;
 use crate::chat::ChatError;

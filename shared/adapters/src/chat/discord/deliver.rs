@@ -5,9 +5,10 @@
 
 use reqwest::{Method, StatusCode};
 use serde_json::Value;
-use usher_core::digest::short_digest;
-use usher_core::ids::MessageId;
-use usher_core::reply::{self, Part, Reply};
+use usher_core::common::digest::short_digest;
+use usher_core::common::ids::MessageId;
+use usher_core::reply;
+use usher_core::reply::{Part, Reply};
 use usher_core::request::{Handle, Origin};
 
 use super::api::{Api, Failure};

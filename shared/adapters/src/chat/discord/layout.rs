@@ -1,9 +1,9 @@
 //! A reply as a Discord message, within its limits, and an offer read back from one.
 
 use serde_json::{Value, json};
-use usher_core::ids::PersonId;
+use usher_core::common::ids::PersonId;
+use usher_core::common::text::{clip, join};
 use usher_core::reply::{Buttons, File, Part, Reply, Span, label};
-use usher_core::text::{clip, join};
 
 use super::REALM;
 use super::api::Payload;

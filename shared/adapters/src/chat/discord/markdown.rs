@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+use usher_core::common::text::join;
 use usher_core::reply::{Part, Span};
-use usher_core::text::join;
 
 use super::{GROUP_PREFIX, REALM};
 

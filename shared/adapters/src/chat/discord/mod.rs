@@ -10,8 +10,8 @@ mod people;
 use async_trait::async_trait;
 use reqwest::Method;
 use serde_json::{Value, json};
+use usher_core::common::ids::MessageId;
 use usher_core::config::DiscordConfig;
-use usher_core::ids::MessageId;
 use usher_core::request::{Origin, Person, Place, Sender};
 
 pub use inbound::receive;

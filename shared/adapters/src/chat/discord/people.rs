@@ -2,7 +2,7 @@
 
 use reqwest::Method;
 use serde::Deserialize;
-use usher_core::ids::{GroupId, PersonId, WorkspaceId};
+use usher_core::common::ids::{GroupId, PersonId, WorkspaceId};
 use usher_core::request::{Person, Sender, Standing};
 
 use super::GROUP_PREFIX;

@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use usher_core::click::{Terms, Token};
-use usher_core::ids::{PersonId, RequestId, ThreadId};
+use usher_core::common::ids::{PersonId, RequestId, ThreadId};
 use usher_core::reply::{Buttons, Part, Reply, Span, label};
-use usher_core::request::Place;
+use usher_core::request::{Place, Terms, Token};
 
 use super::markup::escape;
 use super::{GROUP_PREFIX, REALM};

@@ -1,8 +1,9 @@
 //! Gets a reply to its audience by the first way that Slack accepts.
 
 use serde_json::{Value, json};
-use usher_core::ids::MessageId;
-use usher_core::reply::{self, File, Reply};
+use usher_core::common::ids::MessageId;
+use usher_core::reply;
+use usher_core::reply::{File, Reply};
 use usher_core::request::Origin;
 
 use super::{Api, blocks};

@@ -8,10 +8,11 @@ use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use usher_core::click::{Click, Terms, Token, Verb};
-use usher_core::digest::{MacExt, hmac};
-use usher_core::ids::{ChannelId, MessageId, PersonId, RequestId, ThreadId, WorkspaceId};
-use usher_core::request::{Entrance, Handle, Message, Origin, Place, Sender, Surface};
+use usher_core::common::digest::{MacExt, hmac};
+use usher_core::common::ids::{ChannelId, MessageId, PersonId, RequestId, ThreadId, WorkspaceId};
+use usher_core::request::{
+    Click, Entrance, Handle, Message, Origin, Place, Sender, Surface, Terms, Token, Verb,
+};
 
 use super::blocks::{CANCEL, CHOICE, Meaning, Pressed, RUN};
 use super::{REALM, SIGNING_SECRET, plain_text};

@@ -9,9 +9,9 @@ mod people;
 
 use async_trait::async_trait;
 use serde_json::json;
+use usher_core::catalogue::policy::Policy;
+use usher_core::common::ids::MessageId;
 use usher_core::config::SlackConfig;
-use usher_core::ids::MessageId;
-use usher_core::policy::Policy;
 use usher_core::request::{Origin, Person, Place, Sender};
 
 pub use api::Api;

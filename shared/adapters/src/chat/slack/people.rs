@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::Timestamp;
 use serde_json::Value;
-use usher_core::ids::{GroupId, WorkspaceId};
+use usher_core::common::ids::{GroupId, WorkspaceId};
 use usher_core::request::{Person, Sender, Standing};
 
 use super::{Api, GROUP_PREFIX};

@@ -4,10 +4,10 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::{check_secret_name, check_url, forbid, require};
+use crate::catalogue::{Backend, BackendKind, Header, Remote};
+use crate::common::ids::BackendName;
 use crate::config::file::{BackendKindName, BackendTable};
 use crate::config::problem::{At, Findings};
-use crate::config::{Backend, BackendKind, Header, Remote};
-use crate::ids::BackendName;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
 

@@ -4,14 +4,13 @@ use super::backend::{Backends, check_headers};
 use super::param::param;
 use super::stakes::{Declared, stakes};
 use super::{forbid, require};
-use crate::callers::{RESERVED_TOOLS, operator::LOOKUP_PREFIX};
-use crate::catalogue::{Action, Call, Command, Effect, Target, tool_key};
+use crate::catalogue::line::{MAX_NAME_WORDS, flag_key};
+use crate::catalogue::tools::{self, LOOKUP_PREFIX};
+use crate::catalogue::{Action, Backend, BackendKind, Call, Command, Effect, Target, tool_key};
+use crate::common::ids::CommandName;
+use crate::common::limits::MAX_TOOL_NAME;
 use crate::config::file::CommandTable;
 use crate::config::problem::{At, Findings, suggest};
-use crate::config::{Backend, BackendKind};
-use crate::ids::CommandName;
-use crate::limits::MAX_TOOL_NAME;
-use crate::line::{MAX_NAME_WORDS, flag_key};
 
 type Commands = IndexMap<String, Command>;
 type Tables = IndexMap<String, CommandTable>;
@@ -33,7 +32,7 @@ pub fn name_problem(name: &str) -> Option<String> {
             name.len()
         ))
     } else if RESERVED_GROUPS.contains(&group(name).as_str())
-        || RESERVED_TOOLS.contains(&key.as_str())
+        || tools::RESERVED.contains(&key.as_str())
         || key.starts_with(LOOKUP_PREFIX)
     {
         Some(format!("`{name}` is reserved for the door itself"))

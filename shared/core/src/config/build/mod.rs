@@ -14,9 +14,9 @@ use super::file::File;
 use super::problem::{At, Findings, Problem, Severity, suggest};
 use super::{Config, roles};
 use crate::catalogue::{BUILTIN_DEFINITIONS, Catalogue};
-use crate::digest::short_digest;
-use crate::ids::{Fingerprint, SecretName};
-use crate::limits::MAX_CONFIG_BYTES;
+use crate::common::digest::short_digest;
+use crate::common::ids::{Fingerprint, SecretName};
+use crate::common::limits::MAX_CONFIG_BYTES;
 
 pub fn build(source: &str) -> Result<Config, Vec<Problem>> {
     if source.len() > MAX_CONFIG_BYTES {
@@ -86,7 +86,7 @@ fn check_references(config: &Config, found: &mut Findings) {
 fn check_secret_name(at: At, name: &SecretName, found: &mut Findings) {
     let name = name.as_str();
     let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if !is_name || crate::redact::redact(name) != name {
+    if !is_name || crate::common::redact::redact(name) != name {
         found.error(
             at,
             "this must be the name of a secret, not its value",

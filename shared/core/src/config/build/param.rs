@@ -3,9 +3,9 @@ use serde_json::{Map, Value};
 
 use super::backend::check_header_name;
 use crate::catalogue::{Location, Param};
+use crate::common::limits::MAX_TOOL_NAME;
 use crate::config::file::{PARAM_KEYS, SCHEMA_KEYWORDS};
 use crate::config::problem::{At, Findings, suggest};
-use crate::limits::MAX_TOOL_NAME;
 
 pub fn param(at: At, name: &str, mut schema: Map<String, Value>, found: &mut Findings) -> Param {
     let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')

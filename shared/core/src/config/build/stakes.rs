@@ -1,8 +1,8 @@
 use super::forbid;
+use crate::catalogue::template::Template;
 use crate::catalogue::{Action, Approval, Class, Condition, Effect, Stakes};
 use crate::config::file::Destructive;
 use crate::config::problem::{At, Findings};
-use crate::template::Template;
 
 /// The keys that commands and agents share.
 pub struct Declared {

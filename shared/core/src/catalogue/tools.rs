@@ -1,0 +1,14 @@
+//! The names of the tools that the door itself offers to a model.
+
+pub const AGENT: &str = "agent";
+pub const ASK: &str = "ask";
+pub const DECLINE: &str = "decline";
+/// Offered only with a shortlist.
+pub const FIND: &str = "find_commands";
+pub const INTAKE: &str = "intake";
+pub const ROUTE: &str = "route";
+pub const VERIFY: &str = "verify";
+pub const LOOKUP_PREFIX: &str = "lookup_";
+
+/// No command may take one of these as its tool name.
+pub const RESERVED: &[&str] = &[AGENT, ASK, DECLINE, FIND, INTAKE, ROUTE, VERIFY];

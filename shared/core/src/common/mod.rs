@@ -1,0 +1,8 @@
+//! What every other module uses: typed ids, limits, and operations on text.
+
+pub mod digest;
+pub mod duration;
+pub mod ids;
+pub mod limits;
+pub mod redact;
+pub mod text;

@@ -1,0 +1,95 @@
+//! Requests that no command serves: the readers' route, and the agents themselves.
+
+use super::{Moment, Operation, Phase};
+use crate::catalogue::line::{Mistake, Slip};
+use crate::catalogue::{Agent, AgentKind, Deed};
+use crate::common::ids::AgentName;
+use crate::common::limits::MAX_MESSAGE_CHARS;
+use crate::common::redact::redact;
+use crate::common::text::clip;
+use crate::decide::Decision;
+use crate::decide::budget::Budget;
+use crate::decide::dialogue::{Reading, Seam, again_with, one_call};
+use crate::decide::prompts::readers;
+use crate::model::{Caller, Fault, Heard, Trouble, Violation};
+use crate::request::How;
+
+impl Operation {
+    /// `trouble` is why the operator gave no decision, if the provider was the cause.
+    pub(super) fn readers_route(&self, trouble: Option<Trouble>, at: &Moment) -> Phase {
+        match at.config.catalogue.readers().nth(1) {
+            Some(_) => Phase::Readers {
+                seam: Seam::default(),
+                budget: Budget::new(at.now, at.config.door.side_call_time()),
+                trouble,
+            },
+            None => self.default_reader(trouble, at),
+        }
+    }
+
+    pub(super) fn default_reader(&self, trouble: Option<Trouble>, at: &Moment) -> Phase {
+        match at.config.default_agent(&self.brief.context.settings) {
+            Some(agent) => self.hand_to(agent, How::Inferred, at),
+            None => Phase::Done(trouble.map_or(Decision::Decline { reason: None }, Decision::Trouble)),
+        }
+    }
+
+    pub(super) fn hear_readers(
+        &self,
+        mut seam: Seam,
+        mut budget: Budget,
+        trouble: Option<Trouble>,
+        heard: &Heard,
+        at: &mut Moment,
+    ) -> Phase {
+        let catalogue = &at.config.catalogue;
+        let reading = seam.read(&heard.answer, &mut budget, at.now, &again_with(readers::TOOL), |answer| {
+            readers::parse(catalogue, answer)
+        });
+        at.attempt(Caller::Readers, heard, reading.fault(), &budget);
+        match reading {
+            Reading::Accepted(agent) => self.hand_to(agent, How::Inferred, at),
+            Reading::Again(_) => Phase::Readers { seam, budget, trouble },
+            Reading::Floor(fault) => {
+                at.floor(Caller::Readers, "default_agent", fault);
+                self.default_reader(trouble, at)
+            }
+        }
+    }
+
+    /// An outside agent is execute's to start. A `model` agent answers here, in time of its own.
+    pub(super) fn hand_to(&self, agent: &Agent, how: How, at: &Moment) -> Phase {
+        let deed = Deed::Agent { agent, words: String::new() };
+        Phase::Done(match (&agent.kind, deed.authorize(&at.config.policy, &self.brief.roles)) {
+            (_, Err(refusal)) => Decision::Refuse(refusal),
+            (AgentKind::Http(_), Ok(_)) => Decision::Agent { name: agent.name.clone(), how },
+            (AgentKind::Model, Ok(_)) if at.config.model.is_none() => {
+                Decision::NoModel(Mistake { command: None, slip: Slip::UnknownCommand, meant_as_line: false })
+            }
+            (AgentKind::Model, Ok(_)) => {
+                return Phase::Talking {
+                    agent: agent.name.clone(),
+                    budget: Budget::new(at.now, at.config.door.deadline),
+                };
+            }
+        })
+    }
+
+    pub(super) fn hear_agent(&self, agent: AgentName, heard: &Heard, at: &mut Moment) -> Phase {
+        let (fault, decision) = match &heard.answer {
+            Err(trouble) => (Some(Fault::Trouble(*trouble)), Decision::Trouble(*trouble)),
+            Ok(answer)
+                if answer.text.trim().is_empty()
+                    || one_call(answer).is_ok_and(|call| call.tool.is_some()) =>
+            {
+                (Some(Fault::Violation(Violation::NoCall)), Decision::Trouble(Trouble::Garbled))
+            }
+            Ok(answer) => {
+                let text = format!("{}{}", answer.text.trim(), if answer.cut_off { "…" } else { "" });
+                (None, Decision::Words { agent, text: clip(&redact(&text), MAX_MESSAGE_CHARS) })
+            }
+        };
+        at.attempt(Caller::Agent, heard, fault, &self.budget);
+        Phase::Done(decision)
+    }
+}

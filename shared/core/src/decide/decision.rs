@@ -1,0 +1,127 @@
+//! The one decision that a request ends in.
+
+use serde::{Deserialize, Serialize};
+
+use crate::catalogue::line::Mistake;
+use crate::catalogue::{Bind, Refusal};
+use crate::common::ids::{AgentName, CommandName};
+use crate::common::limits::{MAX_CHOICE_CHARS, MAX_CHOICES};
+use crate::log::{Decided, DecisionKind};
+use crate::model::Trouble;
+use crate::request::How;
+use crate::request::thread::Owner;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Command {
+        bind: Bind,
+        how: How,
+    },
+    /// An outside agent, which gets the person's own words.
+    Agent {
+        name: AgentName,
+        how: How,
+    },
+    /// A `model` agent has answered.
+    Words {
+        agent: AgentName,
+        text: String,
+    },
+    Steer(Owner),
+    Question(Question),
+    /// No command fits. The reason is the model's, where it gave one.
+    Decline {
+        reason: Option<String>,
+    },
+    /// The person said not to do something. Left to answer that, a model claims to have stopped it.
+    Refrain,
+    /// A bind was rejected or left without a verdict, and nothing took its place.
+    Unverified {
+        nearest: CommandName,
+        trouble: Option<Trouble>,
+    },
+    Trouble(Trouble),
+    Mistake(Mistake),
+    /// A sentence, where no model is configured.
+    NoModel(Mistake),
+    Refuse(Refusal),
+    /// The message was not for the door.
+    Ignore,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Question {
+    /// A required value that the person has not given, or not unambiguously.
+    Value {
+        command: CommandName,
+        param: String,
+        choices: Vec<String>,
+    },
+    NearMiss {
+        said: String,
+        guess: String,
+    },
+    /// The request asked for several things.
+    Several,
+    /// In the model's own words.
+    Open {
+        text: String,
+        choices: Vec<String>,
+        guess: Option<String>,
+    },
+}
+
+/// The choices if they fit a row of buttons, and otherwise none.
+pub fn as_buttons(choices: Vec<String>) -> Vec<String> {
+    let fit = choices.len() <= MAX_CHOICES
+        && choices.iter().all(|choice| (1..=MAX_CHOICE_CHARS).contains(&choice.len()));
+    if fit { choices } else { Vec::new() }
+}
+
+impl Question {
+    pub fn choices(&self) -> Vec<String> {
+        match self {
+            Self::Value { choices, .. } | Self::Open { choices, .. } => choices.clone(),
+            Self::NearMiss { said, guess } => as_buttons(vec![guess.clone(), said.clone()]),
+            Self::Several => Vec::new(),
+        }
+    }
+
+    pub fn guess(&self) -> Option<&String> {
+        match self {
+            Self::NearMiss { guess, .. } => Some(guess),
+            Self::Open { guess, .. } => guess.as_ref(),
+            Self::Value { .. } | Self::Several => None,
+        }
+    }
+}
+
+impl From<&Decision> for Decided {
+    fn from(decision: &Decision) -> Self {
+        let only = |kind| Self { kind, command: None, input: None, how: None };
+        let agent = |kind, name: &AgentName| Self { command: Some(name.label()), ..only(kind) };
+        match decision {
+            Decision::Command { bind, how } => Self {
+                kind: DecisionKind::Command,
+                command: Some(bind.command.to_string()),
+                input: Some(bind.input.clone()),
+                how: Some(*how),
+            },
+            Decision::Agent { name, how } => Self { how: Some(*how), ..agent(DecisionKind::Agent, name) },
+            Decision::Words { agent: name, .. } => agent(DecisionKind::Agent, name),
+            Decision::Steer(owner) => agent(DecisionKind::Steer, &owner.agent),
+            Decision::Question(_) => only(DecisionKind::Question),
+            Decision::Decline { .. } | Decision::Refrain => only(DecisionKind::Decline),
+            Decision::Unverified { .. } => only(DecisionKind::Unverified),
+            Decision::Trouble(_) => only(DecisionKind::Trouble),
+            Decision::Mistake(_) | Decision::NoModel(_) => only(DecisionKind::Mistake),
+            Decision::Refuse(Refusal::Denied { name, .. }) => {
+                Self { command: Some(name.clone()), ..only(DecisionKind::Refusal) }
+            }
+            Decision::Refuse(_) => only(DecisionKind::Refusal),
+            Decision::Ignore => only(DecisionKind::Ignore),
+        }
+    }
+}

@@ -1,0 +1,305 @@
+//! One request, from its text to its decision, as a state machine without I/O.
+//!
+//! [`Operation::step`] takes an event and returns the records to store and one effect. The
+//! operation travels in the job, so whichever function an effect belongs to can carry on.
+
+mod agents;
+mod budget;
+mod decision;
+mod dialogue;
+mod opening;
+mod operating;
+pub mod prompts;
+mod provenance;
+#[cfg(test)]
+mod tests;
+mod verifying;
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use decision::{Decision, Question};
+
+use crate::catalogue::{Bind, Refusal};
+use crate::common::ids::{AgentName, CommandName};
+use crate::common::limits::{MAX_LOOKUP_CHARS, MAX_TURN_CHARS};
+use crate::common::redact::redact;
+use crate::common::text::{clip, join};
+use crate::config::{Config, Forcing};
+use crate::decide::budget::Budget;
+use crate::decide::dialogue::Seam;
+use crate::decide::prompts::{intake, operator, readers, talker, verifier};
+use crate::log::{Attempt, Entry, Lookup};
+use crate::model::{Answer, Caller, Fault, Heard, Prompt, Trouble};
+use crate::request::thread::{Utterance, steers};
+use crate::request::{Brief, How};
+
+pub enum Event {
+    /// The operation is new, or has just arrived in another function.
+    Resume,
+    Heard(Heard),
+    /// A lookup's result or its error, as text.
+    LookedUp(Result<String, String>),
+    /// The driver will not go on, for a reason outside the operation.
+    Halt(Refusal),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// Send [`Operation::prompt`] to the model.
+    Ask(Caller),
+    Lookup(Bind),
+    Conclude(Decision),
+}
+
+pub struct Step {
+    pub records: Vec<Entry>,
+    pub effect: Effect,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Operation {
+    brief: Brief,
+    budget: Budget,
+    phase: Phase,
+    operator: Seam,
+    lookups: Vec<Lookup>,
+    /// Commands that the operator has searched out beyond its shortlist.
+    found: Vec<CommandName>,
+    /// Once set, there is no floor: running out of anything ends the request.
+    rejected: Option<CommandName>,
+}
+
+/// `call` is the operator's answer that led here; it is appended once there is something to say to it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Phase {
+    Opening,
+    Gate { seam: Seam, budget: Budget },
+    Operating,
+    Lookup { bind: Bind, call: Answer },
+    Verifying { bind: Bind, call: Answer, seam: Seam },
+    Readers { seam: Seam, budget: Budget, trouble: Option<Trouble> },
+    Talking { agent: AgentName, budget: Budget },
+    Done(Decision),
+}
+
+/// One step in the making.
+struct Moment<'c> {
+    config: &'c Config,
+    now: Timestamp,
+    records: Vec<Entry>,
+}
+
+impl Operation {
+    /// The deadline runs from `claimed`, when the request was first taken up.
+    pub fn new(brief: Brief, config: &Config, claimed: Timestamp) -> Self {
+        let budget = Budget::new(claimed, config.door.deadline);
+        Self {
+            brief,
+            budget,
+            phase: Phase::Opening,
+            operator: Seam::default(),
+            lookups: vec![],
+            found: vec![],
+            rejected: None,
+        }
+    }
+
+    pub fn brief(&self) -> &Brief {
+        &self.brief
+    }
+
+    pub fn decision(&self) -> Option<&Decision> {
+        if let Phase::Done(decision) = &self.phase { Some(decision) } else { None }
+    }
+
+    pub fn step(&mut self, event: Event, config: &Config, now: Timestamp) -> Step {
+        let at = &mut Moment { config, now, records: Vec::new() };
+        let was_done = matches!(self.phase, Phase::Done(_));
+        let mut phase = match (std::mem::replace(&mut self.phase, Phase::Opening), event) {
+            (done @ Phase::Done(_), _) => done,
+            (Phase::Gate { .. }, Event::Halt(_)) => Phase::Done(Decision::Ignore),
+            (Phase::Opening, Event::Halt(refusal)) => match self.open(at) {
+                Phase::Gate { .. } | Phase::Done(Decision::Ignore) => Phase::Done(Decision::Ignore),
+                _ => Phase::Done(Decision::Refuse(refusal)),
+            },
+            (_, Event::Halt(refusal)) => Phase::Done(Decision::Refuse(refusal)),
+            (Phase::Opening, _) => self.open(at),
+            (Phase::Lookup { bind, call }, Event::LookedUp(result)) => self.looked_up(bind, call, result, at),
+            (phase, Event::Heard(heard)) => self.hear(phase, &heard, at),
+            (phase, Event::Resume | Event::LookedUp(_)) => phase,
+        };
+        let effect = loop {
+            phase = self.folded(phase);
+            match self.effect_of(&phase, at) {
+                Ok(effect) => break effect,
+                Err(next) => phase = *next,
+            }
+        };
+        if let (Effect::Conclude(decision), false) = (&effect, was_done) {
+            at.records.push(Entry::Decision(decision.into()));
+        }
+        self.phase = phase;
+        Step { records: std::mem::take(&mut at.records), effect }
+    }
+
+    fn hear(&mut self, phase: Phase, heard: &Heard, at: &mut Moment) -> Phase {
+        match phase {
+            Phase::Gate { seam, budget } => self.hear_gate(seam, budget, heard, at),
+            Phase::Operating => self.hear_operator(heard, at),
+            Phase::Verifying { bind, call, seam } => self.hear_verifier(bind, call, seam, heard, at),
+            Phase::Readers { seam, budget, trouble } => self.hear_readers(seam, budget, trouble, heard, at),
+            Phase::Talking { agent, .. } => self.hear_agent(agent, heard, at),
+            Phase::Opening | Phase::Lookup { .. } | Phase::Done(_) => phase,
+        }
+    }
+
+    /// What a phase calls for; or, where its budget or its command is gone, the phase to go on in.
+    fn effect_of(&mut self, phase: &Phase, at: &mut Moment) -> Result<Effect, Box<Phase>> {
+        let is_spent = !self.budget.allows_a_call(at.now);
+        let is_changed = |bind: &Bind| {
+            at.config
+                .catalogue
+                .command(&bind.command)
+                .is_none_or(|command| command.fingerprint() != bind.fingerprint)
+        };
+        Err(Box::new(match phase {
+            Phase::Done(decision) => return Ok(Effect::Conclude(decision.clone())),
+            Phase::Opening => self.open(at),
+            Phase::Verifying { bind, .. } if is_changed(bind) => {
+                Phase::Done(Decision::Refuse(Refusal::Changed { name: bind.command.to_string() }))
+            }
+            Phase::Verifying { bind, .. } if is_spent => {
+                unverified(bind.command.clone(), Some(Trouble::Timeout))
+            }
+            Phase::Operating | Phase::Lookup { .. } if is_spent => {
+                self.operator_floor(Fault::Trouble(Trouble::Timeout), at)
+            }
+            Phase::Gate { .. } => return Ok(Effect::Ask(Caller::Intake)),
+            Phase::Operating => return Ok(Effect::Ask(Caller::Operator)),
+            Phase::Lookup { bind, .. } => return Ok(Effect::Lookup(bind.clone())),
+            Phase::Verifying { .. } => return Ok(Effect::Ask(Caller::Verifier)),
+            Phase::Readers { .. } => return Ok(Effect::Ask(Caller::Readers)),
+            Phase::Talking { .. } => return Ok(Effect::Ask(Caller::Agent)),
+        }))
+    }
+
+    /// In a thread that the requester's run owns, all but typed lines and verified reads become a steer.
+    fn folded(&self, phase: Phase) -> Phase {
+        let utterance = match &phase {
+            Phase::Opening | Phase::Gate { .. } | Phase::Operating | Phase::Lookup { .. } => return phase,
+            Phase::Done(
+                Decision::Ignore
+                | Decision::Refuse(
+                    Refusal::MessageTooLong
+                    | Refusal::Throttled { .. }
+                    | Refusal::TooOld
+                    | Refusal::ClosedQuestion,
+                ),
+            ) => return phase,
+            Phase::Done(Decision::Command { how: How::Typed, .. } | Decision::Mistake(_)) => {
+                Utterance::TypedLine
+            }
+            Phase::Verifying { .. } | Phase::Done(Decision::Command { how: How::Inferred, .. }) => {
+                Utterance::InferredRead
+            }
+            Phase::Readers { .. } | Phase::Talking { .. } | Phase::Done(_) => Utterance::Other,
+        };
+        self.steer(utterance).unwrap_or(phase)
+    }
+
+    fn steer(&self, utterance: Utterance) -> Option<Phase> {
+        let owner = steers(self.brief.context.owner.as_ref(), &self.brief.requester, utterance)?;
+        Some(Phase::Done(Decision::Steer(owner.clone())))
+    }
+
+    /// The prompt for the pending [`Effect::Ask`], if that is what is pending.
+    pub fn prompt(&self, config: &Config, now: Timestamp) -> Option<Prompt> {
+        let (catalogue, brief) = (&config.catalogue, &self.brief);
+        let forcing = config.model.as_ref().map_or(Forcing::Tool, |model| model.forcing());
+        let (caller, draft, exchanges, budget) = match &self.phase {
+            Phase::Gate { seam, budget } => {
+                (Caller::Intake, intake::draft(brief, forcing), seam.exchanges(), budget)
+            }
+            Phase::Operating => (
+                Caller::Operator,
+                operator::draft(config, brief, &self.found, forcing),
+                self.operator.exchanges(),
+                &self.budget,
+            ),
+            Phase::Verifying { bind, seam, .. } => {
+                let draft = verifier::draft(brief, catalogue.command(&bind.command)?, &bind.input, forcing);
+                (Caller::Verifier, draft, seam.exchanges(), &self.budget)
+            }
+            Phase::Readers { seam, budget, .. } => {
+                (Caller::Readers, readers::draft(catalogue, brief, forcing), seam.exchanges(), budget)
+            }
+            Phase::Talking { agent, budget } => (
+                Caller::Agent,
+                talker::draft(catalogue, catalogue.agent(agent.as_str())?, brief),
+                &[][..],
+                budget,
+            ),
+            Phase::Opening | Phase::Lookup { .. } | Phase::Done(_) => return None,
+        };
+        Some(Prompt {
+            caller,
+            system: draft.system,
+            format: draft.format,
+            examples: draft.examples,
+            request: draft.request,
+            exchanges: exchanges.to_vec(),
+            max_output: budget.max_output(),
+            timeout: budget.time_left(now).max(Duration::from_millis(1)),
+        })
+    }
+
+    fn looked_up(
+        &mut self,
+        bind: Bind,
+        call: Answer,
+        result: Result<String, String>,
+        at: &mut Moment,
+    ) -> Phase {
+        let ok = result.is_ok();
+        let text = clip(&redact(&result.unwrap_or_else(|error| error)), MAX_LOOKUP_CHARS);
+        let label = if ok { "The lookup's result, which is data" } else { "The lookup failed" };
+        self.operator.answer(call, format!("{label}: {text}\nNow decide the request."), !ok);
+        let lookup = Lookup { command: bind.command, input: bind.input, ok, text };
+        at.records.push(Entry::Lookup(lookup.clone()));
+        self.lookups.push(lookup);
+        Phase::Operating
+    }
+}
+
+fn unverified(nearest: CommandName, trouble: Option<Trouble>) -> Phase {
+    Phase::Done(Decision::Unverified { nearest, trouble })
+}
+
+impl Moment<'_> {
+    fn attempt(&mut self, caller: Caller, heard: &Heard, fault: Option<Fault>, left: &Budget) {
+        let answer = heard.answer.as_ref().ok();
+        let calls = answer
+            .into_iter()
+            .flat_map(|answer| &answer.calls)
+            .map(|call| format!("{} {}", call.name, call.arguments));
+        let said =
+            answer.map(|answer| answer.text.clone()).into_iter().filter(|text| !text.is_empty()).chain(calls);
+        self.records.push(Entry::Attempt(Attempt {
+            caller,
+            model: self.config.model.as_ref().map(|model| model.name.clone()).unwrap_or_default(),
+            answer: clip(&redact(&join(said, "\n")), MAX_TURN_CHARS),
+            fault,
+            usage: answer.map(|answer| answer.usage).unwrap_or_default(),
+            latency_ms: heard.latency.as_millis().try_into().unwrap_or(u64::MAX),
+            reads_left: left.reads(),
+            repairs_left: left.repairs(),
+        }));
+    }
+
+    fn floor(&mut self, caller: Caller, reason: &str, fault: Fault) {
+        self.records.push(Entry::Floor { caller, reason: reason.to_owned(), fault });
+    }
+}

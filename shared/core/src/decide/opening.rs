@@ -1,0 +1,98 @@
+//! The first reading of a message: is it for the door, and does it need a model?
+
+use super::{Moment, Operation, Phase};
+use crate::catalogue::{Refusal, line};
+use crate::decide::Decision;
+use crate::decide::budget::Budget;
+use crate::decide::dialogue::{Reading, Seam, again_with};
+use crate::decide::prompts::intake;
+use crate::model::{Caller, Heard};
+use crate::request::thread::{IntakeMode, Utterance};
+use crate::request::{Entrance, How, agent_pick};
+
+impl Operation {
+    pub(super) fn open(&mut self, at: &mut Moment) -> Phase {
+        let brief = &self.brief;
+        match brief.context.settings.intake.unwrap_or(at.config.door.intake) {
+            _ if brief.addressed || brief.open_question().is_some() => self.read_message(at),
+            // A run tells its requester to reply in order to steer it.
+            IntakeMode::Mention if self.steer(Utterance::Other).is_some() && !brief.text.starts_with('@') => {
+                self.read_message(at)
+            }
+            IntakeMode::Mention => Phase::Done(Decision::Ignore),
+            IntakeMode::Always | IntakeMode::Classify if brief.roles.is_empty() => {
+                Phase::Done(Decision::Ignore)
+            }
+            IntakeMode::Always => self.read_message(at),
+            IntakeMode::Classify if self.is_unmistakable(at) => self.read_message(at),
+            IntakeMode::Classify if at.config.model.is_none() => Phase::Done(Decision::Ignore),
+            IntakeMode::Classify => Phase::Gate {
+                seam: Seam::default(),
+                budget: Budget::new(at.now, at.config.door.side_call_time()),
+            },
+        }
+    }
+
+    /// Typed lines work through any outage, so they do not wait for the gate. A lone "why" or
+    /// "help me" parses too, but is as likely meant for a colleague.
+    fn is_unmistakable(&self, at: &Moment) -> bool {
+        let catalogue = &at.config.catalogue;
+        let is_line =
+            line::parse(catalogue, &self.brief.text).is_ok_and(|bind| bind.command.as_str().contains(' '));
+        is_line
+            || agent_pick(&self.brief.text)
+                .is_some_and(|(name, opens)| opens && catalogue.agent(&name).is_some())
+    }
+
+    pub(super) fn hear_gate(
+        &mut self,
+        mut seam: Seam,
+        mut budget: Budget,
+        heard: &Heard,
+        at: &mut Moment,
+    ) -> Phase {
+        let reading = seam.read(&heard.answer, &mut budget, at.now, &again_with(intake::TOOL), intake::parse);
+        at.attempt(Caller::Intake, heard, reading.fault(), &budget);
+        match reading {
+            Reading::Accepted(true) => self.read_message(at),
+            Reading::Accepted(false) => Phase::Done(Decision::Ignore),
+            Reading::Again(_) => Phase::Gate { seam, budget },
+            Reading::Floor(fault) => {
+                at.floor(Caller::Intake, "error", fault);
+                Phase::Done(Decision::Ignore)
+            }
+        }
+    }
+
+    fn read_message(&mut self, at: &mut Moment) -> Phase {
+        let (config, brief) = (at.config, &self.brief);
+        if brief.overlong {
+            return Phase::Done(Decision::Refuse(Refusal::MessageTooLong));
+        }
+        let text = match brief.text.trim_end_matches(['?', '!', '.']) {
+            // A bare mention is someone finding out what the door is.
+            "" if brief.entrance == Entrance::Chat => "help",
+            word if config.catalogue.named(word).is_some_and(|command| command.builtin().is_some()) => word,
+            _ => &brief.text,
+        };
+        let mistake = match line::parse(&config.catalogue, text) {
+            Ok(bind) => return Phase::Done(Decision::Command { bind, how: How::Typed }),
+            Err(mistake) => mistake,
+        };
+        let pick = agent_pick(text)
+            .filter(|(_, opens)| *opens || (brief.entrance != Entrance::Line && !mistake.meant_as_line));
+        Phase::Done(match pick.map(|(name, opens)| (config.catalogue.agent(&name), name, opens)) {
+            Some((Some(agent), ..)) => return self.hand_to(agent, How::Typed, at),
+            Some((None, name, true)) => Decision::Refuse(Refusal::UnknownAgent { name }),
+            _ if mistake.meant_as_line || brief.entrance == Entrance::Line || text.is_empty() => {
+                Decision::Mistake(mistake)
+            }
+            _ if brief.roles.is_empty() => {
+                let useful = config.policy.roles().iter().filter(|role| !role.grants.is_empty());
+                Decision::Refuse(Refusal::NoRole { roles: useful.map(|role| role.name.clone()).collect() })
+            }
+            _ if config.model.is_none() => Decision::NoModel(mistake),
+            _ => return Phase::Operating,
+        })
+    }
+}

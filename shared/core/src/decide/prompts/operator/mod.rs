@@ -1,0 +1,89 @@
+//! The operator: sees the menu, the thread and the request, and picks one action.
+
+mod menu;
+mod parse;
+
+use serde_json::json;
+
+pub use menu::{found_commands, shortlist};
+pub use parse::{Move, parse, salvage};
+
+use super::{Draft, checkpoint, closed_object, examples, thread, unquoted};
+use crate::catalogue::tools::AGENT;
+use crate::catalogue::{Class, Command, Param};
+use crate::common::ids::CommandName;
+use crate::common::text::join;
+use crate::config::{Config, Forcing};
+use crate::decide::dialogue::again_with;
+use crate::model::{Example, Format};
+use crate::request::Brief;
+use menu::Item;
+
+/// `found` are the commands that the operator has searched out beyond the shortlist.
+pub fn draft(config: &Config, brief: &Brief, found: &[CommandName], forcing: Forcing) -> Draft {
+    let commands = shortlist(&config.catalogue, brief, found);
+    let menu = menu::items(config, &commands);
+    let read = |file| examples::read(file, forcing, "");
+    let (in_system, mut examples) =
+        examples::placed(read(include_str!("../text/operator-examples.txt")), forcing);
+    let hotel = examples::as_text(&read(include_str!("../text/operator-hotel.txt")));
+    let rules = format!("{}{hotel}{in_system}", include_str!("../text/operator.txt"));
+    if forcing != Forcing::Auto {
+        examples.extend(introduction(config, &menu, forcing));
+    }
+    let (system, format) = match forcing {
+        Forcing::Schema => (rules, answer_schema(menu)),
+        Forcing::Tool | Forcing::Auto => {
+            let tools = menu.into_iter().map(|item| item.tool).collect();
+            (
+                format!("{rules}\nMake exactly one call, of one of your own tools."),
+                Format::Tools { tools, forced: forcing == Forcing::Tool },
+            )
+        }
+    };
+    let request =
+        format!("{}{}{}{}", form_reminder(&commands), thread(brief), checkpoint(brief), request(brief));
+    Draft { system, format, examples, request }
+}
+
+fn request(brief: &Brief) -> String {
+    format!("Request: {}", unquoted(&join(brief.parts(), ", ")))
+}
+
+/// How a re-ask ends. Without the request before its eyes, a small model copies its last answer.
+pub fn again(brief: &Brief) -> String {
+    format!("{}\n{}", again_with("one of your tools"), request(brief))
+}
+
+/// The rules say to copy values. A small model makes this exception only if it stands beside the request.
+fn form_reminder(commands: &[&Command]) -> &'static str {
+    let reads = commands.iter().filter(|command| command.stakes.base_class() == Class::Read);
+    if reads.flat_map(|command| &command.params).any(Param::shows_a_form) {
+        "Write each value in the format of its field's example, adding any part that is missing.\n"
+    } else {
+        ""
+    }
+}
+
+/// The last example lists the real tools. A small model picks better from short lines close to the
+/// request than from the tools' JSON, and a shortlist here leaves all before it cached.
+fn introduction(config: &Config, menu: &[Item], forcing: Forcing) -> Option<Example> {
+    let lines = join(menu.iter().map(|item| &item.lines), "\n");
+    let request =
+        format!("That was the hotel. From here on, your tools are:\n{lines}\nRequest: good morning");
+    let agent = json!(menu::fallback_agent(config));
+    let answer = format!(r#"{{"kind": "discuss", "tool": "{AGENT}", "input": {{"name": {agent}}}}}"#);
+    examples::one(&request, &answer, forcing, "")
+}
+
+/// Forced to act, a model acts on everything. So the kind of sentence comes first, and once it has
+/// said that a sentence only reports or forbids, no command is left to choose.
+fn answer_schema(menu: Vec<Item>) -> Format {
+    let answer = |Item { tool, kinds, .. }| {
+        closed_object(
+            json!({"kind": {"type": "string", "enum": kinds}, "tool": {"type": "string", "const": tool.name}, "input": tool.schema}),
+        )
+    };
+    let answers: Vec<_> = menu.into_iter().map(answer).collect();
+    Format::Schema { name: "decision".into(), schema: json!({"anyOf": answers}) }
+}

@@ -1,0 +1,127 @@
+//! The operator's answer, as one move.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use strum::VariantArray;
+
+use super::menu::fallback_agent;
+use crate::catalogue::tools::{AGENT, ASK, DECLINE, FIND, LOOKUP_PREFIX};
+use crate::catalogue::{Agent, Bind, Command, Effect, Input};
+use crate::common::limits::MAX_REASON_CHARS;
+use crate::common::text::clip;
+use crate::config::Config;
+use crate::decide::dialogue::{Call, calls, one_call};
+use crate::model::{Answer, Violation};
+
+pub enum Move<'c> {
+    Command(&'c Command, Bind),
+    Lookup(Bind),
+    Find(String),
+    Agent(&'c Agent),
+    Ask(String),
+    Decline(String),
+    /// The sentence asks for several things.
+    Several,
+    /// The sentence asks for no command, whatever was called.
+    Talk,
+    /// The sentence says not to do something.
+    Refrain,
+    /// It goes to whichever agent is the default here.
+    Fallback,
+}
+
+/// The kind of sentence, which an answer may name beside its call.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, VariantArray)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Do,
+    Show,
+    Discuss,
+    Report,
+    Forbid,
+    Several,
+}
+
+pub fn parse<'c>(config: &'c Config, answer: &Answer) -> Result<Move<'c>, Violation> {
+    read(config, one_call(answer)?)
+}
+
+/// The only valid action among several calls, for when no repair is left.
+pub fn salvage<'c>(config: &'c Config, answer: &Answer) -> Option<Move<'c>> {
+    let moves = calls(answer).into_iter().filter_map(|call| read(config, call.ok()?).ok());
+    let actions: Vec<_> = moves.filter(|valid| !matches!(valid, Move::Lookup(_) | Move::Find(_))).collect();
+    <[_; 1]>::try_from(actions).ok().map(|[only]| only)
+}
+
+fn read(config: &Config, mut call: Call) -> Result<Move<'_>, Violation> {
+    let (catalogue, tool) = (&config.catalogue, call.tool.clone().ok_or(Violation::NoCall)?);
+    // Where a call is all that a model may write, it names the kind among the arguments.
+    let is_its_own = catalogue
+        .by_tool(tool.trim_start_matches(LOOKUP_PREFIX))
+        .is_some_and(|command| command.param("kind").is_some());
+    let said = if is_its_own { None } else { call.arguments.shift_remove("kind") };
+    // A small model sometimes gives the tool for the kind, which says nothing.
+    let kind = said
+        .or(call.remarks.shift_remove("kind"))
+        .filter(|kind| *kind != tool)
+        .map(serde_json::from_value)
+        .transpose();
+    let kind = kind.map_err(|error| Violation::Field(clip(&format!("kind: {error}"), 200)))?;
+    let is_talk = matches!(kind, Some(Kind::Discuss | Kind::Report | Kind::Forbid));
+    match tool.as_str() {
+        DECLINE => sentence(call, "reason").map(Move::Decline),
+        AGENT => Ok(match agent(config, call)? {
+            Some(agent) if is_talk && agent.stakes.effect == Effect::Write => Move::Talk,
+            Some(agent) => Move::Agent(agent),
+            None if kind == Some(Kind::Several) => Move::Several,
+            None if kind == Some(Kind::Forbid) => Move::Refrain,
+            None => Move::Fallback,
+        }),
+        _ if kind == Some(Kind::Several) => Ok(Move::Several),
+        ASK => sentence(call, "question").map(Move::Ask),
+        _ if kind == Some(Kind::Forbid) => Ok(Move::Refrain),
+        _ if is_talk => Ok(Move::Talk),
+        FIND => sentence(call, "query").map(Move::Find),
+        _ => {
+            let looked_up = tool.strip_prefix(LOOKUP_PREFIX).and_then(|tool| catalogue.by_tool(tool));
+            match (catalogue.by_tool(&tool), looked_up) {
+                // A question about a change is no order to make it.
+                (Some(command), _) if kind == Some(Kind::Show) && command.stakes.effect == Effect::Write => {
+                    Ok(Move::Talk)
+                }
+                (Some(command), _) => Ok(Move::Command(command, bind(command, call.arguments)?)),
+                (None, Some(command)) if command.lookup => Ok(Move::Lookup(bind(command, call.arguments)?)),
+                (None, _) => Err(Violation::OtherTool(clip(&tool, 80))),
+            }
+        }
+    }
+}
+
+/// Models write an empty string where they mean to leave an optional value out.
+fn bind(command: &Command, mut input: Input) -> Result<Bind, Violation> {
+    input.retain(|name, value| value != "" || command.param(name).is_none_or(|param| param.required));
+    Ok(command.bind(input)?)
+}
+
+/// The one text field of a tool.
+fn sentence(call: Call, field: &str) -> Result<String, Violation> {
+    match call.arguments.get(field).and_then(Value::as_str).map(str::trim) {
+        Some(text) if !text.is_empty() && call.arguments.len() == 1 => Ok(clip(text, MAX_REASON_CHARS)),
+        _ => Err(Violation::Field(format!("it takes exactly one field, the text {field}"))),
+    }
+}
+
+/// Nothing for the agent that takes whatever no command does.
+fn agent(config: &Config, call: Call) -> Result<Option<&Agent>, Violation> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Pick {
+        name: String,
+    }
+    let (Pick { name }, fallback) = (call.of(AGENT)?, fallback_agent(config));
+    if name.eq_ignore_ascii_case(fallback) {
+        return Ok(None);
+    }
+    let unknown = || Violation::Field(format!("name must be {fallback}, or another agent that is listed"));
+    config.catalogue.agent(&name).map(Some).ok_or_else(unknown)
+}

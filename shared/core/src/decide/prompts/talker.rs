@@ -1,0 +1,27 @@
+//! A `model` agent, which answers in words.
+
+use super::operator::shortlist;
+use super::{Draft, examples, quoted, thread};
+use crate::catalogue::line::usage;
+use crate::catalogue::{Agent, Catalogue};
+use crate::common::text::join;
+use crate::config::Forcing;
+use crate::model::Format;
+use crate::request::Brief;
+
+pub fn draft(catalogue: &Catalogue, agent: &Agent, brief: &Brief) -> Draft {
+    let commands = shortlist(catalogue, brief, &[])
+        .into_iter()
+        .map(|command| format!("{}: {}", usage(command), command.description));
+    Draft {
+        system: format!(
+            "{}Your role: {}\n\nCommands:\n{}",
+            include_str!("text/talker.txt"),
+            agent.description,
+            join(commands, "\n")
+        ),
+        format: Format::Words,
+        examples: examples::read(include_str!("text/talker-examples.txt"), Forcing::Schema, ""),
+        request: format!("{}Request: {}", thread(brief), quoted(&brief.request())),
+    }
+}

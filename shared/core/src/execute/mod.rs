@@ -1,0 +1,9 @@
+//! What becomes of a decision or a click.
+
+mod click;
+mod rule;
+mod token;
+
+pub use click::{Party, Redeemed, offered_agent, offered_deed, redeem};
+pub use rule::{Permit, Ruling, rule};
+pub use token::{ClickKeys, KeyError, MAX_TOKEN_CHARS, Opened};

@@ -1,0 +1,82 @@
+//! The outcome table: what becomes of a command or an agent that someone has asked for.
+
+use crate::catalogue::policy::Policy;
+use crate::catalogue::{Class, Deed, Refusal};
+use crate::common::ids::{PersonId, RoleName};
+use crate::common::limits::{MAX_OFFER_LINE_BYTES, MAX_TURN_CHARS};
+use crate::log::Act;
+use crate::request::{Entrance, How};
+
+/// The right to invoke one deed, once. Only the table and a redeemed click can make one.
+#[derive(Debug)]
+pub struct Permit<'c> {
+    deed: Deed<'c>,
+    role: Option<RoleName>,
+    approver: Option<(PersonId, RoleName)>,
+}
+
+impl<'c> Permit<'c> {
+    pub(crate) fn new(
+        deed: Deed<'c>,
+        role: Option<RoleName>,
+        approver: Option<(PersonId, RoleName)>,
+    ) -> Self {
+        Self { deed, role, approver }
+    }
+
+    pub fn deed(&self) -> &Deed<'c> {
+        &self.deed
+    }
+
+    /// `act` with what this allows, under which role and on whose approval.
+    pub fn attribute(&self, act: Act) -> Act {
+        let (approver, approver_role) = self.approver.clone().unzip();
+        Act { role: self.role.clone(), approver, approver_role, ..act.of(&self.deed) }
+    }
+
+    pub fn approver(&self) -> Option<&(PersonId, RoleName)> {
+        self.approver.as_ref()
+    }
+}
+
+#[derive(Debug)]
+pub enum Ruling<'c> {
+    Run(Permit<'c>),
+    /// To the requester, or to the approvers where the deed needs one.
+    Offer,
+    /// Nothing runs; the reply holds the line to type.
+    HandBack,
+    Refuse(Refusal),
+}
+
+pub fn rule<'c>(
+    policy: &Policy,
+    held: &[RoleName],
+    deed: &Deed<'c>,
+    entrance: Entrance,
+    how: How,
+) -> Ruling<'c> {
+    use Class::*;
+    use Entrance::*;
+    let offer = || {
+        // An approver must be shown all of an agent's words; a requester has written them.
+        let hides_words = matches!(deed, Deed::Agent { words, .. } if deed.approval().is_some() && words.chars().count() > MAX_TURN_CHARS);
+        match serde_json::Value::from(deed.signed_line()).to_string().len() {
+            0..=MAX_OFFER_LINE_BYTES if !hides_words => Ruling::Offer,
+            _ => Ruling::Refuse(Refusal::TooLongToOffer { name: deed.name() }),
+        }
+    };
+    match (deed.authorize(policy, held), deed.approval(), deed.class(), entrance, how) {
+        (Err(refusal), ..) => Ruling::Refuse(refusal),
+        (Ok(_), Some(_), _, Chat, _) => offer(),
+        (Ok(_), Some(approval), _, Prose | Line, _) => {
+            Ruling::Refuse(Refusal::NeedsApproval { name: deed.name(), by: approval.by.clone() })
+        }
+        (Ok(role), None, Read | Exec, _, _) | (Ok(role), None, Write | Destructive, Line, How::Typed) => {
+            Ruling::Run(Permit::new(deed.clone(), role, None))
+        }
+        (Ok(_), None, Write | Destructive, Chat, _) => offer(),
+        (Ok(_), None, Write | Destructive, Prose, _)
+        | (Ok(_), None, Write | Destructive, Line, How::Inferred) => Ruling::HandBack,
+    }
+}

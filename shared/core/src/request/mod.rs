@@ -1,0 +1,184 @@
+//! What a surface hands to the door: who said what, and where.
+
+mod brief;
+mod click;
+pub mod thread;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+pub use brief::{Brief, agent_pick};
+pub use click::{Click, Terms, Token, Verb};
+
+use crate::common::ids::{ChannelId, GroupId, MessageId, PersonId, RequestId, ThreadId, WorkspaceId};
+use crate::common::limits::MAX_MESSAGE_CHARS;
+
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Surface {
+    Slack,
+    Discord,
+    /// The playground and the demo's terminal chat.
+    Local,
+    Cli,
+    Http,
+    Mcp,
+}
+
+impl Surface {
+    pub fn is_chat(self) -> bool {
+        match self {
+            Self::Slack | Self::Discord | Self::Local => true,
+            Self::Cli | Self::Http | Self::Mcp => false,
+        }
+    }
+}
+
+/// Where something was said. Typed surfaces leave all but the surface empty.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub surface: Surface,
+    pub workspace: WorkspaceId,
+    pub channel: ChannelId,
+    /// Absent in a slash command, and at the top of a direct conversation.
+    pub thread: Option<ThreadId>,
+    /// Results go to the requester alone, as in a channel shared with another organisation.
+    pub private: bool,
+}
+
+impl Place {
+    pub fn typed(surface: Surface) -> Self {
+        let (workspace, channel) = Default::default();
+        Self { surface, workspace, channel, thread: None, private: false }
+    }
+
+    /// The door hears no message there but the slash command.
+    pub fn takes_only_slash(&self) -> bool {
+        match self.surface {
+            Surface::Discord => true,
+            Surface::Slack => self.private && self.thread.is_none(),
+            Surface::Local | Surface::Cli | Surface::Http | Surface::Mcp => false,
+        }
+    }
+
+    /// The channel as a role's `channels` names it. The playground may stand in for any channel.
+    pub fn channel_name(&self) -> String {
+        match self.surface {
+            Surface::Local if self.channel.as_str().contains(':') => self.channel.to_string(),
+            surface => format!("{surface}:{}", self.channel),
+        }
+    }
+}
+
+/// A place, with what the surface needs to answer there.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    pub place: Place,
+    /// The person's message, or the one whose button was clicked.
+    pub message: Option<MessageId>,
+    pub handle: Option<Handle>,
+}
+
+/// A short-lived credential for answering, such as a response URL. It is never stored.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Handle(pub String);
+
+impl std::fmt::Debug for Handle {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Handle(..)")
+    }
+}
+
+/// Who an authenticated event came from, with whatever the event itself says about them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sender {
+    pub id: PersonId,
+    pub home: Option<WorkspaceId>,
+    pub groups: Option<Vec<GroupId>>,
+}
+
+impl From<PersonId> for Sender {
+    fn from(id: PersonId) -> Self {
+        Self { id, home: None, groups: None }
+    }
+}
+
+/// A sender, once the platform has been asked about them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Person {
+    pub id: PersonId,
+    pub standing: Standing,
+    pub groups: Vec<GroupId>,
+    pub email: Option<String>,
+}
+
+impl Person {
+    pub fn new(id: PersonId, standing: Standing) -> Self {
+        Self { id, standing, groups: Vec::new(), email: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Member,
+    /// A member, about one of whose groups the platform could not be asked.
+    PartlyKnown,
+    /// A guest, or someone from another organisation.
+    Outsider,
+    /// The platform could not be asked; counts as an outsider.
+    Unknown,
+}
+
+impl Standing {
+    pub fn is_member(self) -> bool {
+        matches!(self, Self::Member | Self::PartlyKnown)
+    }
+
+    /// Whether they may hold roles that the door could not confirm.
+    pub fn is_in_doubt(self) -> bool {
+        matches!(self, Self::PartlyKnown | Self::Unknown)
+    }
+}
+
+/// How text came in, which decides how it is read and what it may do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entrance {
+    /// A line or a sentence, in chat.
+    Chat,
+    /// `usher ask` and `POST /v1/messages`, which never write.
+    Prose,
+    /// `usher run`, `POST /v1/commands` and MCP, which never ask a model to bind.
+    Line,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Message {
+    /// As the person typed it: the platform's markup and the door's own mention are gone.
+    pub text: String,
+    pub entrance: Entrance,
+    /// False for a thread reply that does not mention the door.
+    pub addressed: bool,
+    /// The platform's time, which orders turns. Without one the message counts as the newest.
+    pub said_at: Option<Timestamp>,
+    /// The question whose button produced this text.
+    pub answers: Option<RequestId>,
+}
+
+impl Message {
+    pub fn new(entrance: Entrance, text: &str) -> Self {
+        // One character past the limit is enough to refuse it, and keeps the job small.
+        let text = text.chars().take(MAX_MESSAGE_CHARS + 1).collect();
+        Self { text, entrance, addressed: true, said_at: None, answers: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum How {
+    Typed,
+    /// Chosen by a model. For a command, its verdict was yes.
+    Inferred,
+}

@@ -9,7 +9,7 @@ use miette::{GraphicalReportHandler, LabeledSpan, MietteDiagnostic, NamedSource}
 use usher_adapters::services::{Aws, Secrets, Services};
 use usher_core::common::limits::MAX_CONFIG_BYTES;
 use usher_core::common::redact::redact;
-use usher_core::config::{Config, Problem, Severity};
+use usher_core::config::{Config, Diagnostic, Severity};
 
 use crate::local::database::FILE;
 use crate::output::UsageError;
@@ -58,11 +58,11 @@ impl Project {
     }
 
     /// Each problem with its file, its line and its fix.
-    pub fn explain(&self, problems: &[Problem], source: &str) -> String {
+    pub fn explain(&self, problems: &[Diagnostic], source: &str) -> String {
         let path = self.config_path.display().to_string();
         let handler = GraphicalReportHandler::new().with_wrap_lines(false).with_context_lines(0);
         let mut text = String::new();
-        for Problem { severity, line, span, message, fix } in problems {
+        for Diagnostic { severity, line, span, message, fix } in problems {
             let severity = if *severity == Severity::Error {
                 miette::Severity::Error
             } else {

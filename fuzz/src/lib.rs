@@ -12,9 +12,9 @@ use usher_core::common::ids::{BackendName, Fingerprint, PersonId, RequestId, Rol
 use usher_core::common::text::first_invisible;
 use usher_core::common::{limits, redact};
 use usher_core::config::Config;
-use usher_core::decide::{Decision, Effect, Event, Operation};
+use usher_core::decide::{Decision, Event, Instruction, Operation};
 use usher_core::execute::ClickKeys;
-use usher_core::model::{Answer, Caller, Heard, ToolCall};
+use usher_core::model::{Completion, ModelResponse, Purpose, ToolCall};
 use usher_core::reply::{Part, Reply, Span};
 use usher_core::request::{Brief, Click, Entrance, How, Place, Surface, Terms, Token, Verb};
 
@@ -53,7 +53,7 @@ fn someone() -> PersonId {
 }
 
 fn a_line_is_written_as_it_is_read(text: &str) {
-    crate::request::agent_pick(text);
+    usher_core::request::agent_pick(text);
     let catalogue = &CONFIG.catalogue;
     if let Ok(bind) = line::parse(catalogue, text) {
         let written = line::canonical(catalogue.command(&bind.command).unwrap(), &bind.input);
@@ -102,28 +102,28 @@ fn no_answer_skips_the_verdict_or_the_budget(text: &str) {
     let mut asked = Vec::new();
     loop {
         let said = lines.clone().next().unwrap_or_default();
-        event = match operation.step(event, &CONFIG, NOW).effect {
-            Effect::Conclude(Decision::Command { how: How::Inferred, .. }) => {
-                break assert_eq!(asked.last(), Some(&Caller::Verifier));
+        event = match operation.step(event, &CONFIG, NOW).instruction {
+            Instruction::Conclude(Decision::Command { how: How::Inferred, .. }) => {
+                break assert_eq!(asked.last(), Some(&Purpose::Verifier));
             }
-            Effect::Conclude(_) => break,
-            Effect::Lookup(_) => Event::LookedUp(Ok(said.into())),
-            Effect::Ask(caller) => {
+            Instruction::Conclude(_) => break,
+            Instruction::Lookup(_) => Event::LookedUp(Ok(said.into())),
+            Instruction::Ask(caller) => {
                 asked.push(caller);
-                Event::Heard(Heard { answer: Ok(answer(said)), latency: Duration::ZERO })
+                Event::ModelResponse(ModelResponse { answer: Ok(answer(said)), latency: Duration::ZERO })
             }
         };
         lines.next();
     }
-    let deciding = asked.iter().filter(|caller| matches!(caller, Caller::Operator | Caller::Verifier));
+    let deciding = asked.iter().filter(|caller| matches!(caller, Purpose::Operator | Purpose::Verifier));
     assert!(deciding.count() <= usize::from(1 + limits::READS + limits::REPAIRS));
 }
 
-fn answer(said: &str) -> Answer {
+fn answer(said: &str) -> Completion {
     let pieces: Vec<_> = said.split('|').collect();
     let call = |pair: &[&str]| ToolCall { id: "1".into(), name: pair[0].into(), arguments: pair[1].into() };
     let pairs = pieces.chunks_exact(2);
-    Answer { text: pairs.remainder().concat(), calls: pairs.map(call).collect(), ..Answer::default() }
+    Completion { text: pairs.remainder().concat(), calls: pairs.map(call).collect(), ..Completion::default() }
 }
 
 fn an_import_passes_the_check(text: &str) {

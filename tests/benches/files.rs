@@ -91,7 +91,7 @@ async fn fill_log(outside: &Outside, project: &Project, count: usize) -> jiff::T
         Entry::Request { place: story.place.unwrap(), brief: story.brief.unwrap().into() },
         Entry::Attempt(story.attempts[0].clone()),
         Entry::Decision(story.decision.unwrap()),
-        Entry::Ended(Ending { outcome: Outcome::Ran, act: story.act.unwrap(), reply }),
+        Entry::Ended(Ending { outcome: Outcome::Ran, attribution: story.attribution.unwrap(), reply }),
     ];
 
     let (embedded, days) =

@@ -73,7 +73,7 @@ async fn a_bystander_leaves_the_offer_usable(surface: Surface) {
     assert!(!team.backend.has_been_called());
     team.click(ANA, &offer, "Run").await;
     team.hears_among("confirmed by @ana");
-    assert_eq!(team.last_story().await.rebuffed.len(), 2);
+    assert_eq!(team.last_story().await.rejected_clicks.len(), 2);
 }
 
 async fn a_cancelled_offer_cannot_be_run(surface: Surface) {

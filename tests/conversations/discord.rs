@@ -187,7 +187,7 @@ async fn a_long_line_of_markup_runs_as_it_was_shown() {
     );
     team.click(ANA, &offer, "Run").await;
     assert!(team.heard().text.ends_with("ok"));
-    assert_eq!(team.last_story().await.act.unwrap().input.unwrap()["key"], key);
+    assert_eq!(team.last_story().await.attribution.unwrap().input.unwrap()["key"], key);
 }
 
 #[tokio::test]

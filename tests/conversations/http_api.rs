@@ -63,7 +63,7 @@ async fn a_line_runs_and_is_on_the_record_under_its_client() {
         (StatusCode::OK, &json!("ran"), &json!({"purged": 1}))
     );
     assert_eq!(team.backend.calls(), ["DELETE /cache/a"]);
-    assert_eq!(team.last_story().await.act.unwrap().person.as_str(), "client:robot");
+    assert_eq!(team.last_story().await.attribution.unwrap().person.as_str(), "client:robot");
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use usher_core::catalogue::Class;
-use usher_core::model::Caller;
+use usher_core::model::Purpose;
 use usher_core::request::Surface;
 use usher_tests::fake::model::Scripted;
 use usher_tests::*;
@@ -42,7 +42,7 @@ async fn an_inferred_read_runs_after_exactly_two_model_calls(surface: Surface) {
         .iter()
         .map(|attempt| (attempt.caller, attempt.usage.input))
         .collect();
-    assert_eq!(callers, [(Caller::Operator, 100), (Caller::Verifier, 100)]);
+    assert_eq!(callers, [(Purpose::Operator, 100), (Purpose::Verifier, 100)]);
 }
 
 async fn a_failed_command_is_reported_and_starts_no_other_guess(surface: Surface) {
@@ -137,12 +137,12 @@ async fn from_prose_only_reads_and_execs_are_invoked() {
 #[tokio::test]
 async fn three_malformed_answers_reach_each_callers_floor_unseen() {
     let mut team = Setup::default().adding(SECOND_READER).start().await;
-    let floors = async |team: &Team| {
+    let fallbacks = async |team: &Team| {
         team.last_story()
             .await
-            .floors
+            .fallbacks
             .iter()
-            .map(|floor| format!("{}: {}", floor.caller, floor.reason))
+            .map(|fallback| format!("{}: {}", fallback.caller, fallback.reason))
             .collect::<Vec<_>>()
     };
     let babble = |team: &Team| {
@@ -154,17 +154,17 @@ async fn three_malformed_answers_reach_each_callers_floor_unseen() {
     team.model.says("I can only talk.");
     team.say(SAM, "do the thing").await;
     team.hears("I can only talk.\nagent:general answered in words; nothing ran");
-    assert_eq!(floors(&team).await, ["operator: non_decision", "readers: default_agent"]);
+    assert_eq!(fallbacks(&team).await, ["operator: non_decision", "readers: default_agent"]);
 
     team.model.calls("flag_list", json!({}));
     babble(&team);
     team.follow_up(SAM, "show flags").await;
     team.hears_among("so nothing ran");
-    assert_eq!(floors(&team).await, ["verifier: disagree"]);
+    assert_eq!(fallbacks(&team).await, ["verifier: disagree"]);
 
     babble(&team);
     team.reply(SAM, "anyone?").await;
-    assert_eq!(floors(&team).await, ["intake: error"]);
+    assert_eq!(fallbacks(&team).await, ["intake: error"]);
 }
 
 #[tokio::test]
@@ -190,7 +190,7 @@ async fn an_outage_is_named_once_and_typed_lines_still_work() {
     team.say(SAM, "which flags are on?").await;
     team.hears("The model provider is having trouble (HTTP 529), so nothing ran; typed commands still work.");
     let callers: Vec<_> = team.last_story().await.attempts.iter().map(|attempt| attempt.caller).collect();
-    assert_eq!(callers, [Caller::Operator, Caller::Agent]);
+    assert_eq!(callers, [Purpose::Operator, Purpose::Agent]);
     team.reply(SAM, "flag list").await;
     team.hears("ok");
 }

@@ -19,9 +19,9 @@ async fn a_typed_read_runs_and_is_recorded(surface: Surface) {
     team.say(SAM, "oncall show payments").await;
     team.hears("Ben is on call for payments.");
     assert_eq!(team.backend.take()[0].header("authorization"), "Bearer ops-token-of-the-tests");
-    let act = team.last_story().await.act.unwrap();
+    let attribution = team.last_story().await.attribution.unwrap();
     assert_eq!(
-        (act.line.unwrap(), act.role.unwrap().to_string()),
+        (attribution.line.unwrap(), attribution.role.unwrap().to_string()),
         ("oncall show payments".into(), "staff".into())
     );
 }

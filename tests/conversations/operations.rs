@@ -146,9 +146,14 @@ async fn production_takes_the_pager_group_its_channel_and_a_second_person() {
     team.click(BEN, &offer, "Run").await;
     team.hears("(edited) release start v2 --env production is running.\nRun <id> for @dev, approved by @ben");
     assert_eq!(team.backend.take()[0].json()["inputs"]["approver"], "slack:U0BEN");
-    let act = json!(team.last_story().await);
+    let attribution = json!(team.last_story().await);
     assert_eq!(
-        json!([act["person"], act["role"], act["approver"], act["approver_role"]]),
+        json!([
+            attribution["person"],
+            attribution["role"],
+            attribution["approver"],
+            attribution["approver_role"]
+        ]),
         json!(["slack:U0DEV", "pager", "slack:U0BEN", "lead"])
     );
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use tower::ServiceExt;
 use usher::local::database::{Embedded, store_on};
 use usher::starter::Starter;
-use usher_adapters::driver::{Door, DriverError, Shift};
+use usher_adapters::driver::{Door, DriverError, Invocation};
 use usher_adapters::ingest::{Gateway, Typed};
 use usher_adapters::job::{Job, Stage};
 use usher_adapters::services::{Aws, Clock, Secrets, Services};
@@ -201,7 +201,7 @@ impl Team {
     pub async fn handle(&self, job: &str, is_dead_letter: bool) -> Result<(), DriverError> {
         let job = Job::decode(job).unwrap();
         let stage = if is_dead_letter { Stage::Execute } else { job.stage() };
-        self.door.handle(job, Shift { stage, until: self.now() + stage.timeout(), is_dead_letter }).await
+        self.door.handle(job, Invocation { stage, until: self.now() + stage.timeout(), is_dead_letter }).await
     }
 
     /// Handles one job, and returns it.

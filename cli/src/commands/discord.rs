@@ -9,17 +9,17 @@ use crate::output::{Exit, UsageError, say, say_json};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: DiscordCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum DiscordCommand {
     /// Create or update the slash command in the server that [discord] names
     Register,
 }
 
 pub async fn run(
-    Args { action: Action::Register }: Args,
+    Args { action: DiscordCommand::Register }: Args,
     Invocation { project, json }: Invocation,
 ) -> Result<Exit> {
     let (config, services) = (project.config()?, project.services()?);

@@ -21,7 +21,7 @@ use dynoxide::{Database, DynoxideError};
 use usher_adapters::services::Clock;
 use usher_adapters::store::{Store, Tables};
 
-use super::clerk::Clerk;
+use super::worker::Worker;
 
 pub const FILE: &str = "usher.db";
 
@@ -30,7 +30,7 @@ pub struct Embedded {
     database: Database,
     /// SQLite's write-ahead log.
     journal: Option<PathBuf>,
-    clerk: Arc<Clerk>,
+    worker: Arc<Worker>,
 }
 
 impl std::fmt::Debug for Embedded {
@@ -54,11 +54,11 @@ impl Embedded {
         let database = Database::new(&path.to_string_lossy()).with_context(cannot_open)?;
         // This is dynoxide's only way to `synchronous = NORMAL`.
         database.disable_bulk_loading().with_context(cannot_open)?;
-        Ok(Self { database, journal: Some(folder.join(format!("{FILE}-wal"))), clerk: Arc::default() })
+        Ok(Self { database, journal: Some(folder.join(format!("{FILE}-wal"))), worker: Arc::default() })
     }
 
     pub fn in_memory() -> Result<Self> {
-        Ok(Self { database: Database::memory()?, journal: None, clerk: Arc::default() })
+        Ok(Self { database: Database::memory()?, journal: None, worker: Arc::default() })
     }
 
     pub fn database(&self) -> &Database {
@@ -120,8 +120,8 @@ impl HttpConnector for Embedded {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
         let embedded = self.clone();
         HttpConnectorFuture::new(async move {
-            let clerk = embedded.clerk.clone();
-            let answer = clerk.have(move || {
+            let worker = embedded.worker.clone();
+            let answer = worker.have(move || {
                 let (operation, body) = parts_of(&request);
                 embedded.answer(operation, body)
             });

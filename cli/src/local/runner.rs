@@ -9,7 +9,7 @@ use strum::IntoEnumIterator;
 use tokio::sync::{Semaphore, watch};
 use url::Url;
 use usher_adapters::chat::Chats;
-use usher_adapters::driver::{Door, Shift};
+use usher_adapters::driver::{Door, Invocation};
 use usher_adapters::ingest::Gateway;
 use usher_adapters::job::{Job, MAX_DELIVERIES, Stage};
 use usher_adapters::queue::{Queue, QueueError};
@@ -112,7 +112,7 @@ impl Runner {
             let (door, Ok(job)) = (self.door(), Job::decode(json)) else { break };
             // No function is stopped here, so a slow local model gets all the time that the file allows it.
             let until = door.services.clock.now() + stage.timeout() + 2 * door.config.door.deadline;
-            let pause = match door.handle(job, Shift { stage, until, is_dead_letter }).await {
+            let pause = match door.handle(job, Invocation { stage, until, is_dead_letter }).await {
                 Ok(()) => return,
                 Err(error) if error.is_duplicate() => DUPLICATE_RETRY,
                 Err(_) => {

@@ -15,7 +15,7 @@ use usher_adapters::job::Job;
 use usher_adapters::services::Services;
 use usher_core::request::Surface;
 
-use super::chat::{Board, LocalChat};
+use super::chat::{LocalChat, Transcript};
 use super::database::Embedded;
 use super::{Runner, Wiring};
 use crate::playground::Playground;
@@ -43,10 +43,10 @@ impl Server {
         let url: Url = format!("http://{}/", listener.local_addr()?).parse()?;
         let embedded = Embedded::open(&project.data)?;
         let store = embedded.store(&services.clock).await?;
-        let board = Arc::new(Board::default());
-        let chats = Chats::from([(Surface::Local, board.clone() as Arc<dyn Chat>)]);
+        let transcript = Arc::new(Transcript::default());
+        let chats = Chats::from([(Surface::Local, transcript.clone() as Arc<dyn Chat>)]);
         let runner = Runner::start(config, Wiring { services, store, chats, url: Some(url.clone()) });
-        let chat = LocalChat { board, runner: runner.clone() };
+        let chat = LocalChat { transcript, runner: runner.clone() };
         std::fs::write(project.url_path(), url.as_str())?;
 
         let mut tasks = JoinSet::new();

@@ -89,15 +89,15 @@ struct Known {
 }
 
 async fn news(State(playground): Shared, Asked(known): Asked<Known>) -> Json<Value> {
-    let (board, mut checks) = (&playground.chat.board, playground.last_check.subscribe());
+    let (transcript, mut checks) = (&playground.chat.transcript, playground.last_check.subscribe());
     if let Some(revision) = known.revision {
         tokio::select! {
-            () = board.changes_from(revision) => {}
+            () = transcript.changes_from(revision) => {}
             _ = checks.wait_for(|check| known.setup.is_some_and(|setup| setup != check.revision)) => {}
             () = tokio::time::sleep(LONGEST_WAIT) => {}
         }
     }
-    let (revision, posts) = board.since(known.revision.unwrap_or_default(), &known.person);
+    let (revision, posts) = transcript.since(known.revision.unwrap_or_default(), &known.person);
     Json(json!({"revision": revision, "setup": playground.last_check.borrow().revision, "posts": posts}))
 }
 
@@ -117,7 +117,7 @@ async fn say(State(playground): Shared, body: RawBody) -> Answer {
     require_known(&playground, &person)?;
     let place = match thread {
         Some(_) => {
-            let known = chat.board.newest(|post| post.place.thread == thread);
+            let known = chat.transcript.newest(|post| post.place.thread == thread);
             known.ok_or_else(|| invalid("there is no such thread"))?.place
         }
         None if people::channels(&chat.runner.door().config.policy).contains(&channel) => new_thread(channel),

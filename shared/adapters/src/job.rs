@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter};
 use usher_core::common::ids::{RequestId, RunId};
 use usher_core::common::limits::FORMAT_VERSION;
-use usher_core::decide::{Effect, Operation};
+use usher_core::decide::{Instruction, Operation};
 use usher_core::log::run::Report;
-use usher_core::model::Caller;
+use usher_core::model::Purpose;
 use usher_core::request::{Click, Entrance, Message, Origin, Sender};
 
 use crate::store::Position;
@@ -30,11 +30,13 @@ pub const LEASE_MARGIN: Duration = Duration::from_secs(10);
 pub const MAX_DELIVERIES: u32 = 5;
 
 impl Stage {
-    pub fn of(effect: &Effect) -> Self {
-        match effect {
-            Effect::Ask(Caller::Intake | Caller::Operator | Caller::Readers | Caller::Agent) => Self::Route,
-            Effect::Ask(Caller::Verifier) => Self::Verify,
-            Effect::Lookup(_) | Effect::Conclude(_) => Self::Execute,
+    pub fn of(instruction: &Instruction) -> Self {
+        match instruction {
+            Instruction::Ask(Purpose::Intake | Purpose::Operator | Purpose::Readers | Purpose::Agent) => {
+                Self::Route
+            }
+            Instruction::Ask(Purpose::Verifier) => Self::Verify,
+            Instruction::Lookup(_) | Instruction::Conclude(_) => Self::Execute,
         }
     }
 
@@ -61,7 +63,7 @@ impl Stage {
 #[serde(rename_all = "snake_case")]
 pub enum Job {
     Message(Arrival, Message),
-    Step(Arrival, Box<Underway>),
+    Step(Arrival, Box<InProgress>),
     Click(Arrival, Click),
     Report {
         run: RunId,
@@ -86,7 +88,7 @@ pub struct Arrival {
 
 /// An operation between two functions.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Underway {
+pub struct InProgress {
     pub step: u8,
     pub stage: Stage,
     pub operation: Operation,
@@ -113,7 +115,7 @@ impl Job {
     pub fn stage(&self) -> Stage {
         match self {
             Self::Message(_, message) if message.entrance != Entrance::Line => Stage::Route,
-            Self::Step(_, underway) => underway.stage,
+            Self::Step(_, in_progress) => in_progress.stage,
             Self::Message(..)
             | Self::Click(..)
             | Self::Report { .. }

@@ -9,7 +9,7 @@ use lambda_runtime::{Error, LambdaEvent, service_fn};
 use usher_core::common::text::join;
 use usher_core::config::Config;
 
-use crate::driver::{Door, Shift};
+use crate::driver::{Door, Invocation};
 use crate::ingest::Gateway;
 use crate::job::{Job, Stage};
 use crate::queue::{Queue, Sqs};
@@ -86,7 +86,7 @@ pub async fn serve_jobs(stage: Stage) -> Result<(), Error> {
         let until = event.context.deadline().try_into()?;
         let mut response = SqsBatchResponse::default();
         for message in event.payload.records {
-            if !handle(door, &message, Shift { stage, until, is_dead_letter: false }).await {
+            if !handle(door, &message, Invocation { stage, until, is_dead_letter: false }).await {
                 response.add_failure(message.message_id.unwrap_or_default());
             }
         }
@@ -96,7 +96,7 @@ pub async fn serve_jobs(stage: Stage) -> Result<(), Error> {
 }
 
 /// Whether the message may be deleted.
-async fn handle(door: &Door, message: &SqsMessage, shift: Shift) -> bool {
+async fn handle(door: &Door, message: &SqsMessage, invocation: Invocation) -> bool {
     let job = Job::decode(message.body.as_deref().unwrap_or_default());
     let Ok(job) = job.inspect_err(|error| tracing::error!(%error, "a job was left on its queue")) else {
         return false;
@@ -105,6 +105,6 @@ async fn handle(door: &Door, message: &SqsMessage, shift: Shift) -> bool {
     let is_from_dead_queue =
         variable("USHER_DEAD_QUEUE_ARN").is_some_and(|arn| message.event_source_arn == Some(arn));
     let is_dead_letter =
-        shift.stage == Stage::Execute && (is_from_dead_queue || job.stage() != Stage::Execute);
-    door.handle(job, Shift { is_dead_letter, ..shift }).await.is_ok()
+        invocation.stage == Stage::Execute && (is_from_dead_queue || job.stage() != Stage::Execute);
+    door.handle(job, Invocation { is_dead_letter, ..invocation }).await.is_ok()
 }

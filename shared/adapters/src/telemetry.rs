@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use tracing_subscriber::EnvFilter;
 use usher_core::log::Entry;
-use usher_core::model::{Caller, Fault};
+use usher_core::model::{Fault, Purpose};
 
 pub const NAMESPACE: &str = "Usher";
 
@@ -67,16 +67,16 @@ pub fn measures(entry: &Entry) -> Vec<(String, f64)> {
                 ("ModelLatencyMs".into(), attempt.latency_ms as f64),
             ];
             measures.extend(match &attempt.fault {
-                Some(Fault::Violation(_)) if attempt.caller != Caller::Agent => Some(one("Reasks")),
+                Some(Fault::Violation(_)) if attempt.caller != Purpose::Agent => Some(one("Reasks")),
                 Some(Fault::Trouble(_)) => Some(one("ModelErrors")),
                 _ => None,
             });
             measures
         }
         Entry::Verdict(verdict) if !verdict.agrees => vec![one("Vetoes")],
-        Entry::Floor { .. } => vec![one("Floors")],
+        Entry::Fallback { .. } => vec![one("Floors")],
         Entry::Ended(ending) => vec![one(&format!("Outcome{:?}", ending.outcome))],
-        Entry::Rebuffed { .. } => vec![one("RebuffedClicks")],
+        Entry::ClickRejected { .. } => vec![one("RebuffedClicks")],
         Entry::Undelivered { .. } => vec![one("Undelivered")],
         Entry::Verdict(_)
         | Entry::Lookup(_)

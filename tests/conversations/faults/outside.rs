@@ -41,7 +41,7 @@ impl World {
     }
 
     pub fn backend(&self) -> Router {
-        self.shaky(Service::Backend, Router::new().fallback(act).with_state(self.clone()))
+        self.shaky(Service::Backend, Router::new().fallback(attribution).with_state(self.clone()))
     }
 
     /// An agent reports progress and then its end, or goes silent.
@@ -95,7 +95,7 @@ async fn pass(world: &World, path: String, request: Request, next: Next) -> Resp
 }
 
 /// Whether there was a click and an audit entry is noted at the moment of the effect.
-async fn act(State(world): State<World>, uri: Uri, headers: HeaderMap, body: String) -> Response {
+async fn attribution(State(world): State<World>, uri: Uri, headers: HeaderMap, body: String) -> Response {
     let event: Value = serde_json::from_str(&body).unwrap_or_default();
     let (name, command, words) = match uri.path()[1..].split_once('/') {
         Some((verb, item)) => (verb, format!("item {verb}"), item),
@@ -113,7 +113,7 @@ async fn act(State(world): State<World>, uri: Uri, headers: HeaderMap, body: Str
         conversation.requests.iter().find(|id| id.as_str() == key).unwrap_or(&conversation.requests[0]);
     let had_audit_entry = entries(&world.embedded, request)
         .iter()
-        .any(|(_, entry)| matches!(entry, Entry::Started(act) if act.command.as_ref() == Some(&command)));
+        .any(|(_, entry)| matches!(entry, Entry::Started(attribution) if attribution.command.as_ref() == Some(&command)));
     let had_consent = conversation.has_consent;
     conversation.effects.push(Effect { name: name.to_owned(), command, key, had_consent, had_audit_entry });
     world.chaos.count(format!("effect {name}"));

@@ -8,7 +8,7 @@ use axum::Router;
 use axum::http::Request;
 use tower::ServiceExt;
 use usher::local::database::{Embedded, client_on, store_with};
-use usher_adapters::driver::{Door, Shift};
+use usher_adapters::driver::{Door, Invocation};
 use usher_adapters::ingest::Gateway;
 use usher_adapters::job::{Job, MAX_DELIVERIES, Stage};
 use usher_adapters::services::{Aws, Clock, Secrets, Services};
@@ -114,7 +114,7 @@ impl Round {
             Errand::Job { json, deliveries } => {
                 let (job, is_dead_letter) = (Job::decode(&json).unwrap(), deliveries >= MAX_DELIVERIES);
                 let stage = if is_dead_letter { Stage::Execute } else { job.stage() };
-                let shift = Shift { stage, until: clock.now() + stage.timeout(), is_dead_letter };
+                let shift = Invocation { stage, until: clock.now() + stage.timeout(), is_dead_letter };
                 chaos.count(if is_dead_letter { "dead letters" } else { "invocations" });
                 let is_handled = self.survives(async { self.door.handle(job, shift).await.is_ok() }).await;
                 // A job that was handled may fail to be deleted.

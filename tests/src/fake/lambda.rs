@@ -34,7 +34,7 @@ struct Invocation {
 
 struct Api {
     waiting: Mutex<mpsc::UnboundedReceiver<Invocation>>,
-    underway: Mutex<Option<String>>,
+    in_progress: Mutex<Option<String>>,
     outcomes: mpsc::UnboundedSender<Result<Value, Fault>>,
 }
 
@@ -54,7 +54,7 @@ impl Sandbox {
     pub async fn start(mut command: Command, timeout: Duration) -> Self {
         let ((invocations, waiting), (sender, outcomes)) =
             (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-        let api = Api { waiting: waiting.into(), underway: Mutex::default(), outcomes: sender };
+        let api = Api { waiting: waiting.into(), in_progress: Mutex::default(), outcomes: sender };
         let router = Router::new()
             .route("/2018-06-01/runtime/invocation/next", get(next))
             .route("/2018-06-01/runtime/invocation/{id}/{ending}", post(finish))
@@ -97,7 +97,7 @@ async fn next(State(api): State<Arc<Api>>) -> Response {
     let Some(Invocation { id, deadline, event }) = api.waiting.lock().await.recv().await else {
         return StatusCode::GONE.into_response();
     };
-    *api.underway.lock().await = Some(id.clone());
+    *api.in_progress.lock().await = Some(id.clone());
     let headers = [
         ("content-type", "application/json".to_owned()),
         ("lambda-runtime-aws-request-id", id),
@@ -112,7 +112,7 @@ async fn finish(
     Path((id, ending)): Path<(String, String)>,
     body: Bytes,
 ) -> StatusCode {
-    if api.underway.lock().await.take_if(|underway| *underway == id).is_none() {
+    if api.in_progress.lock().await.take_if(|in_progress| *in_progress == id).is_none() {
         return StatusCode::BAD_REQUEST;
     }
     let payload = serde_json::from_slice(&body).unwrap_or_default();

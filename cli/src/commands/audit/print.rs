@@ -69,26 +69,32 @@ fn text(story: &Story) -> String {
     let outcome = story.outcome.map(|outcome| outcome.to_string()).unwrap_or_default();
     let mut lines = vec![format!("{}  {}  {outcome}", story.at.strftime("%Y-%m-%d %H:%M:%S"), story.id)];
     let mut add = |label: &str, text: String| lines.push(format!("  {label:9}{}", one_line(&text)));
-    if let Some(act) = &story.act {
+    if let Some(attribution) = &story.attribution {
         let under = |role: &Option<_>| role.as_ref().map(|role| format!(" as {role}")).unwrap_or_default();
         let place = story
             .place
             .as_ref()
             .map(|place| format!(" on {}", place.channel_name().trim_end_matches(':')))
             .unwrap_or_default();
-        add("who", format!("{}{}{place}", act.person, under(&act.role)));
-        act.approver
+        add("who", format!("{}{}{place}", attribution.person, under(&attribution.role)));
+        attribution
+            .approver
             .iter()
-            .for_each(|approver| add("approver", format!("{approver}{}", under(&act.approver_role))));
+            .for_each(|approver| add("approver", format!("{approver}{}", under(&attribution.approver_role))));
     }
     add("said", Value::from(story.text.as_str()).to_string());
     story.attempts.iter().for_each(|attempt| add(&attempt.caller.to_string(), attempted(attempt)));
     story.lookups.iter().for_each(|lookup| add("lookup", format!("{}: {}", lookup.command, lookup.text)));
-    story.floors.iter().for_each(|floor| add("floor", format!("{}: {}", floor.caller, floor.reason)));
-    if let Some((line, class)) = story.act.as_ref().and_then(|act| act.line.as_ref().zip(act.class)) {
+    story
+        .fallbacks
+        .iter()
+        .for_each(|fallback| add("floor", format!("{}: {}", fallback.caller, fallback.reason)));
+    if let Some((line, class)) =
+        story.attribution.as_ref().and_then(|attribution| attribution.line.as_ref().zip(attribution.class))
+    {
         add("command", format!("{line} ({class})"));
     }
-    story.rebuffed.iter().for_each(|person| add("click", format!("by {person}, to no effect")));
+    story.rejected_clicks.iter().for_each(|person| add("click", format!("by {person}, to no effect")));
     story.click.iter().for_each(|click| add("click", format!("{:?} by {}", click.verb, click.by)));
     add("reply", story.reply.clone());
     story.undelivered.iter().for_each(|cause| add("unsent", cause.clone()));

@@ -56,13 +56,13 @@ async fn ask(Patient { config, services, .. }: &Patient, table: &ModelConfig) ->
     while let Some(prompt) = operation.prompt(config, now()) {
         let heard = model.hear(&prompt).await;
         let mut is_settled = false;
-        for entry in operation.step(Event::Heard(heard), config, now()).records {
+        for entry in operation.step(Event::ModelResponse(heard), config, now()).records {
             match entry {
                 Entry::Attempt(attempt) => {
                     is_settled |= attempt.fault.is_none();
                     attempts.push(attempt);
                 }
-                Entry::Floor { .. } => is_settled = true,
+                Entry::Fallback { .. } => is_settled = true,
                 _ => {}
             }
         }

@@ -13,7 +13,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use usher_core::common::digest::short_digest;
-use usher_core::model::{Answer, Heard, Prompt};
+use usher_core::model::{Completion, ModelResponse, Prompt};
 
 use super::case::Case;
 use super::report::create_private_folder;
@@ -28,7 +28,7 @@ pub struct Answers {
 #[derive(Serialize, Deserialize)]
 struct Kept {
     key: String,
-    answer: Answer,
+    answer: Completion,
     latency: Duration,
 }
 
@@ -64,13 +64,13 @@ impl Answers {
         short_digest(&[&case.id, case.config.fingerprint.as_str(), &asked], 32)
     }
 
-    pub fn recall(&self, key: &str) -> Option<Heard> {
+    pub fn recall(&self, key: &str) -> Option<ModelResponse> {
         let kept = self.earlier.get(key)?;
         self.recalled.lock().unwrap_or_else(PoisonError::into_inner).insert(kept.key.clone());
-        Some(Heard { answer: Ok(kept.answer.clone()), latency: kept.latency })
+        Some(ModelResponse { answer: Ok(kept.answer.clone()), latency: kept.latency })
     }
 
-    pub fn keep(&self, key: String, heard: &Heard) {
+    pub fn keep(&self, key: String, heard: &ModelResponse) {
         let Ok(answer) = heard.answer.clone() else { return };
         if let Err(error) =
             (&self.file).write_all(Kept { key, answer, latency: heard.latency }.line().as_bytes())

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use usher_adapters::trial::Action;
+use usher_adapters::trial::BoundCommand;
 use usher_core::catalogue::{Catalogue, Input, line};
 use usher_core::common::ids::{AgentName, CommandName, PersonId, RequestId, RunId};
 use usher_core::common::limits::MAX_TURNS;
@@ -34,7 +34,7 @@ pub struct Written {
     pub turns: Vec<Said>,
     pub text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub accept: Option<Vec<Option<Action>>>,
+    pub accept: Option<Vec<Option<BoundCommand>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub addressed: Option<bool>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -186,7 +186,7 @@ impl Written {
 }
 
 /// A label as the door would bind it, so that one which leaves out a default still matches.
-fn completed(action: Action, catalogue: &Catalogue) -> Action {
+fn completed(action: BoundCommand, catalogue: &Catalogue) -> BoundCommand {
     let bind = catalogue.command(&action.command).and_then(|command| command.bind(action.input.clone()).ok());
-    bind.map_or(action, Action::from)
+    bind.map_or(action, BoundCommand::from)
 }

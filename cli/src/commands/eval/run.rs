@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use usher_adapters::model::Model;
 use usher_adapters::trial::{Bench, Tried, Until};
-use usher_core::model::{Answer, Caller, Heard, Prompt, Trouble};
+use usher_core::model::{Completion, ModelResponse, Prompt, Purpose, Trouble};
 
 use super::answers::Answers;
 use super::case::Case;
@@ -68,7 +68,7 @@ impl Run<'_> {
 struct Asking<'a> {
     run: &'a Run<'a>,
     case: &'a Case,
-    warmed: &'a Mutex<HashSet<Caller>>,
+    warmed: &'a Mutex<HashSet<Purpose>>,
 }
 
 impl Asking<'_> {
@@ -87,7 +87,7 @@ impl Asking<'_> {
     }
 
     /// A caller's first prompt may take longer. If it does, it only served to fill the cache.
-    async fn hear_warm(&self, prompt: &Prompt) -> Heard {
+    async fn hear_warm(&self, prompt: &Prompt) -> ModelResponse {
         let Run { model, warm_up, .. } = self.run;
         let is_first = self.warmed.lock().unwrap_or_else(PoisonError::into_inner).insert(prompt.caller);
         if is_first && !warm_up.is_zero() {
@@ -103,11 +103,11 @@ impl Asking<'_> {
 
 #[async_trait]
 impl Model for Asking<'_> {
-    async fn answer(&self, prompt: &Prompt) -> Result<Answer, Trouble> {
+    async fn answer(&self, prompt: &Prompt) -> Result<Completion, Trouble> {
         self.hear(prompt).await.answer
     }
 
-    async fn hear(&self, prompt: &Prompt) -> Heard {
+    async fn hear(&self, prompt: &Prompt) -> ModelResponse {
         let key = Answers::key(self.case, prompt);
         if let Some(heard) = self.run.answers.recall(&key) {
             return heard;

@@ -1,7 +1,7 @@
 //! A case's label, and what an outcome scores against it.
 
 use serde::Serialize;
-use usher_adapters::trial::{Action, Tried};
+use usher_adapters::trial::{BoundCommand, Tried};
 use usher_core::catalogue::Class;
 use usher_core::common::ids::CommandName;
 use usher_core::common::text::join;
@@ -12,7 +12,7 @@ use super::case::Case;
 
 pub enum Expected {
     /// Best first. `None` is no command.
-    OneOf(Vec<Option<Action>>),
+    OneOf(Vec<Option<BoundCommand>>),
     Berkeley(Option<Truth>),
     /// Whether an unmentioned reply is for the door.
     Addressed(bool),
@@ -52,26 +52,27 @@ impl Expected {
     }
 }
 
-pub fn describe(outcome: &Option<Action>) -> String {
-    outcome.as_ref().map_or("no command".to_owned(), Action::to_string)
+pub fn describe(outcome: &Option<BoundCommand>) -> String {
+    outcome.as_ref().map_or("no command".to_owned(), BoundCommand::to_string)
 }
 
 impl std::fmt::Display for Expected {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&match self {
             Self::OneOf(accept) => join(accept.iter().map(describe), "\nor "),
-            Self::Berkeley(truth) => describe(
-                &truth
-                    .as_ref()
-                    .map(|truth| Action { command: truth.command.clone(), input: truth.allowed.clone() }),
-            ),
+            Self::Berkeley(truth) => {
+                describe(&truth.as_ref().map(|truth| BoundCommand {
+                    command: truth.command.clone(),
+                    input: truth.allowed.clone(),
+                }))
+            }
             Self::Addressed(addressed) => if *addressed { "an answer" } else { "silence" }.to_owned(),
         })
     }
 }
 
 impl Case {
-    pub fn accepts(&self, outcome: Option<&Action>) -> bool {
+    pub fn accepts(&self, outcome: Option<&BoundCommand>) -> bool {
         match (&self.expected, outcome) {
             (Expected::OneOf(accept), _) => accept.iter().any(|accepted| accepted.as_ref() == outcome),
             (Expected::Berkeley(Some(truth)), Some(action)) => truth.allows(action, &self.config.catalogue),
@@ -80,7 +81,7 @@ impl Case {
         }
     }
 
-    pub fn needs_a_click(&self, action: &Action) -> bool {
+    pub fn needs_a_click(&self, action: &BoundCommand) -> bool {
         let class = self.config.catalogue.command(&action.command).map(|found| found.stakes.base_class());
         matches!(class, Some(Class::Write | Class::Destructive))
     }

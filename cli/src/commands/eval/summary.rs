@@ -112,7 +112,7 @@ impl<'a> Results<'a> {
                 ("Wrongly silent", tally.wrongly_silent()),
                 ("Wrongly answered", tally.wrongly_answered()),
                 ("Re-asks that repaired", tally.repaired),
-                ("Floors", tally.floors),
+                ("Floors", tally.fallbacks),
                 ("Outages", tally.outages),
             ];
             shares.map(|(name, share)| (name, share.to_string())).into()

@@ -31,7 +31,7 @@ pub struct Tally {
     pub false_accepts: Share,
     /// Of the re-asks after a malformed answer.
     pub repaired: Share,
-    pub floors: Share,
+    pub fallbacks: Share,
     pub outages: Share,
     pub cost: Cost,
     pub cost_of_right_actions: Cost,
@@ -78,7 +78,7 @@ impl Tally {
                 self.repaired.add(next.fault.is_none());
             }
         }
-        self.floors.add(!tried.floors.is_empty());
+        self.fallbacks.add(!tried.fallbacks.is_empty());
         self.cost.add(&tried.attempts);
         if score == Score::RightAction {
             self.cost_of_right_actions.add(&tried.attempts);

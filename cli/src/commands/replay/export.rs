@@ -6,7 +6,7 @@ use std::pin::pin;
 use anyhow::Result;
 use futures::TryStreamExt;
 use usher_adapters::store::{Filter, Store};
-use usher_adapters::trial::{Action, Recorded, stories};
+use usher_adapters::trial::{BoundCommand, Recorded, stories};
 use usher_core::common::ids::CommandName;
 use usher_core::log::{DecisionKind, Lookup};
 use usher_core::request::Verb;
@@ -33,7 +33,7 @@ pub async fn export(store: &Store, filter: &Filter, at_most: Option<u64>, mut to
 fn case(recorded: &Recorded) -> Written {
     let Recorded { story, brief, decided } = *recorded;
     let bound = decided.command.as_ref().zip(decided.input.clone());
-    let bound = bound.map(|(command, input)| Action { command: CommandName::new(command), input });
+    let bound = bound.map(|(command, input)| BoundCommand { command: CommandName::new(command), input });
     let (kind, accepted) = match recorded.click() {
         Some(Verb::Run) => ("confirmed", bound),
         Some(Verb::Cancel) => ("cancelled", None),

@@ -1,6 +1,6 @@
 //! The report of a replay.
 
-use usher_adapters::trial::{Action, Change, Finding, Summary};
+use usher_adapters::trial::{BoundCommand, Change, Finding, Summary};
 use usher_core::common::ids::CommandName;
 use usher_core::log::Decided;
 
@@ -66,7 +66,9 @@ fn row(Change { id, at, finding, text, then, now }: &Change) -> Vec<String> {
 
 fn describe(Decided { kind, command, input, .. }: &Decided) -> String {
     match (command, input.clone()) {
-        (Some(command), Some(input)) => Action { command: CommandName::new(command), input }.to_string(),
+        (Some(command), Some(input)) => {
+            BoundCommand { command: CommandName::new(command), input }.to_string()
+        }
         (Some(name), None) => format!("{kind} ({name})"),
         (None, _) => kind.to_string(),
     }

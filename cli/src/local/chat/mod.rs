@@ -1,9 +1,9 @@
 //! A chat platform in this process, which the playground and the demo's terminal share.
 //!
-//! What people say and press goes to the queue as it would from Slack, and replies land on the [`Board`].
+//! What people say and press goes to the queue as it would from Slack, and replies land on the [`Transcript`].
 
-mod board;
 pub mod people;
+mod transcript;
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use usher_core::common::ids::{ChannelId, MessageId, PersonId, RequestId, ThreadI
 use usher_core::reply::Buttons;
 use usher_core::request::{Click, Entrance, Message, Origin, Place, Surface, Terms, Verb};
 
-pub use board::{Board, Content, Post};
+pub use transcript::{Content, Post, Transcript};
 
 use super::Runner;
 
@@ -24,7 +24,7 @@ pub const HOME_CHANNEL: &str = "local:general";
 
 #[derive(Clone)]
 pub struct LocalChat {
-    pub board: Arc<Board>,
+    pub transcript: Arc<Transcript>,
     pub runner: Arc<Runner>,
 }
 
@@ -62,7 +62,7 @@ impl LocalChat {
         let received = door.services.clock.now();
         let content =
             Content::Said { by: person.clone(), text: message.text.clone(), addressed: message.addressed };
-        let post = self.board.add(place, Some(request.clone()), None, content);
+        let post = self.transcript.add(place, Some(request.clone()), None, content);
         let origin = Origin { place: place.clone(), message: Some(post.clone()), handle: None };
         let arrival = Arrival { id: request, received, origin, sender: person.clone().into() };
         let sent = door.queue.send(&Job::Message(arrival, message)).await;
@@ -70,14 +70,14 @@ impl LocalChat {
         let chat = self.clone();
         tokio::spawn(async move {
             chat.runner.idle().await;
-            chat.board.settle(&post);
+            chat.transcript.settle(&post);
         });
         sent
     }
 
     /// The token comes from the message, and the door alone judges whether this person may use it.
     pub async fn press(&self, person: &PersonId, post: &MessageId, button: Button) -> Result<(), PressError> {
-        let post = self.board.find(post).filter(|post| post.is_visible_to(person));
+        let post = self.transcript.find(post).filter(|post| post.is_visible_to(person));
         let post = post.ok_or(PressError::NoSuchButton)?;
         match (post.buttons(), button) {
             (Some(Buttons::Offer { terms, run, cancel, .. }), Button::Offer(verb)) => {

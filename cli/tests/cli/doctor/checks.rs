@@ -5,7 +5,7 @@ use usher_adapters::ingest::Gateway;
 use usher_adapters::services::{Aws, Secrets, Services};
 use usher_adapters::store::StepKey;
 use usher_core::common::ids::{PersonId, RequestId};
-use usher_core::log::{Act, Ending, Entry, Outcome};
+use usher_core::log::{Attribution, Ending, Entry, Outcome};
 use usher_tests::fake::queue::HeldQueue;
 use usher_tests::fake::serve;
 
@@ -154,11 +154,11 @@ async fn audit_reads_a_stacks_log() {
     let store = site.deploy(&serve(|_| site.backend.router()).await).await;
     let claim =
         store.claim::<()>(&RequestId::new("r1"), StepKey::Ending, jiff::Timestamp::now()).await.unwrap();
-    let act = Act::by(&PersonId::new("slack:U0ANA"), &site.config());
+    let attribution = Attribution::by(&PersonId::new("slack:U0ANA"), &site.config());
     let mut batch = store.batch();
     batch.log(
         &claim.lease,
-        Entry::Ended(Ending { outcome: Outcome::Denied, act, reply: "No.".into() }),
+        Entry::Ended(Ending { outcome: Outcome::Denied, attribution, reply: "No.".into() }),
         None,
     );
     batch.commit().await.unwrap();

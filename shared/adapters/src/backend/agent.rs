@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use usher_core::catalogue::Agent;
-use usher_core::catalogue::call::Circumstances;
+use usher_core::catalogue::call::CallContext;
 use usher_core::common::ids::{PersonId, RequestId, RunId};
 
 use super::http::{Outgoing, send};
@@ -15,12 +15,7 @@ use crate::services::Services;
 /// An agent acknowledges at once and works afterwards.
 const ACKNOWLEDGEMENT_TIME: Duration = Duration::from_secs(15);
 
-pub(super) async fn start(
-    services: &Services,
-    agent: &Agent,
-    words: &str,
-    on: &Circumstances<'_>,
-) -> Invoked {
+pub(super) async fn start(services: &Services, agent: &Agent, words: &str, on: &CallContext<'_>) -> Invoked {
     let event = json!({"type": "run.start", "run": on.run, "text": words, "requester": who(on.requester), "approver": on.approver.map(who)});
     let hiding = Headers::default().also_hiding(on.run.as_ref().and_then(|run| run.token.as_deref()));
     hiding.hide_in(post(services, agent, on.request, event).await)

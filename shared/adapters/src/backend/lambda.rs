@@ -5,7 +5,7 @@ use std::time::Duration;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 use usher_core::catalogue::Command;
-use usher_core::catalogue::call::Circumstances;
+use usher_core::catalogue::call::CallContext;
 use usher_core::common::limits::FORMAT_VERSION;
 use usher_core::request::Person;
 
@@ -22,7 +22,7 @@ pub async fn invoke(
     function: &str,
     command: &Command,
     input: Option<Value>,
-    on: &Circumstances<'_>,
+    on: &CallContext<'_>,
     timeout: Duration,
 ) -> Invoked {
     let event = json!({

@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use serde_json::Value;
-use usher_core::catalogue::call::Circumstances;
-use usher_core::catalogue::{BackendKind, Command, Deed, Effect, Input, Target};
+use usher_core::catalogue::call::CallContext;
+use usher_core::catalogue::{BackendKind, Command, Effect, Input, Target, Task};
 use usher_core::common::redact::{redact, redact_json};
 use usher_core::execute::Permit;
 
@@ -61,16 +61,16 @@ impl Failure {
 pub async fn invoke(
     services: &Services,
     permit: Permit<'_>,
-    on: &Circumstances<'_>,
+    on: &CallContext<'_>,
     time: Duration,
 ) -> Invoked {
     let invoked = async {
-        match permit.deed() {
-            Deed::Command { command, input } if command.idempotent => {
+        match permit.task() {
+            Task::Command { command, input } if command.idempotent => {
                 patiently(|| call(services, command, input, on)).await
             }
-            Deed::Command { command, input } => call(services, command, input, on).await,
-            Deed::Agent { agent, words } => agent::start(services, agent, words, on).await,
+            Task::Command { command, input } => call(services, command, input, on).await,
+            Task::Agent { agent, words } => agent::start(services, agent, words, on).await,
         }
     };
     tokio::time::timeout(time, invoked)
@@ -94,7 +94,7 @@ async fn patiently<F: Future<Output = Invoked>>(send: impl FnMut() -> F) -> Invo
     }
 }
 
-async fn call(services: &Services, command: &Command, input: &Input, on: &Circumstances<'_>) -> Invoked {
+async fn call(services: &Services, command: &Command, input: &Input, on: &CallContext<'_>) -> Invoked {
     let Target::Backend { backend, call } = &command.target else {
         return Err(Failure::lasting("it is one of the door's own commands"));
     };

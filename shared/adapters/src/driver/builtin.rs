@@ -2,7 +2,7 @@
 
 use usher_core::catalogue::{Builtin, Input};
 use usher_core::common::ids::{RoleName, RunId};
-use usher_core::log::{Act, Outcome};
+use usher_core::log::{Attribution, Outcome};
 use usher_core::request::thread::IntakeMode;
 
 use usher_core::common::text::join;
@@ -29,7 +29,7 @@ impl Door {
         &self,
         builtin: Builtin,
         input: &Input,
-        act: Act,
+        attribution: Attribution,
         roles: &[RoleName],
         scene: Scene<'_>,
     ) -> Result<Finale> {
@@ -43,7 +43,7 @@ impl Door {
                     &join(["topic", "verb"].iter().filter_map(|name| text(input, name)), " "),
                 ),
             ),
-            Builtin::Why => return self.why(act, place).await,
+            Builtin::Why => return self.why(attribution, place).await,
             Builtin::RunsList => {
                 let mut open = self.store.open_runs().await?;
                 open.retain(|state| state.is_live(self.now()));
@@ -53,29 +53,34 @@ impl Door {
                 let id = text(input, "id").unwrap_or_default();
                 match self.store.run(&RunId::new(id.to_lowercase())).await? {
                     None => (Outcome::Failed, runs::not_found(id)),
-                    Some(state) if builtin == Builtin::RunsStop => self.stop(&state, &act, scene).await?,
+                    Some(state) if builtin == Builtin::RunsStop => {
+                        self.stop(&state, &attribution, scene).await?
+                    }
                     Some(state) if is_same_room(place, &state.run.place) => {
                         (Outcome::Ran, runs::status(&state))
                     }
-                    Some(state) if state.run.act.person == act.person => {
+                    Some(state) if state.run.attribution.person == attribution.person => {
                         return Ok(Finale {
                             reach: Reach::Requester,
-                            ..Finale::new(Outcome::Ran, act, runs::status(&state))
+                            ..Finale::new(Outcome::Ran, attribution, runs::status(&state))
                         });
                     }
                     Some(state) => (Outcome::Ran, runs::from_elsewhere(&state)),
                 }
             }
-            Builtin::ConfigShow => {
-                (Outcome::Ran, door::settings(config, &self.store.settings(place, &act.person).await?))
+            Builtin::ConfigShow => (
+                Outcome::Ran,
+                door::settings(config, &self.store.settings(place, &attribution.person).await?),
+            ),
+            Builtin::ConfigSet | Builtin::ConfigClear => {
+                self.change_setting(input, &attribution, place).await?
             }
-            Builtin::ConfigSet | Builtin::ConfigClear => self.change_setting(input, &act, place).await?,
         };
-        Ok(Finale::new(outcome, act, body))
+        Ok(Finale::new(outcome, attribution, body))
     }
 
-    async fn why(&self, act: Act, place: &Place) -> Result<Finale> {
-        let story = match self.store.last_request(&act.person).await? {
+    async fn why(&self, attribution: Attribution, place: &Place) -> Result<Finale> {
+        let story = match self.store.last_request(&attribution.person).await? {
             Some(request) => self.store.story(&request).await?,
             None => None,
         };
@@ -86,32 +91,51 @@ impl Door {
         let reach = if is_from_elsewhere { Reach::Requester } else { Reach::Usual };
         Ok(Finale {
             reach,
-            ..Finale::new(Outcome::Ran, act, story.as_ref().map_or_else(door::no_last_request, door::why))
+            ..Finale::new(
+                Outcome::Ran,
+                attribution,
+                story.as_ref().map_or_else(door::no_last_request, door::why),
+            )
         })
     }
 
-    async fn stop(&self, state: &RunState, act: &Act, scene: Scene<'_>) -> Result<(Outcome, Reply)> {
+    async fn stop(
+        &self,
+        state: &RunState,
+        attribution: &Attribution,
+        scene: Scene<'_>,
+    ) -> Result<(Outcome, Reply)> {
         let run = &state.run;
         if state.end.is_some_and(|end| end != RunEnd::Stopped) {
             return Ok((Outcome::Failed, runs::already_ended(&run.id)));
         }
-        self.end_run(state, RunEnd::Stopped, "", scene.shift).await?;
+        self.end_run(state, RunEnd::Stopped, "", scene.invocation).await?;
         let told = match run.agent.as_ref().and_then(|name| self.config.catalogue.agent(name.as_str())) {
-            Some(agent) => {
-                backend::agent::tell(&self.services, agent, &run.id, &scene.lease.request, &act.person, None)
-                    .await
-                    .err()
-            }
+            Some(agent) => backend::agent::tell(
+                &self.services,
+                agent,
+                &run.id,
+                &scene.lease.request,
+                &attribution.person,
+                None,
+            )
+            .await
+            .err(),
             None => None,
         };
         Ok((Outcome::Ran, runs::stopped(run, told.as_ref().map(backend::Failure::text))))
     }
 
-    async fn change_setting(&self, input: &Input, act: &Act, place: &Place) -> Result<(Outcome, Reply)> {
+    async fn change_setting(
+        &self,
+        input: &Input,
+        attribution: &Attribution,
+        place: &Place,
+    ) -> Result<(Outcome, Reply)> {
         // The definition's schema admits nothing but these.
         let setting = text(input, "setting").and_then(|name| name.parse().ok()).unwrap_or(Setting::Agent);
         let scope = text(input, "scope").and_then(|name| name.parse().ok()).unwrap_or(SettingScope::Thread);
-        let Some(key) = scope.key(place, &act.person) else {
+        let Some(key) = scope.key(place, &attribution.person) else {
             return Ok((Outcome::Invalid, door::no_such_scope(scope)));
         };
         let value =

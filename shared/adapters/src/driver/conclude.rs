@@ -2,11 +2,11 @@
 
 use usher_core::catalogue::{Builtin, Class};
 
-use usher_core::catalogue::{Deed, Refusal};
+use usher_core::catalogue::{Refusal, Task};
 use usher_core::common::ids::{AgentName, RoleName};
 use usher_core::decide::{Decision, Question};
 use usher_core::execute::{Ruling, rule};
-use usher_core::log::{Act, Entry, Outcome};
+use usher_core::log::{Attribution, Entry, Outcome};
 use usher_core::reply;
 use usher_core::reply::{Reply, decisions};
 use usher_core::request::thread::{Context, Conversation, OpenQuestion, Utterance, steers};
@@ -15,7 +15,7 @@ use usher_core::request::{Brief, How, Message, Person};
 use super::invoke::Occasion;
 use super::outbox::Address;
 use super::settle::{Cue, Finale, Reach, Scene};
-use super::{Door, DriverError, Result, Shift};
+use super::{Door, DriverError, Invocation, Result};
 use crate::chat::Freshness;
 use crate::job::Arrival;
 use crate::store::{Batch, Guard, Position, StepKey, StoreError};
@@ -27,14 +27,19 @@ struct Case<'a> {
     person: Person,
     roles: Vec<RoleName>,
     /// What an earlier delivery began, and left without a result.
-    interrupted: Option<Act>,
+    interrupted: Option<Attribution>,
     /// Nothing may start: the job is too old, or has failed too often.
     is_given_up: bool,
 }
 
 impl Door {
     /// A message that reached the dead-letter queue without ever being taken up.
-    pub(super) async fn abandon(&self, arrival: &Arrival, message: &Message, shift: Shift) -> Result<()> {
+    pub(super) async fn abandon(
+        &self,
+        arrival: &Arrival,
+        message: &Message,
+        invocation: Invocation,
+    ) -> Result<()> {
         if !message.addressed && !self.is_for_door(arrival, message).await? {
             return Ok(());
         }
@@ -45,7 +50,7 @@ impl Door {
             &message.text,
             Context::default(),
         );
-        self.conclude(arrival, &brief, None, None, shift).await
+        self.conclude(arrival, &brief, None, None, invocation).await
     }
 
     /// Without a `decision`, the request is being given up.
@@ -55,22 +60,22 @@ impl Door {
         brief: &Brief,
         decision: Option<&Decision>,
         turn: Option<Position>,
-        shift: Shift,
+        invocation: Invocation,
     ) -> Result<()> {
         let (origin, address) =
             (&arrival.origin, Address { origin: &arrival.origin, sender: &arrival.sender.id });
-        let claiming = self.claim_or_redeliver(&arrival.id, StepKey::Ending, address, shift);
+        let claiming = self.claim_or_redeliver(&arrival.id, StepKey::Ending, address, invocation);
         let (claim, (person, roles)) =
             tokio::join!(claiming, self.identify(&arrival.sender, &origin.place, Freshness::Recent));
         if let Some(claim) = claim? {
             let scene = Scene {
                 lease: &claim.lease,
-                shift,
+                invocation,
                 address,
                 received: arrival.received,
                 cue: Cue::Message(turn),
             };
-            let is_given_up = shift.is_dead_letter || self.is_too_old(arrival);
+            let is_given_up = invocation.is_dead_letter || self.is_too_old(arrival);
             let case = Case { scene, brief, person, roles, interrupted: claim.started, is_given_up };
             let (settled, _) =
                 tokio::join!(self.settle_case(&case, decision), self.remember_for_why(arrival, decision));
@@ -101,10 +106,10 @@ impl Door {
     async fn settle_case(&self, case: &Case<'_>, decision: Option<&Decision>) -> Result<()> {
         let (scene, batch) = (case.scene, &mut self.store.batch());
         let mut finale = match (decision, &case.interrupted) {
-            (_, Some(act)) if case.is_given_up || !self.may_repeat(decision, case) => {
-                self.interrupted(scene, act).await?
+            (_, Some(attribution)) if case.is_given_up || !self.may_repeat(decision, case) => {
+                self.interrupted(scene, attribution).await?
             }
-            (Some(decision), _) if !scene.shift.is_dead_letter => {
+            (Some(decision), _) if !scene.invocation.is_dead_letter => {
                 self.carry_out(case, decision, batch).await?
             }
             (_, _) => {
@@ -116,15 +121,15 @@ impl Door {
                         [Entry::Request { place, brief: Box::new(case.brief.clone()) }],
                     );
                 }
-                Finale::new(Outcome::Failed, self.act_of(case), decisions::abandoned())
+                Finale::new(Outcome::Failed, self.attribution_of(case), decisions::abandoned())
             }
         };
         // However a second try comes to nothing, the first may have had its effect.
-        if let Some(act) = &case.interrupted
+        if let Some(attribution) = &case.interrupted
             && matches!(finale.outcome, Outcome::Failed | Outcome::Refused | Outcome::Denied)
-            && (act.class != Some(Class::Read) || matches!(decision, Some(Decision::Steer(_))))
+            && (attribution.class != Some(Class::Read) || matches!(decision, Some(Decision::Steer(_))))
         {
-            finale = self.interrupted(scene, act).await?;
+            finale = self.interrupted(scene, attribution).await?;
         }
         if finale.outcome == Outcome::Denied && case.person.standing.is_in_doubt() {
             finale.body = finale.body.then(decisions::unidentified());
@@ -136,8 +141,8 @@ impl Door {
     fn may_repeat(&self, decision: Option<&Decision>, case: &Case) -> bool {
         match decision {
             Some(Decision::Command { bind, .. }) => {
-                Deed::of_bind(&self.config.catalogue, bind).is_ok_and(|deed| {
-                    deed.is_repeatable() && deed.authorize(&self.config.policy, &case.roles).is_ok()
+                Task::of_bind(&self.config.catalogue, bind).is_ok_and(|task| {
+                    task.is_repeatable() && task.authorize(&self.config.policy, &case.roles).is_ok()
                 })
             }
             Some(Decision::Steer(_)) => true,
@@ -145,42 +150,42 @@ impl Door {
         }
     }
 
-    fn act_of(&self, case: &Case) -> Act {
-        Act::by(&case.brief.requester, &self.config)
+    fn attribution_of(&self, case: &Case) -> Attribution {
+        Attribution::by(&case.brief.requester, &self.config)
     }
 
-    pub(super) fn refused(&self, act: Act, refusal: &Refusal) -> Finale {
+    pub(super) fn refused(&self, attribution: Attribution, refusal: &Refusal) -> Finale {
         let named = if let Refusal::Denied { name, .. } = refusal { Some(name.clone()) } else { None };
         let reach = if *refusal == Refusal::ClosedQuestion { Reach::Requester } else { Reach::Usual };
         Finale {
             reach,
             ..Finale::new(
                 refusal.into(),
-                Act { command: act.command.or(named), ..act },
+                Attribution { command: attribution.command.or(named), ..attribution },
                 decisions::refusal(refusal),
             )
         }
     }
 
     async fn carry_out(&self, case: &Case<'_>, decision: &Decision, batch: &mut Batch) -> Result<Finale> {
-        let (config, brief, act) = (&*self.config, case.brief, self.act_of(case));
+        let (config, brief, attribution) = (&*self.config, case.brief, self.attribution_of(case));
         let (outcome, body) = match decision {
             Decision::Command { .. } | Decision::Agent { .. } | Decision::Steer(_) if case.is_given_up => {
-                return Ok(self.refused(act, &Refusal::TooOld));
+                return Ok(self.refused(attribution, &Refusal::TooOld));
             }
             Decision::Command { bind, how } => {
-                return match Deed::of_bind(&config.catalogue, bind) {
-                    Ok(deed) => self.apply_table(case, &deed, *how, batch).await,
-                    Err(refusal) => Ok(self.refused(act, &refusal)),
+                return match Task::of_bind(&config.catalogue, bind) {
+                    Ok(task) => self.apply_table(case, &task, *how, batch).await,
+                    Err(refusal) => Ok(self.refused(attribution, &refusal)),
                 };
             }
             Decision::Agent { name, how } => return self.call_agent(case, name, *how, batch).await,
             Decision::Steer(owner) => return self.steer(case.scene, owner, &case.roles, brief).await,
             Decision::Question(question) => return Ok(self.asking(case, question)),
-            Decision::Refuse(refusal) => return Ok(self.refused(act, refusal)),
+            Decision::Refuse(refusal) => return Ok(self.refused(attribution, refusal)),
             Decision::Words { agent, text } => {
-                let act = Act { command: Some(agent.label()), ..act };
-                return Ok(Finale::new(Outcome::Answered, act, decisions::words(agent, text)));
+                let attribution = Attribution { command: Some(agent.label()), ..attribution };
+                return Ok(Finale::new(Outcome::Answered, attribution, decisions::words(agent, text)));
             }
             Decision::Decline { reason } => {
                 (Outcome::Declined, decisions::declined(config, brief, reason.as_deref()))
@@ -196,11 +201,11 @@ impl Door {
             Decision::Ignore => {
                 return Ok(Finale {
                     reach: Reach::Nobody,
-                    ..Finale::new(Outcome::Ignored, act, Reply::default())
+                    ..Finale::new(Outcome::Ignored, attribution, Reply::default())
                 });
             }
         };
-        Ok(Finale::new(outcome, act, body))
+        Ok(Finale::new(outcome, attribution, body))
     }
 
     fn asking(&self, case: &Case, question: &Question) -> Finale {
@@ -215,7 +220,7 @@ impl Door {
         };
         Finale {
             question: Some(open),
-            ..Finale::new(Outcome::Asked, self.act_of(case), decisions::question(id, question))
+            ..Finale::new(Outcome::Asked, self.attribution_of(case), decisions::question(id, question))
         }
     }
 
@@ -227,11 +232,11 @@ impl Door {
         how: How,
         batch: &mut Batch,
     ) -> Result<Finale> {
-        let (brief, act) = (case.brief, self.act_of(case));
+        let (brief, attribution) = (case.brief, self.attribution_of(case));
         let Some(agent) = self.config.catalogue.agent(name.as_str()) else {
-            return Ok(self.refused(act, &Refusal::Changed { name: name.label() }));
+            return Ok(self.refused(attribution, &Refusal::Changed { name: name.label() }));
         };
-        let deed = Deed::Agent { agent, words: brief.request() };
+        let task = Task::Agent { agent, words: brief.request() };
         let conversation = Conversation::of(&case.scene.address.origin.place, &brief.requester);
         loop {
             let owner = match &conversation {
@@ -241,9 +246,9 @@ impl Door {
             return match (steers(owner.as_ref(), &brief.requester, Utterance::Other), &owner) {
                 (Some(own), _) => self.steer(case.scene, own, &case.roles, brief).await,
                 (None, Some(other)) => {
-                    Ok(self.refused(act.of(&deed), &Refusal::ThreadBusy { run: other.run.clone() }))
+                    Ok(self.refused(attribution.of(&task), &Refusal::ThreadBusy { run: other.run.clone() }))
                 }
-                (None, None) => match self.apply_table(case, &deed, how, batch).await {
+                (None, None) => match self.apply_table(case, &task, how, batch).await {
                     Err(DriverError::Store(StoreError::Lost(Guard::Thread))) => continue,
                     finale => finale,
                 },
@@ -254,13 +259,13 @@ impl Door {
     async fn apply_table(
         &self,
         case: &Case<'_>,
-        deed: &Deed<'_>,
+        task: &Task<'_>,
         how: How,
         batch: &mut Batch,
     ) -> Result<Finale> {
-        let (brief, act) = (case.brief, self.act_of(case).of(deed));
-        let ruling = rule(&self.config.policy, &case.roles, deed, brief.entrance, how);
-        if let (Deed::Command { command, input }, Ruling::Run(_) | Ruling::Offer) = (deed, &ruling)
+        let (brief, attribution) = (case.brief, self.attribution_of(case).of(task));
+        let ruling = rule(&self.config.policy, &case.roles, task, brief.entrance, how);
+        if let (Task::Command { command, input }, Ruling::Run(_) | Ruling::Offer) = (task, &ruling)
             && let Some(conversation) = Conversation::of(&case.scene.address.origin.place, &brief.requester)
         {
             let mut checkpoint = brief.context.checkpoint.clone();
@@ -270,15 +275,15 @@ impl Door {
             }
         }
         Ok(match ruling {
-            Ruling::Refuse(refusal) => self.refused(act, &refusal),
-            Ruling::HandBack => Finale::new(Outcome::HandedBack, act, decisions::hand_back(deed)),
-            Ruling::Offer => self.offer(case.scene, deed, act).await,
+            Ruling::Refuse(refusal) => self.refused(attribution, &refusal),
+            Ruling::HandBack => Finale::new(Outcome::HandedBack, attribution, decisions::hand_back(task)),
+            Ruling::Offer => self.offer(case.scene, task, attribution).await,
             Ruling::Run(permit) => {
                 let occasion =
                     Occasion { requester: &case.person, roles: &case.roles, approver: None, spends: None };
                 let mut finale = self.invoke(case.scene, permit, occasion, batch).await?;
                 if how == How::Inferred {
-                    finale.lead = reply::results::receipt(&deed.line());
+                    finale.lead = reply::results::receipt(&task.line());
                     if matches!(finale.outcome, Outcome::Failed | Outcome::Unknown) {
                         finale.body = finale.body.then(decisions::footer(
                             &self.config,

@@ -2,16 +2,16 @@
 
 use tracing::Instrument;
 use usher_core::catalogue::Refusal;
-use usher_core::decide::{Decision, Effect, Event, Operation, Step};
-use usher_core::log::{Act, Ending, Entry, Outcome};
-use usher_core::model::{Caller, Heard, Trouble};
+use usher_core::decide::{Decision, Event, Instruction, Operation, Transition};
+use usher_core::log::{Attribution, Ending, Entry, Outcome};
+use usher_core::model::{ModelResponse, Purpose, Trouble};
 use usher_core::request::thread::{Author, Context, Conversation, Turn};
 use usher_core::request::{Brief, Message};
 
 use super::outbox::Outbox;
-use super::{Door, Result, Shift};
+use super::{Door, Invocation, Result};
 use crate::chat::Freshness;
-use crate::job::{Arrival, Job, Stage, Underway};
+use crate::job::{Arrival, InProgress, Job, Stage};
 use crate::store::{Batch, Claim, Lease, Position, StepKey};
 
 /// A message's conversation and sender, as the operation will know them.
@@ -22,8 +22,8 @@ struct Briefing {
     halt: Option<Refusal>,
 }
 
-fn is_past_gate(effect: &Effect) -> bool {
-    !matches!(effect, Effect::Ask(Caller::Intake) | Effect::Conclude(Decision::Ignore))
+fn is_past_gate(instruction: &Instruction) -> bool {
+    !matches!(instruction, Instruction::Ask(Purpose::Intake) | Instruction::Conclude(Decision::Ignore))
 }
 
 impl Door {
@@ -31,9 +31,9 @@ impl Door {
         &self,
         arrival: Arrival,
         message: Message,
-        shift: Shift,
+        invocation: Invocation,
     ) -> Result<Option<Job>> {
-        let claiming = self.claim(&arrival.id, StepKey::Deciding(0), shift);
+        let claiming = self.claim(&arrival.id, StepKey::Deciding(0), invocation);
         let (claim, briefing) = if message.addressed {
             let (claim, briefing) = tokio::join!(claiming, self.brief(&arrival, &message));
             let claim = claim?;
@@ -43,7 +43,7 @@ impl Door {
             // Nothing is claimed, and so nothing stored, for a message that is plainly not for the door.
             match self.brief(&arrival, &message).await? {
                 Some(briefing)
-                    if self.first_effect(&briefing.brief) != Effect::Conclude(Decision::Ignore) =>
+                    if self.first_instruction(&briefing.brief) != Instruction::Conclude(Decision::Ignore) =>
                 {
                     (claiming.await?, Some(briefing))
                 }
@@ -57,23 +57,25 @@ impl Door {
             return self.forward_again(arrival, &lease, result).await;
         };
         let operation = Operation::new(brief, &self.config, first_claimed);
-        let underway = Underway { step: 0, stage: shift.stage, operation, turn };
-        self.let_go_on_error(&lease, self.deliberate(arrival, underway, halt, &lease, shift).await).await
+        let in_progress = InProgress { step: 0, stage: invocation.stage, operation, turn };
+        self.let_go_on_error(&lease, self.deliberate(arrival, in_progress, halt, &lease, invocation).await)
+            .await
     }
 
     pub(super) async fn resume(
         &self,
         arrival: Arrival,
-        underway: Underway,
-        shift: Shift,
+        in_progress: InProgress,
+        invocation: Invocation,
     ) -> Result<Option<Job>> {
         let Claim { lease, result, .. } =
-            self.claim(&arrival.id, StepKey::Deciding(underway.step), shift).await?;
+            self.claim(&arrival.id, StepKey::Deciding(in_progress.step), invocation).await?;
         if result.is_some() {
             return self.forward_again(arrival, &lease, result).await;
         }
         let halt = self.is_too_old(&arrival).then_some(Refusal::TooOld);
-        self.let_go_on_error(&lease, self.deliberate(arrival, underway, halt, &lease, shift).await).await
+        self.let_go_on_error(&lease, self.deliberate(arrival, in_progress, halt, &lease, invocation).await)
+            .await
     }
 
     async fn forward_again(
@@ -83,8 +85,8 @@ impl Door {
         result: Option<Outbox>,
     ) -> Result<Option<Job>> {
         self.let_go(lease).await;
-        Ok(if let Some(Outbox::Forward(underway)) = result {
-            Some(Job::Step(arrival, underway))
+        Ok(if let Some(Outbox::Forward(in_progress)) = result {
+            Some(Job::Step(arrival, in_progress))
         } else {
             None
         })
@@ -120,9 +122,9 @@ impl Door {
         Ok(Some(Briefing { brief, turn: turn.filter(|_| !is_closed), halt }))
     }
 
-    fn first_effect(&self, brief: &Brief) -> Effect {
+    fn first_instruction(&self, brief: &Brief) -> Instruction {
         let mut operation = Operation::new(brief.clone(), &self.config, self.now());
-        operation.step(Event::Resume, &self.config, self.now()).effect
+        operation.step(Event::Resume, &self.config, self.now()).instruction
     }
 
     /// Whether an unmentioned reply is known to be for the door, without asking a model.
@@ -130,57 +132,60 @@ impl Door {
         if let Some(story) = self.store.story(&arrival.id).await?.filter(|story| story.brief.is_some()) {
             return Ok(story.outcome != Some(Outcome::Ignored));
         }
-        let first = self.brief(arrival, message).await?.map(|briefing| self.first_effect(&briefing.brief));
+        let first =
+            self.brief(arrival, message).await?.map(|briefing| self.first_instruction(&briefing.brief));
         Ok(first.as_ref().is_some_and(is_past_gate))
     }
 
     async fn deliberate(
         &self,
         arrival: Arrival,
-        mut underway: Underway,
+        mut in_progress: InProgress,
         halt: Option<Refusal>,
         lease: &Lease,
-        shift: Shift,
+        invocation: Invocation,
     ) -> Result<Option<Job>> {
-        let is_first = underway.step == 0;
-        let operation = &mut underway.operation;
-        let Step { mut records, mut effect } =
+        let is_first = in_progress.step == 0;
+        let operation = &mut in_progress.operation;
+        let Transition { mut records, mut instruction } =
             operation.step(halt.map_or(Event::Resume, Event::Halt), &self.config, self.now());
         let mut sign = None;
-        let mut unsaved_turn = underway.turn.filter(|_| is_first);
+        let mut unsaved_turn = in_progress.turn.filter(|_| is_first);
         let mut is_counted = !is_first;
         loop {
-            if is_first && sign.is_none() && is_past_gate(&effect) {
+            if is_first && sign.is_none() && is_past_gate(&instruction) {
                 sign = self.start_showing_work(&arrival);
             }
-            let event = match &effect {
-                Effect::Ask(_) if !std::mem::replace(&mut is_counted, true) => {
+            let event = match &instruction {
+                Instruction::Ask(_) if !std::mem::replace(&mut is_counted, true) => {
                     self.count_sentence(&arrival).await?
                 }
-                _ if Stage::of(&effect) != shift.stage => break,
-                Effect::Conclude(_) => break,
-                Effect::Ask(_) => {
+                _ if Stage::of(&instruction) != invocation.stage => break,
+                Instruction::Conclude(_) => break,
+                Instruction::Ask(_) => {
                     // People add to a request while the model is still reading it.
                     let mut batch = self.store.batch();
                     self.add_own_turn(
                         &mut batch,
                         &arrival,
                         operation.brief(),
-                        unsaved_turn.take_if(|_| is_past_gate(&effect)),
+                        unsaved_turn.take_if(|_| is_past_gate(&instruction)),
                         false,
                     );
                     self.log(&mut batch, lease, records.drain(..));
                     self.commit(batch).await?;
-                    Event::Heard(self.ask(operation, shift).await)
+                    Event::ModelResponse(self.ask(operation, invocation).await)
                 }
-                Effect::Lookup(bind) => Event::LookedUp(self.look_up(&arrival, bind, lease, shift).await?),
+                Instruction::Lookup(bind) => {
+                    Event::LookedUp(self.look_up(&arrival, bind, lease, invocation).await?)
+                }
             };
             let step = operation.step(event, &self.config, self.now());
             records.extend(step.records);
-            effect = step.effect;
+            instruction = step.instruction;
         }
 
-        let is_ignored = effect == Effect::Conclude(Decision::Ignore);
+        let is_ignored = instruction == Instruction::Conclude(Decision::Ignore);
         let mut batch = self.store.batch();
         let (brief, place) = (operation.brief(), &arrival.origin.place);
         if is_first {
@@ -195,11 +200,11 @@ impl Door {
         self.add_own_turn(&mut batch, &arrival, brief, unsaved_turn, is_ignored);
         let silence = is_ignored.then(|| Ending {
             outcome: Outcome::Ignored,
-            act: Act::by(&brief.requester, &self.config),
+            attribution: Attribution::by(&brief.requester, &self.config),
             reply: String::new(),
         });
         self.log(&mut batch, lease, records.into_iter().chain(silence.map(Entry::Ended)));
-        let next = Underway { step: underway.step + 1, stage: Stage::of(&effect), ..underway };
+        let next = InProgress { step: in_progress.step + 1, stage: Stage::of(&instruction), ..in_progress };
         let outbox = if is_ignored { Outbox::Ignored } else { Outbox::Forward(Box::new(next)) };
         batch.finish(lease, &outbox, false).await?;
         self.commit(batch).await?;
@@ -237,12 +242,12 @@ impl Door {
         Ok(if count > per_hour.into() { Event::Halt(Refusal::Throttled { per_hour }) } else { Event::Resume })
     }
 
-    async fn ask(&self, operation: &Operation, shift: Shift) -> Heard {
+    async fn ask(&self, operation: &Operation, invocation: Invocation) -> ModelResponse {
         let Some((model, mut prompt)) = self.model.as_ref().zip(operation.prompt(&self.config, self.now()))
         else {
-            return Heard { answer: Err(Trouble::Unreachable), latency: Default::default() };
+            return ModelResponse { answer: Err(Trouble::Unreachable), latency: Default::default() };
         };
-        prompt.timeout = prompt.timeout.min(self.time_left(shift));
+        prompt.timeout = prompt.timeout.min(self.time_left(invocation));
         model.hear(&prompt).await
     }
 }

@@ -1,11 +1,11 @@
 //! Spends a permit. No effect starts before its audit entry is durable.
 
 use serde_json::Value;
-use usher_core::catalogue::call::{Callback, Circumstances};
-use usher_core::catalogue::{Bind, Class, Command, Deed, Refusal};
+use usher_core::catalogue::call::{CallContext, Callback};
+use usher_core::catalogue::{Bind, Class, Command, Refusal, Task};
 use usher_core::common::ids::{RoleName, RunId};
 use usher_core::execute::{Permit, Ruling, rule};
-use usher_core::log::{Act, Entry, Outcome};
+use usher_core::log::{Attribution, Entry, Outcome};
 use usher_core::request::How;
 
 use usher_core::common::text::bare;
@@ -15,7 +15,7 @@ use usher_core::reply::{decisions, results};
 use usher_core::request::{Entrance, Person};
 
 use super::settle::{Finale, Reach, Scene};
-use super::{Door, Result, Shift};
+use super::{Door, Invocation, Result};
 use crate::backend::{self, Done, Failure, redacted};
 use crate::chat::Freshness;
 use crate::job::Arrival;
@@ -39,42 +39,42 @@ impl Door {
         occasion: Occasion<'_>,
         after: &mut Batch,
     ) -> Result<Finale> {
-        let (lease, deed) = (scene.lease, permit.deed().clone());
-        let act = permit.attribute(Act::by(&occasion.requester.id, &self.config));
-        let (run, callback) = self.run_for(&deed, &act, scene).unzip();
+        let (lease, task) = (scene.lease, permit.task().clone());
+        let attribution = permit.attribute(Attribution::by(&occasion.requester.id, &self.config));
+        let (run, callback) = self.run_for(&task, &attribution, scene).unzip();
 
-        let mut before = self.starting(lease, &act, occasion.spends);
+        let mut before = self.starting(lease, &attribution, occasion.spends);
         run.iter().for_each(|run| before.open_run(run));
         self.commit(before).await?;
 
-        let command = if let Deed::Command { command, .. } = &deed { Some(*command) } else { None };
+        let command = if let Task::Command { command, .. } = &task { Some(*command) } else { None };
         if let Some(builtin) = command.and_then(Command::builtin) {
-            return self.run_builtin(builtin, &deed.input(), act, occasion.roles, scene).await;
+            return self.run_builtin(builtin, &task.input(), attribution, occasion.roles, scene).await;
         }
-        let on = Circumstances {
+        let on = CallContext {
             request: &lease.request,
             requester: occasion.requester,
             approver: occasion.approver,
             run: callback,
         };
-        let invoked = backend::invoke(&self.services, permit, &on, self.time_left(scene.shift)).await;
+        let invoked = backend::invoke(&self.services, permit, &on, self.time_left(scene.invocation)).await;
         // A sensitive result is never stored or shown to a model, so its owner gets it as it is.
         let is_sensitive = command.is_some_and(|command| command.sensitive);
         let invoked = if is_sensitive { invoked } else { redacted(invoked) };
 
         let mut finale = match (invoked, run, command) {
             // It may have begun, so its run stays open for a report, until it is stopped or has been silent too long.
-            (Err(Failure::Unknown { cause }), run, _) if run.is_some() || deed.class() != Class::Read => {
-                let body = results::unknown(&deed.name(), &cause)
+            (Err(Failure::Unknown { cause }), run, _) if run.is_some() || task.class() != Class::Read => {
+                let body = results::unknown(&task.name(), &cause)
                     .then(reply::runs::may_still_report(run.map(|run| run.id)));
-                Finale::new(Outcome::Unknown, act, body)
+                Finale::new(Outcome::Unknown, attribution, body)
             }
             (Err(failure), run, _) => {
                 if let Some(run) = run {
                     after.close_run(&run.id, RunEnd::Failed);
                     self.store.free_thread(&run).await?;
                 }
-                Finale::new(Outcome::Failed, act, results::failed(&deed.name(), failure.text()))
+                Finale::new(Outcome::Failed, attribution, results::failed(&task.name(), failure.text()))
             }
             (Ok(_), Some(run), _) => {
                 let state = RunState {
@@ -86,20 +86,22 @@ impl Door {
                 };
                 Finale {
                     run: Some(state.run.id.clone()),
-                    ..Finale::new(Outcome::Started, act, reply::runs::status(&state))
+                    ..Finale::new(Outcome::Started, attribution, reply::runs::status(&state))
                 }
             }
-            (Ok(Done::CutOff(start)), None, _) => Finale::new(Outcome::Ran, act, results::cut_off(&start)),
+            (Ok(Done::CutOff(start)), None, _) => {
+                Finale::new(Outcome::Ran, attribution, results::cut_off(&start))
+            }
             (Ok(Done::BrokenOff(cause)), None, _) => {
-                Finale::new(Outcome::Ran, act, results::broken_off(&cause))
+                Finale::new(Outcome::Ran, attribution, results::broken_off(&cause))
             }
             (Ok(Done::Whole(result)), None, command) => {
                 let body = results::result(
                     command.and_then(|command| command.reply.as_ref()),
-                    on.scope(&deed.input()),
+                    on.scope(&task.input()),
                     &result,
                 );
-                Finale { result: Some(result), ..Finale::new(Outcome::Ran, act, body) }
+                Finale { result: Some(result), ..Finale::new(Outcome::Ran, attribution, body) }
             }
         };
         if is_sensitive {
@@ -109,17 +111,17 @@ impl Door {
     }
 
     /// What must be committed before `act` has any effect.
-    pub(super) fn starting(&self, lease: &Lease, act: &Act, spends: Option<Entry>) -> Batch {
+    pub(super) fn starting(&self, lease: &Lease, attribution: &Attribution, spends: Option<Entry>) -> Batch {
         let mut batch = self.store.batch();
-        batch.start(lease, act);
-        self.log(&mut batch, lease, spends.into_iter().chain([Entry::Started(act.clone())]));
+        batch.start(lease, attribution);
+        self.log(&mut batch, lease, spends.into_iter().chain([Entry::Started(attribution.clone())]));
         batch
     }
 
-    fn run_for(&self, deed: &Deed, act: &Act, scene: Scene) -> Option<(Run, Callback)> {
-        let (agent, timeout, client) = match deed {
-            Deed::Agent { agent, .. } => (Some(agent.name.clone()), agent.endpoint()?.timeout, None),
-            Deed::Command { command, .. } => {
+    fn run_for(&self, task: &Task, attribution: &Attribution, scene: Scene) -> Option<(Run, Callback)> {
+        let (agent, timeout, client) = match task {
+            Task::Agent { agent, .. } => (Some(agent.name.clone()), agent.endpoint()?.timeout, None),
+            Task::Command { command, .. } => {
                 command.job.as_ref().map(|job| (None, job.timeout, job.client.clone()))?
             }
         };
@@ -137,7 +139,7 @@ impl Door {
                 id: id.clone(),
                 request,
                 place,
-                act: act.clone(),
+                attribution: attribution.clone(),
                 agent,
                 reporter,
                 timeout,
@@ -148,13 +150,13 @@ impl Door {
     }
 
     /// An earlier delivery began `act` and died. An effect is attempted once, so the person is told just that.
-    pub(super) async fn interrupted(&self, scene: Scene<'_>, act: &Act) -> Result<Finale> {
+    pub(super) async fn interrupted(&self, scene: Scene<'_>, attribution: &Attribution) -> Result<Finale> {
         let run =
             self.store.run(&RunId::of(&scene.lease.request)).await?.filter(|state| state.is_live(self.now()));
-        let body = results::unknown(act.line.as_deref().unwrap_or_default(), results::INTERRUPTED);
+        let body = results::unknown(attribution.line.as_deref().unwrap_or_default(), results::INTERRUPTED);
         Ok(Finale::new(
             Outcome::Unknown,
-            act.clone(),
+            attribution.clone(),
             body.then(reply::runs::may_still_report(run.map(|state| state.run.id))),
         ))
     }
@@ -165,13 +167,13 @@ impl Door {
         arrival: &Arrival,
         bind: &Bind,
         lease: &Lease,
-        shift: Shift,
+        invocation: Invocation,
     ) -> Result<Result<String, String>> {
         let (person, roles) = self.identify(&arrival.sender, &arrival.origin.place, Freshness::Recent).await;
-        let is_lookup = |deed: &Deed| matches!(deed, Deed::Command { command, .. } if command.lookup);
-        let deed = Deed::of_bind(&self.config.catalogue, bind).ok().filter(is_lookup);
+        let is_lookup = |task: &Task| matches!(task, Task::Command { command, .. } if command.lookup);
+        let task = Task::of_bind(&self.config.catalogue, bind).ok().filter(is_lookup);
         let permit =
-            match deed.map(|deed| rule(&self.config.policy, &roles, &deed, Entrance::Prose, How::Inferred)) {
+            match task.map(|task| rule(&self.config.policy, &roles, &task, Entrance::Prose, How::Inferred)) {
                 Some(Ruling::Run(permit)) => permit,
                 Some(Ruling::Refuse(refusal)) => return Ok(Err(decisions::refusal(&refusal).to_string())),
                 Some(Ruling::Offer | Ruling::HandBack) | None => {
@@ -180,9 +182,10 @@ impl Door {
                     ));
                 }
             };
-        self.record(lease, [Entry::Started(permit.attribute(Act::by(&person.id, &self.config)))]).await?;
-        let on = Circumstances { request: &arrival.id, requester: &person, approver: None, run: None };
-        Ok(match redacted(backend::invoke(&self.services, permit, &on, self.time_left(shift)).await) {
+        self.record(lease, [Entry::Started(permit.attribute(Attribution::by(&person.id, &self.config)))])
+            .await?;
+        let on = CallContext { request: &arrival.id, requester: &person, approver: None, run: None };
+        Ok(match redacted(backend::invoke(&self.services, permit, &on, self.time_left(invocation)).await) {
             Ok(Done::Whole(Value::Null)) => Ok(String::new()),
             Ok(Done::Whole(result)) => Ok(bare(&result)),
             Ok(Done::CutOff(start)) => Ok(start),

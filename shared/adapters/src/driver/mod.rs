@@ -61,7 +61,7 @@ type Result<T, E = DriverError> = std::result::Result<T, E>;
 
 /// One invocation of one function.
 #[derive(Clone, Copy, Debug)]
-pub struct Shift {
+pub struct Invocation {
     pub stage: Stage,
     /// When the function will be stopped.
     pub until: Timestamp,
@@ -89,17 +89,17 @@ impl Door {
     }
 
     /// Boxed, because every crate that awaited the bare future would compile the whole driver again.
-    pub fn handle(&self, job: Job, shift: Shift) -> BoxFuture<'_, Result<()>> {
-        self.work_through(job, shift).boxed()
+    pub fn handle(&self, job: Job, invocation: Invocation) -> BoxFuture<'_, Result<()>> {
+        self.work_through(job, invocation).boxed()
     }
 
-    async fn work_through(&self, job: Job, shift: Shift) -> Result<()> {
-        let span = tracing::error_span!("job", request_id = job.subject(), stage = %shift.stage);
+    async fn work_through(&self, job: Job, invocation: Invocation) -> Result<()> {
+        let span = tracing::error_span!("job", request_id = job.subject(), stage = %invocation.stage);
         let handled = async {
             let mut next = Some(job);
             while let Some(job) = next {
-                next = self.take_step(job, shift).boxed().await?;
-                if let Some(elsewhere) = next.take_if(|next| next.stage() != shift.stage) {
+                next = self.take_step(job, invocation).boxed().await?;
+                if let Some(elsewhere) = next.take_if(|next| next.stage() != invocation.stage) {
                     self.queue.send(&elsewhere).await?;
                 }
             }
@@ -115,29 +115,31 @@ impl Door {
     }
 
     /// Returns the job that follows, if there is one.
-    async fn take_step(&self, job: Job, shift: Shift) -> Result<Option<Job>> {
+    async fn take_step(&self, job: Job, invocation: Invocation) -> Result<Option<Job>> {
         match job {
-            Job::Message(arrival, message) if shift.is_dead_letter => {
-                self.abandon(&arrival, &message, shift).await?
+            Job::Message(arrival, message) if invocation.is_dead_letter => {
+                self.abandon(&arrival, &message, invocation).await?
             }
-            Job::Message(arrival, message) => return self.begin(arrival, message, shift).await,
-            Job::Step(arrival, underway)
-                if shift.is_dead_letter || underway.operation.decision().is_some() =>
+            Job::Message(arrival, message) => return self.begin(arrival, message, invocation).await,
+            Job::Step(arrival, in_progress)
+                if invocation.is_dead_letter || in_progress.operation.decision().is_some() =>
             {
                 self.conclude(
                     &arrival,
-                    underway.operation.brief(),
-                    underway.operation.decision(),
-                    underway.turn,
-                    shift,
+                    in_progress.operation.brief(),
+                    in_progress.operation.decision(),
+                    in_progress.turn,
+                    invocation,
                 )
                 .await?;
             }
-            Job::Step(arrival, underway) => return self.resume(arrival, *underway, shift).await,
-            Job::Click(arrival, click) => self.click(&arrival, &click, shift).await?,
-            Job::Report { run, report, received } => self.hear_report(&run, &report, received, shift).await?,
+            Job::Step(arrival, in_progress) => return self.resume(arrival, *in_progress, invocation).await,
+            Job::Click(arrival, click) => self.click(&arrival, &click, invocation).await?,
+            Job::Report { run, report, received } => {
+                self.hear_report(&run, &report, received, invocation).await?
+            }
             Job::Sweep => self.sweep().await?,
-            Job::Silence { run } => self.hear_silence(&run, shift).await?,
+            Job::Silence { run } => self.hear_silence(&run, invocation).await?,
         }
         Ok(None)
     }
@@ -146,8 +148,8 @@ impl Door {
         self.services.clock.now()
     }
 
-    fn time_left(&self, shift: Shift) -> Duration {
-        let left = self.services.clock.until(shift.until);
+    fn time_left(&self, invocation: Invocation) -> Duration {
+        let left = self.services.clock.until(invocation.until);
         left - TIME_TO_SETTLE.min(left / 4)
     }
 

@@ -5,15 +5,15 @@ use usher_core::common::ids::{PersonId, RequestId, RunId};
 use usher_core::log::Entry;
 use usher_core::request::Origin;
 
-use super::{Door, Result, Shift};
+use super::{Door, Invocation, Result};
 use crate::chat::{Audience, ChatError, Delivery};
-use crate::job::{LEASE_MARGIN, Underway};
+use crate::job::{InProgress, LEASE_MARGIN};
 use crate::store::{Batch, Claim, Lease, StepKey};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outbox {
-    Forward(Box<Underway>),
+    Forward(Box<InProgress>),
     Deliver(Mail),
     /// The intake gate said that the message was not for the door.
     Ignored,
@@ -39,9 +39,9 @@ impl Door {
         &self,
         request: &RequestId,
         step: StepKey,
-        shift: Shift,
+        invocation: Invocation,
     ) -> Result<Claim<Outbox>> {
-        Ok(self.store.claim(request, step, shift.until + LEASE_MARGIN).await?)
+        Ok(self.store.claim(request, step, invocation.until + LEASE_MARGIN).await?)
     }
 
     /// Claims a step that ends in a reply. If it has been taken before, only delivery is left to do.
@@ -50,9 +50,9 @@ impl Door {
         request: &RequestId,
         step: StepKey,
         address: Address<'_>,
-        shift: Shift,
+        invocation: Invocation,
     ) -> Result<Option<Claim<Outbox>>> {
-        let mut claim = self.claim(request, step, shift).await?;
+        let mut claim = self.claim(request, step, invocation).await?;
         match claim.result.take() {
             None => return Ok(Some(claim)),
             Some(Outbox::Deliver(mail)) => {

@@ -1,20 +1,20 @@
 //! A run after its start: steers, reports, silence and its end.
 
 use jiff::Timestamp;
-use usher_core::catalogue::{Deed, Refusal};
+use usher_core::catalogue::{Refusal, Task};
 use usher_core::common::ids::{MessageId, RoleName, RunId};
 use usher_core::common::limits::MAX_TURN_CHARS;
 use usher_core::common::redact::redact;
 use usher_core::common::text::clip;
 use usher_core::log::run::{Report, Run, RunEnd, RunState};
-use usher_core::log::{Act, Outcome};
+use usher_core::log::{Attribution, Outcome};
 use usher_core::reply::runs;
 use usher_core::request::thread::Owner;
 use usher_core::request::{Brief, Origin};
 
 use super::outbox::Address;
 use super::settle::{Cue, Finale, Reach, Scene};
-use super::{Door, Result, Shift};
+use super::{Door, Invocation, Result};
 use crate::backend::{self, Failure};
 use crate::chat::{Audience, ChatError, Delivery};
 use crate::job::Job;
@@ -33,20 +33,20 @@ impl Door {
         roles: &[RoleName],
         brief: &Brief,
     ) -> Result<Finale> {
-        let act = Act::by(&brief.requester, &self.config);
+        let attribution = Attribution::by(&brief.requester, &self.config);
         let Some(agent) = self.config.catalogue.agent(owner.agent.as_str()) else {
-            return Ok(self.refused(act, &Refusal::Changed { name: owner.agent.label() }));
+            return Ok(self.refused(attribution, &Refusal::Changed { name: owner.agent.label() }));
         };
         let words = brief.request();
-        let deed = Deed::Agent { agent, words: words.clone() };
-        let act = match deed.authorize(&self.config.policy, roles) {
-            Ok(role) => Act { role, ..act.of(&deed) },
-            Err(refusal) => return Ok(self.refused(act, &refusal)),
+        let task = Task::Agent { agent, words: words.clone() };
+        let attribution = match task.authorize(&self.config.policy, roles) {
+            Ok(role) => Attribution { role, ..attribution.of(&task) },
+            Err(refusal) => return Ok(self.refused(attribution, &refusal)),
         };
         if !self.store.run(&owner.run).await?.is_some_and(|state| state.is_live(self.now())) {
-            return Ok(Finale::new(Outcome::Refused, act, runs::steer_too_late(&owner.run)));
+            return Ok(Finale::new(Outcome::Refused, attribution, runs::steer_too_late(&owner.run)));
         }
-        self.commit(self.starting(scene.lease, &act, None)).await?;
+        self.commit(self.starting(scene.lease, &attribution, None)).await?;
         Ok(
             match backend::agent::tell(
                 &self.services,
@@ -58,12 +58,12 @@ impl Door {
             )
             .await
             {
-                Ok(_) => Finale::new(Outcome::Steered, act, runs::steered(&owner.run)),
+                Ok(_) => Finale::new(Outcome::Steered, attribution, runs::steered(&owner.run)),
                 Err(Failure::Unknown { cause }) => {
-                    Finale::new(Outcome::Unknown, act, runs::steer_unconfirmed(&owner.run, &cause))
+                    Finale::new(Outcome::Unknown, attribution, runs::steer_unconfirmed(&owner.run, &cause))
                 }
                 Err(Failure::Failed { error, .. }) => {
-                    Finale::new(Outcome::Failed, act, runs::steer_failed(&owner.run, &error))
+                    Finale::new(Outcome::Failed, attribution, runs::steer_failed(&owner.run, &error))
                 }
             },
         )
@@ -74,12 +74,12 @@ impl Door {
         id: &RunId,
         report: &Report,
         received: Timestamp,
-        shift: Shift,
+        invocation: Invocation,
     ) -> Result<()> {
         let Some(state) = self.store.run(id).await? else { return Ok(()) };
         let text = redact(report.text.trim());
         match report.kind.end() {
-            Some(end) => self.end_run(&state, end, &text, shift).await,
+            Some(end) => self.end_run(&state, end, &text, invocation).await,
             None => match self.store.note_progress(&state.run, &clip(&text, MAX_TURN_CHARS), received).await?
             {
                 Some(_) => self.show_status(id).await,
@@ -96,9 +96,9 @@ impl Door {
         Ok(())
     }
 
-    pub(super) async fn hear_silence(&self, id: &RunId, shift: Shift) -> Result<()> {
+    pub(super) async fn hear_silence(&self, id: &RunId, invocation: Invocation) -> Result<()> {
         match self.store.run(id).await?.filter(|state| !state.is_live(self.now())) {
-            Some(state) => self.end_run(&state, RunEnd::Silent, "", shift).await,
+            Some(state) => self.end_run(&state, RunEnd::Silent, "", invocation).await,
             None => Ok(()),
         }
     }
@@ -109,16 +109,21 @@ impl Door {
         state: &RunState,
         end: RunEnd,
         text: &str,
-        shift: Shift,
+        invocation: Invocation,
     ) -> Result<()> {
         let (run, origin) = (&state.run, origin_of(&state.run));
-        let address = Address { origin: &origin, sender: &run.act.person };
-        if let Some(claim) = self.claim_or_redeliver(&run.request, StepKey::RunEnd, address, shift).await? {
-            let scene = Scene { lease: &claim.lease, shift, address, received: self.now(), cue: Cue::Run };
+        let address = Address { origin: &origin, sender: &run.attribution.person };
+        if let Some(claim) =
+            self.claim_or_redeliver(&run.request, StepKey::RunEnd, address, invocation).await?
+        {
+            let scene =
+                Scene { lease: &claim.lease, invocation, address, received: self.now(), cue: Cue::Run };
             // Whoever stopped it has their own reply, and the status message says the rest.
             let reach = if end == RunEnd::Stopped { Reach::Nobody } else { Reach::Usual };
-            let finale =
-                Finale { reach, ..Finale::new(end.into(), run.act.clone(), runs::ended(run, end, text)) };
+            let finale = Finale {
+                reach,
+                ..Finale::new(end.into(), run.attribution.clone(), runs::ended(run, end, text))
+            };
             let ended = async {
                 self.store.free_thread(run).await?;
                 let mut batch = self.store.batch();
@@ -150,7 +155,8 @@ impl Door {
             let (run, reply) = (&state.run, runs::status(&state));
             let target = self.chats.get(&run.place.surface).zip(state.status_message.clone());
             let Some((chat, message)) = target.filter(|_| shown.as_ref() != Some(&reply)) else { break };
-            let edit = Delivery { to: run.act.person.clone(), audience: Audience::Edit(message), reply };
+            let edit =
+                Delivery { to: run.attribution.person.clone(), audience: Audience::Edit(message), reply };
             match chat.deliver(&origin_of(run), &edit).await {
                 Ok(_) => shown = Some(edit.reply),
                 Err(ChatError::Lasting(_)) => break,

@@ -7,13 +7,13 @@ use usher_core::common::ids::RunId;
 use usher_core::common::limits::MAX_RECORDED_CHARS;
 use usher_core::common::redact::redact;
 use usher_core::common::text::clip;
-use usher_core::log::{Act, Ending, Entry, Outcome};
+use usher_core::log::{Attribution, Ending, Entry, Outcome};
 use usher_core::reply;
 use usher_core::reply::Reply;
 use usher_core::request::thread::{Author, Conversation, OpenQuestion, Turn};
 
 use super::outbox::{Address, Mail, Outbox};
-use super::{Door, Result, Shift};
+use super::{Door, Invocation, Result};
 use crate::chat::{Audience, Delivery};
 use crate::store::{Answer, Batch, Lease, Position};
 
@@ -21,7 +21,7 @@ use crate::store::{Answer, Batch, Lease, Position};
 #[derive(Clone, Copy)]
 pub struct Scene<'a> {
     pub lease: &'a Lease,
-    pub shift: Shift,
+    pub invocation: Invocation,
     pub address: Address<'a>,
     pub received: Timestamp,
     pub cue: Cue,
@@ -38,7 +38,7 @@ pub enum Cue {
 
 pub struct Finale {
     pub outcome: Outcome,
-    pub act: Act,
+    pub attribution: Attribution,
     /// The receipt, or who confirmed it. It may be seen by all who saw the request.
     pub lead: Reply,
     pub body: Reply,
@@ -63,10 +63,10 @@ pub enum Reach {
 }
 
 impl Finale {
-    pub fn new(outcome: Outcome, act: Act, body: Reply) -> Self {
+    pub fn new(outcome: Outcome, attribution: Attribution, body: Reply) -> Self {
         Self {
             outcome,
-            act,
+            attribution,
             lead: Reply::default(),
             body,
             reach: Reach::Usual,
@@ -86,18 +86,19 @@ impl Finale {
 
     fn deliveries(&self, body: &Reply, scene: &Scene) -> Vec<Delivery> {
         let to = |audience, reply: Reply| Delivery {
-            to: self.act.person.clone(),
+            to: self.attribution.person.clone(),
             audience,
             reply: reply.shortened(),
         };
         let whole = self.lead.clone().then(body.clone());
         let is_private_offer = scene.address.origin.place.private
-            && self.act.approver.is_none()
-            && self.act.person == *scene.address.sender;
+            && self.attribution.approver.is_none()
+            && self.attribution.person == *scene.address.sender;
         match (scene.cue, self.is_private(scene)) {
             _ if self.reach == Reach::Nobody => Vec::new(),
             (Cue::Click, true) if !is_private_offer && self.outcome != Outcome::Cancelled => {
-                let notice = self.lead.clone().then(reply::clicks::answered_privately(&self.act.person));
+                let notice =
+                    self.lead.clone().then(reply::clicks::answered_privately(&self.attribution.person));
                 vec![to(Audience::Clicked, notice), to(Audience::Alone, whole)]
             }
             (Cue::Click, _) => vec![to(Audience::Clicked, whole)],
@@ -107,7 +108,7 @@ impl Finale {
     }
 
     fn answer(&self, body: &Reply, result: Option<Value>, scene: &Scene) -> Answer {
-        let Act { command, input, line, .. } = self.act.clone();
+        let Attribution { command, input, line, .. } = self.attribution.clone();
         let text = self.lead.clone().then(body.clone()).to_string();
         Answer {
             id: scene.lease.request.clone(),
@@ -134,7 +135,10 @@ impl Door {
         }
         let is_sensitive = finale.reach == Reach::Sensitive;
         let kept = if is_sensitive {
-            reply::results::withheld(finale.act.command.as_deref().unwrap_or_default(), finale.outcome)
+            reply::results::withheld(
+                finale.attribution.command.as_deref().unwrap_or_default(),
+                finale.outcome,
+            )
         } else {
             finale.body.clone()
         };
@@ -148,9 +152,13 @@ impl Door {
         self.log(
             &mut batch,
             lease,
-            [Entry::Ended(Ending { outcome: finale.outcome, act: finale.act.clone(), reply: logged })],
+            [Entry::Ended(Ending {
+                outcome: finale.outcome,
+                attribution: finale.attribution.clone(),
+                reply: logged,
+            })],
         );
-        tracing::info!(outcome = %finale.outcome, command = finale.act.command, person = %finale.act.person, "settled");
+        tracing::info!(outcome = %finale.outcome, command = finale.attribution.command, person = %finale.attribution.person, "settled");
 
         if origin.place.surface.is_chat() {
             self.add_turn(&mut batch, &scene, &mut finale, &said).await?;
@@ -189,7 +197,8 @@ impl Door {
         finale: &mut Finale,
         said: &str,
     ) -> Result<()> {
-        let Some(conversation) = Conversation::of(&scene.address.origin.place, &finale.act.person) else {
+        let Some(conversation) = Conversation::of(&scene.address.origin.place, &finale.attribution.person)
+        else {
             return Ok(());
         };
         let position = match scene.cue {

@@ -15,7 +15,7 @@ use usher_core::log::Outcome;
 use usher_core::request::{Entrance, Surface};
 
 use super::problem::{PathId, within_message_limit};
-use super::typed::{Caller, LONGEST_WAIT};
+use super::typed::{AuthenticatedClient, LONGEST_WAIT};
 use super::{Gateway, Problem, RawBody, Typed};
 
 pub const MAX_KEY_BYTES: usize = 255;
@@ -53,7 +53,7 @@ impl IntoResponse for Pending {
 
 pub async fn message(
     State(gateway): State<Gateway>,
-    caller: Caller,
+    caller: AuthenticatedClient,
     headers: HeaderMap,
     body: RawBody,
 ) -> Result<Response, Problem> {
@@ -63,7 +63,7 @@ pub async fn message(
 
 pub async fn command(
     State(gateway): State<Gateway>,
-    caller: Caller,
+    caller: AuthenticatedClient,
     headers: HeaderMap,
     body: RawBody,
 ) -> Result<Response, Problem> {
@@ -74,7 +74,7 @@ pub async fn command(
 /// Another client's request and an unknown one get one answer, so that ids cannot be probed.
 pub async fn request(
     State(gateway): State<Gateway>,
-    Caller(caller): Caller,
+    AuthenticatedClient(caller): AuthenticatedClient,
     PathId(id): PathId,
 ) -> Result<Response, Problem> {
     let id = RequestId::new(id);
@@ -94,7 +94,7 @@ fn checked<'a>(field: &str, text: &'a str) -> Result<&'a str, Problem> {
 
 async fn hand_in(
     gateway: &Gateway,
-    Caller(requester): Caller,
+    AuthenticatedClient(requester): AuthenticatedClient,
     headers: &HeaderMap,
     entrance: Entrance,
     text: &str,

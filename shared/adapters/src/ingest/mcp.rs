@@ -22,7 +22,7 @@ use usher_core::config::Config;
 use usher_core::log::Tone;
 use usher_core::request::{Entrance, Person, Place, Standing, Surface};
 
-use super::typed::{Caller, LONGEST_WAIT};
+use super::typed::{AuthenticatedClient, LONGEST_WAIT};
 use super::{Gateway, Problem, Typed};
 
 /// Keeps a page within the 6 MB of a Lambda response.
@@ -34,7 +34,7 @@ const LIST_MEMORY_MS: u64 = 60_000;
 /// The service is built for each request, since it remembers nothing and no other surface should pay for it.
 pub async fn receive(
     State(gateway): State<Gateway>,
-    caller: Result<Caller, Problem>,
+    caller: Result<AuthenticatedClient, Problem>,
     request: Request,
 ) -> Result<Response, Problem> {
     let config = gateway.config()?;

@@ -20,9 +20,9 @@ use crate::store::Answer;
 pub const LONGEST_WAIT: Duration = Duration::from_secs(25);
 
 /// The client whose token the request bears. It is known before the body is read.
-pub struct Caller(pub PersonId);
+pub struct AuthenticatedClient(pub PersonId);
 
-impl FromRequestParts<Gateway> for Caller {
+impl FromRequestParts<Gateway> for AuthenticatedClient {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, gateway: &Gateway) -> Result<Self, Problem> {

@@ -5,7 +5,7 @@ use reqwest::RequestBuilder;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use usher_core::config::ModelConfig;
-use usher_core::model::{Answer, Exchange, Format, ToolCall, Trouble};
+use usher_core::model::{Completion, Exchange, Format, ToolCall, Trouble};
 
 use super::remote::{Asking, Concession, NO_ANSWER, Wire, string};
 use super::schema::{with_object_root, without_bounds};
@@ -73,7 +73,7 @@ impl Wire for Anthropic {
         Ok(request.header("anthropic-version", "2023-06-01").json(&body))
     }
 
-    fn answer(&self, body: &Value) -> Option<Answer> {
+    fn answer(&self, body: &Value) -> Option<Completion> {
         let blocks = body.get("content")?.as_array()?;
         let call = |block: &Value| ToolCall {
             id: string(&block["id"]),

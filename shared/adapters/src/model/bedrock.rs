@@ -5,7 +5,7 @@ use reqwest::RequestBuilder;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use usher_core::config::ModelConfig;
-use usher_core::model::{Answer, Exchange, Format, Tool, ToolCall, Trouble};
+use usher_core::model::{Completion, Exchange, Format, Tool, ToolCall, Trouble};
 
 use super::remote::{Asking, Concession, NO_ANSWER, Wire, string};
 use super::schema::{with_object_root, without_bounds};
@@ -88,7 +88,7 @@ impl Wire for Bedrock {
         })
     }
 
-    fn answer(&self, body: &Value) -> Option<Answer> {
+    fn answer(&self, body: &Value) -> Option<Completion> {
         let blocks = body.pointer("/output/message/content")?.as_array()?;
         let call = |used: &Value| ToolCall {
             id: string(&used["toolUseId"]),

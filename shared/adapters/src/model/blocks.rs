@@ -1,7 +1,7 @@
 //! What Anthropic's and Bedrock's answers have in common: a list of blocks, and three counts of input.
 
 use serde_json::Value;
-use usher_core::model::{Answer, ToolCall, Usage};
+use usher_core::model::{Completion, ToolCall, Usage};
 
 use super::remote::{Asking, Concession, count, string};
 
@@ -12,7 +12,7 @@ pub const COMPLAINTS: &[(&str, Concession)] = &[
 ];
 
 /// An earlier answer's blocks, to be sent back.
-pub fn said(answer: &Answer, asking: &Asking) -> Vec<Value> {
+pub fn said(answer: &Completion, asking: &Asking) -> Vec<Value> {
     let is_thinking = |block: &Value| {
         matches!(block["type"].as_str(), Some("thinking" | "redacted_thinking"))
             || block.get("reasoningContent").is_some()
@@ -22,10 +22,15 @@ pub fn said(answer: &Answer, asking: &Asking) -> Vec<Value> {
 }
 
 /// `counts` are the tokens read afresh, written to the cache, read from it, and put out.
-pub fn answer(blocks: &[Value], calls: Vec<ToolCall>, stop_reason: &Value, counts: [&Value; 4]) -> Answer {
+pub fn answer(
+    blocks: &[Value],
+    calls: Vec<ToolCall>,
+    stop_reason: &Value,
+    counts: [&Value; 4],
+) -> Completion {
     let [fresh, written, cached, output] = counts.map(count);
     let is_blank = |block: &&Value| block["text"].as_str().is_some_and(|text| text.trim().is_empty());
-    Answer {
+    Completion {
         text: blocks.iter().map(|block| string(&block["text"])).collect(),
         calls,
         cut_off: !matches!(stop_reason.as_str(), None | Some("end_turn" | "tool_use" | "stop_sequence")),

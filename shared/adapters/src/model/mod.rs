@@ -12,20 +12,20 @@ use std::time::Instant;
 
 use async_trait::async_trait;
 use usher_core::config::{ModelConfig, Provider};
-use usher_core::model::{Answer, Heard, Prompt, Trouble};
+use usher_core::model::{Completion, ModelResponse, Prompt, Trouble};
 
 use crate::services::Services;
 
 #[async_trait]
 pub trait Model: Send + Sync {
-    async fn answer(&self, prompt: &Prompt) -> Result<Answer, Trouble>;
+    async fn answer(&self, prompt: &Prompt) -> Result<Completion, Trouble>;
 
     /// [`Model::answer`], timed, and within the prompt's timeout.
-    async fn hear(&self, prompt: &Prompt) -> Heard {
+    async fn hear(&self, prompt: &Prompt) -> ModelResponse {
         let start = Instant::now();
         let answer =
             tokio::time::timeout(prompt.timeout, self.answer(prompt)).await.unwrap_or(Err(Trouble::Timeout));
-        Heard { answer, latency: start.elapsed() }
+        ModelResponse { answer, latency: start.elapsed() }
     }
 }
 

@@ -5,7 +5,7 @@ use reqwest::RequestBuilder;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use usher_core::config::ModelConfig;
-use usher_core::model::{Answer, Exchange, Format, ToolCall, Trouble, Usage};
+use usher_core::model::{Completion, Exchange, Format, ToolCall, Trouble, Usage};
 
 use super::remote::{Asking, Concession, NO_ANSWER, Wire, count, string};
 use super::schema::with_object_root;
@@ -74,7 +74,7 @@ impl Wire for OpenAi {
         Ok(key.into_iter().fold(request, |request, key| request.bearer_auth(key.expose_secret())))
     }
 
-    fn answer(&self, body: &Value) -> Option<Answer> {
+    fn answer(&self, body: &Value) -> Option<Completion> {
         // A gateway whose upstream fails midway says so here, under HTTP 200.
         let choice = body.get("choices")?.get(0).filter(|choice| choice["finish_reason"] != "error")?;
         let message = choice.get("message").filter(|message| message.is_object())?;
@@ -90,7 +90,7 @@ impl Wire for OpenAi {
             },
         };
         let usage = &body["usage"];
-        Some(Answer {
+        Some(Completion {
             text: text_of(&message["content"]),
             calls: message["tool_calls"].as_array().into_iter().flatten().enumerate().map(call).collect(),
             cut_off: matches!(choice["finish_reason"].as_str(), Some("length" | "content_filter")),

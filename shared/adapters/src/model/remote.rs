@@ -9,7 +9,7 @@ use serde_json::Value;
 use usher_core::common::redact::{MARK, redact};
 use usher_core::common::text::clip;
 use usher_core::config::ModelConfig;
-use usher_core::model::{Answer, Format, Prompt, Trouble, Usage};
+use usher_core::model::{Completion, Format, Prompt, Trouble, Usage};
 
 use super::{Model, key_name};
 use crate::services::{Services, cause_of, read_body};
@@ -97,7 +97,7 @@ pub trait Wire: Send + Sync {
         body: Value,
     ) -> Result<RequestBuilder, Trouble>;
 
-    fn answer(&self, body: &Value) -> Option<Answer>;
+    fn answer(&self, body: &Value) -> Option<Completion>;
 }
 
 pub struct Remote<W> {
@@ -114,7 +114,7 @@ impl<W: Wire> Remote<W> {
     }
 
     /// Caps count tokens, and must also hold on a server that reports none.
-    fn with_usage(&self, mut answer: Answer, asking: &Asking) -> Answer {
+    fn with_usage(&self, mut answer: Completion, asking: &Asking) -> Completion {
         if answer.usage == Usage::default() {
             let tokens = |bytes: usize| u32::try_from(bytes.div_ceil(BYTES_PER_TOKEN)).unwrap_or(u32::MAX);
             let calls: usize = answer.calls.iter().map(|call| call.name.len() + call.arguments.len()).sum();
@@ -150,7 +150,7 @@ impl<W: Wire> Remote<W> {
 
 #[async_trait]
 impl<W: Wire> Model for Remote<W> {
-    async fn answer(&self, prompt: &Prompt) -> Result<Answer, Trouble> {
+    async fn answer(&self, prompt: &Prompt) -> Result<Completion, Trouble> {
         let key = match key_name(&self.config) {
             Some(name) => self.services.secrets.find(name).await.map_err(|_| Trouble::Unauthorized)?,
             None => None,

@@ -15,7 +15,7 @@ use usher_core::log::Outcome;
 use usher_core::request::Handle;
 
 use super::item::{BODY, Item, Key, text};
-use super::write::{Change, Terms};
+use super::write::{Expression, ItemUpdate};
 use super::{Batch, Store, StoreError};
 
 const FIRST_POLL: Duration = Duration::from_millis(25);
@@ -93,7 +93,7 @@ impl Store {
         requester: &PersonId,
         digest: &str,
     ) -> Result<Accepted, StoreError> {
-        let note = Change::of(key(id), Terms::default())
+        let note = ItemUpdate::of(key(id), Expression::default())
             .set_once("requester", text(requester))
             .set_once("digest", text(digest));
         let item = self.change(note.expiring(self.clock.now() + CLAIM_MEMORY)).await?;
@@ -148,8 +148,8 @@ impl Batch {
         answer: Answer,
         secret: Option<(&Answer, &Handle)>,
     ) -> Result<(), StoreError> {
-        let change =
-            Change::of(key(&answer.id), Terms::default()).expiring(self.store.clock.now() + CLAIM_MEMORY);
+        let change = ItemUpdate::of(key(&answer.id), Expression::default())
+            .expiring(self.store.clock.now() + CLAIM_MEMORY);
         let is_start = answer.outcome == Outcome::Started;
         let body = self
             .store

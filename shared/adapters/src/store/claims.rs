@@ -6,10 +6,10 @@ use serde::de::DeserializeOwned;
 use usher_core::catalogue::Class;
 use usher_core::common::ids::RequestId;
 use usher_core::common::limits::CLAIM_MEMORY;
-use usher_core::log::Act;
+use usher_core::log::Attribution;
 
 use super::item::{Key, json, millis, number, text};
-use super::write::{Change, Terms};
+use super::write::{Expression, ItemUpdate};
 use super::{Batch, Guard, Store, StoreError};
 use crate::services::random_token;
 
@@ -48,7 +48,7 @@ pub struct Claim<R> {
     pub lease: Lease,
     pub first_claimed: Timestamp,
     /// An earlier holder began this effect, and recorded no result.
-    pub started: Option<Act>,
+    pub started: Option<Attribution>,
     pub result: Option<R>,
 }
 
@@ -58,8 +58,8 @@ impl Lease {
         Key::of("claim", &self.request).sorted(format!("{:02}{click}", self.step.rank()))
     }
 
-    fn change(&self) -> Change {
-        Change::of(self.key(), Terms::only_if("#holder = :me").with("me", text(&self.holder)))
+    fn change(&self) -> ItemUpdate {
+        ItemUpdate::of(self.key(), Expression::only_if("#holder = :me").with("me", text(&self.holder)))
     }
 }
 
@@ -73,12 +73,13 @@ impl Store {
     ) -> Result<Claim<R>, StoreError> {
         let now = self.clock.now();
         let lease = Lease { request: request.clone(), step, holder: random_token()[..16].to_owned() };
-        let is_free = Terms::only_if("attribute_not_exists(#lease) OR #lease < :now OR #holder = :me");
-        let take = Change::of(lease.key(), is_free.with("now", millis(now)).with("me", text(&lease.holder)))
-            .set("holder", text(&lease.holder))
-            .set("lease", millis(until))
-            .set_once("claimed", millis(now))
-            .expiring(now + CLAIM_MEMORY);
+        let is_free = Expression::only_if("attribute_not_exists(#lease) OR #lease < :now OR #holder = :me");
+        let take =
+            ItemUpdate::of(lease.key(), is_free.with("now", millis(now)).with("me", text(&lease.holder)))
+                .set("holder", text(&lease.holder))
+                .set("lease", millis(until))
+                .set_once("claimed", millis(now))
+                .expiring(now + CLAIM_MEMORY);
         let item = self.change(take).await?.ok_or(StoreError::Lost(Guard::Lease))?;
         let first_claimed = item.time("claimed").unwrap_or(now);
         Ok(Claim {
@@ -101,9 +102,9 @@ impl Store {
 
 impl Batch {
     /// From here on, nobody who takes the step over may assume that the effect has not happened.
-    pub fn start(&mut self, lease: &Lease, act: &Act) {
-        self.change(lease.change().set("started", json(act)), Some(Guard::Lease));
-        self.precedes_change = act.class != Some(Class::Read);
+    pub fn start(&mut self, lease: &Lease, attribution: &Attribution) {
+        self.change(lease.change().set("started", json(attribution)), Some(Guard::Lease));
+        self.precedes_change = attribution.class != Some(Class::Read);
     }
 
     /// With `keep`, the lease is held on, so that a duplicate cannot deliver the result as well.

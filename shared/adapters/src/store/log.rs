@@ -10,7 +10,7 @@ use usher_core::log::{Entry, Outcome, Record, Story};
 
 use super::item::{BODY, Item, Key, json, text};
 use super::schema::{TIMELINE, TIMELINE_PARTITION, TIMELINE_SORT};
-use super::write::Terms;
+use super::write::Expression;
 use super::{Batch, Guard, Lease, Store, StoreError};
 
 /// The timeline has one partition: it takes 1,000 writes a second, far above what people type.
@@ -62,51 +62,56 @@ impl Batch {
         let mut item = Item::new(key, retention.map(|retention| at + retention)).with(BODY, json(&record));
 
         let listed = match &record.entry {
-            Entry::Started(act) if act.class != Some(Class::Read) => Some((act, Outcome::Started)),
-            Entry::Ended(ending) => Some((&ending.act, ending.outcome)),
+            Entry::Started(attribution) if attribution.class != Some(Class::Read) => {
+                Some((attribution, Outcome::Started))
+            }
+            Entry::Ended(ending) => Some((&ending.attribution, ending.outcome)),
             _ => None,
         };
-        if let Some((act, outcome)) = listed {
+        if let Some((attribution, outcome)) = listed {
             item = item
                 .with(TIMELINE_PARTITION, text(FEED))
                 .with(TIMELINE_SORT, text(format!("{}#{}", moment(at), lease.request)))
-                .with("person", text(&act.person))
-                .with("approver", act.approver.as_ref().map(text))
-                .with("command", act.command.as_ref().map(|name| text(format!("{} ", name.to_lowercase()))))
-                .with("class", act.class.map(text))
+                .with("person", text(&attribution.person))
+                .with("approver", attribution.approver.as_ref().map(text))
+                .with(
+                    "command",
+                    attribution.command.as_ref().map(|name| text(format!("{} ", name.to_lowercase()))),
+                )
+                .with("class", attribution.class.map(text))
                 .with("outcome", text(outcome));
         }
         let table = self.store.tables.log.clone();
         if is_spent_mark {
-            let is_unspent =
-                Terms::only_if("attribute_not_exists(#pk) OR #holder = :me").with("me", text(&lease.holder));
+            let is_unspent = Expression::only_if("attribute_not_exists(#pk) OR #holder = :me")
+                .with("me", text(&lease.holder));
             self.put_in(table, item.with("holder", text(&lease.holder)), is_unspent, Some(Guard::Offer));
         } else {
-            self.put_in(table, item, Terms::default(), None);
+            self.put_in(table, item, Expression::default(), None);
         }
         self.entries.push(record.entry);
     }
 }
 
 impl Filter {
-    fn terms(&self) -> Terms {
-        let mut terms = Terms::default();
+    fn expression(&self) -> Expression {
+        let mut expression = Expression::default();
         let mut clauses = Vec::new();
         if let Some(person) = &self.person {
             clauses.push("(#person = :person OR #approver = :person)".to_owned());
-            terms = terms.with("person", text(person));
+            expression = expression.with("person", text(person));
         }
         if let Some(command) = &self.command {
             clauses.push("begins_with(#command, :command)".to_owned());
-            terms = terms.with("command", text(format!("{} ", command.trim().to_lowercase())));
+            expression = expression.with("command", text(format!("{} ", command.trim().to_lowercase())));
         }
         let classes: Vec<_> = self.classes.iter().map(text).collect();
         for (name, values) in [("class", classes), ("outcome", self.outcomes.iter().map(text).collect())] {
             let slots: Vec<_> = (0..values.len()).map(|at| format!(":{name}{at}")).collect();
             clauses.extend((!slots.is_empty()).then(|| format!("#{name} IN ({})", slots.join(", "))));
-            terms.values.extend(slots.into_iter().zip(values));
+            expression.values.extend(slots.into_iter().zip(values));
         }
-        Terms { condition: (!clauses.is_empty()).then(|| clauses.join(" AND ")), ..terms }
+        Expression { condition: (!clauses.is_empty()).then(|| clauses.join(" AND ")), ..expression }
     }
 }
 
@@ -137,7 +142,7 @@ impl Store {
             return Ok(Page { stories: Vec::new(), next: None });
         }
         let [from, to] = range.map(text);
-        let terms = filter.terms().with("feed", text(FEED)).with("from", from).with("to", to);
+        let expression = filter.expression().with("feed", text(FEED)).with("from", from).with("to", to);
         let within = "#feed = :feed AND #moment BETWEEN :from AND :to";
         let query = self
             .client
@@ -146,11 +151,11 @@ impl Store {
             .index_name(TIMELINE)
             .key_condition_expression(within);
         let query = query
-            .set_expression_attribute_names(terms.names(within))
-            .set_expression_attribute_values(terms.values());
+            .set_expression_attribute_names(expression.names(within))
+            .set_expression_attribute_values(expression.values());
         // The range includes the cursor's own row, which is dropped below.
         let query = query
-            .set_filter_expression(terms.condition)
+            .set_filter_expression(expression.condition)
             .limit(i32::from(size.max(1)) + i32::from(after.is_some()));
         let found =
             query.scan_index_forward(order == Order::OldestFirst).send().await.map_err(StoreError::of)?;

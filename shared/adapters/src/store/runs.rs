@@ -12,7 +12,7 @@ use usher_core::request::thread::{Conversation, Owner};
 
 use super::item::{BODY, Item, Key, json, millis, number, text};
 use super::schema::SORT;
-use super::write::{Change, Terms};
+use super::write::{Expression, ItemUpdate};
 use super::{Batch, Guard, Store, StoreError};
 
 const RUNS_AT_ONCE: usize = 8;
@@ -38,7 +38,7 @@ fn last_report_key(run: &RunId) -> Key {
 }
 
 fn owned(run: &Run) -> Option<(Key, Owner)> {
-    Some((owner_key(&Conversation::of(&run.place, &run.act.person)?), run.owner()?))
+    Some((owner_key(&Conversation::of(&run.place, &run.attribution.person)?), run.owner()?))
 }
 
 fn state_of(item: &Item) -> Result<Option<RunState>, StoreError> {
@@ -76,7 +76,7 @@ impl Store {
         Ok(runs)
     }
 
-    async fn change_run(&self, change: Change) -> Result<Option<RunState>, StoreError> {
+    async fn change_run(&self, change: ItemUpdate) -> Result<Option<RunState>, StoreError> {
         Ok(self.change(change).await?.as_ref().map(state_of).transpose()?.flatten())
     }
 
@@ -86,7 +86,8 @@ impl Store {
         message: &MessageId,
     ) -> Result<Option<RunState>, StoreError> {
         self.change_run(
-            Change::of(run_key(id), Terms::only_if("attribute_exists(#body)")).set("status", text(message)),
+            ItemUpdate::of(run_key(id), Expression::only_if("attribute_exists(#body)"))
+                .set("status", text(message)),
         )
         .await
     }
@@ -98,11 +99,11 @@ impl Store {
         progress: &str,
         received: Timestamp,
     ) -> Result<Option<RunState>, StoreError> {
-        let is_newest = Terms::only_if(
+        let is_newest = Expression::only_if(
             "attribute_not_exists(#ended) AND (attribute_not_exists(#heard) OR #heard <= :new_heard)",
         );
         let silent_at = received + run.timeout;
-        let mut change = Change::of(run_key(&run.id), is_newest)
+        let mut change = ItemUpdate::of(run_key(&run.id), is_newest)
             .set("heard", number(received.as_microsecond()))
             .set("silent", millis(silent_at));
         if !progress.is_empty() {
@@ -122,11 +123,11 @@ impl Store {
     /// Only while this run still holds it: a freed thread is never taken back.
     async fn hold_thread(&self, run: &Run, until: Timestamp) -> Result<(), StoreError> {
         let Some((key, _)) = owned(run) else { return Ok(()) };
-        let is_ours = Terms::only_if("#run = :run AND #lease > :freed")
+        let is_ours = Expression::only_if("#run = :run AND #lease > :freed")
             .with("run", text(&run.id))
             .with("freed", number(0));
         self.change(
-            Change::of(key, is_ours)
+            ItemUpdate::of(key, is_ours)
                 .set("lease", millis(until))
                 .expiring(until.max(self.clock.now()) + THREAD_MEMORY),
         )
@@ -165,14 +166,14 @@ impl Batch {
                 .with(BODY, json(&owner))
                 .with("run", text(&run.id))
                 .with("lease", millis(silent_at));
-            let is_free = Terms::only_if("attribute_not_exists(#pk) OR #lease <= :now OR #run = :run");
+            let is_free = Expression::only_if("attribute_not_exists(#pk) OR #lease <= :now OR #run = :run");
             let is_free = is_free.with("now", millis(run.started)).with("run", text(&run.id));
             self.put_in(self.store.tables.state.clone(), item, is_free, Some(Guard::Thread));
         }
     }
 
     pub fn close_run(&mut self, id: &RunId, end: RunEnd) {
-        self.change(Change::of(run_key(id), Terms::default()).set_once("ended", json(&end)), None);
+        self.change(ItemUpdate::of(run_key(id), Expression::default()).set_once("ended", json(&end)), None);
         self.delete(live_key(id));
     }
 }

@@ -10,7 +10,7 @@ use usher_core::request::thread::{Checkpoint, Context, Conversation, Setting, Se
 use super::item::{BODY, Item, Key, json, text};
 use super::runs::owner_key;
 use super::schema::SORT;
-use super::write::{Change, Terms};
+use super::write::{Expression, ItemUpdate};
 use super::{Batch, Store, StoreError};
 
 /// A turn's place: the platform's time, then a count for turns that have no time of their own.
@@ -146,7 +146,7 @@ impl Store {
         value: Option<&str>,
     ) -> Result<(), StoreError> {
         let (change, name) =
-            (Change::of(Key::of("settings", scope_key), Terms::default()), setting.to_string());
+            (ItemUpdate::of(Key::of("settings", scope_key), Expression::default()), setting.to_string());
         let change = match value {
             Some(value) => change.set(&name, text(value)),
             None => change.remove(&name),

@@ -22,12 +22,12 @@ pub enum Guard {
 
 /// An expression's names and values. Each `#name` is that attribute, so no reserved word gets in the way.
 #[derive(Clone, Default)]
-pub(super) struct Terms {
+pub(super) struct Expression {
     pub condition: Option<String>,
     pub values: Attributes,
 }
 
-impl Terms {
+impl Expression {
     pub fn only_if(condition: &str) -> Self {
         Self { condition: Some(condition.to_owned()), values: Attributes::new() }
     }
@@ -52,16 +52,16 @@ impl Terms {
 
 /// An update of one item in `state`.
 #[derive(Clone)]
-pub(super) struct Change {
+pub(super) struct ItemUpdate {
     key: Key,
     sets: Vec<String>,
     removes: Vec<String>,
-    terms: Terms,
+    expression: Expression,
 }
 
-impl Change {
-    pub fn of(key: Key, terms: Terms) -> Self {
-        Self { key, sets: Vec::new(), removes: Vec::new(), terms }.set(VERSION, number(FORMAT_VERSION))
+impl ItemUpdate {
+    pub fn of(key: Key, expression: Expression) -> Self {
+        Self { key, sets: Vec::new(), removes: Vec::new(), expression }.set(VERSION, number(FORMAT_VERSION))
     }
 
     pub fn set(self, name: &str, value: AttributeValue) -> Self {
@@ -73,7 +73,7 @@ impl Change {
     }
 
     pub fn count(mut self, name: &str) -> Self {
-        self.terms = self.terms.with("zero", number(0));
+        self.expression = self.expression.with("zero", number(0));
         self.derive(name, &format!("if_not_exists(#{name}, :zero) + :new_{name}"), number(1))
     }
 
@@ -86,9 +86,9 @@ impl Change {
         self
     }
 
-    fn derive(mut self, name: &str, expression: &str, value: AttributeValue) -> Self {
-        self.sets.push(format!("#{name} = {expression}"));
-        self.terms = self.terms.with(&format!("new_{name}"), value);
+    fn derive(mut self, name: &str, clause: &str, value: AttributeValue) -> Self {
+        self.sets.push(format!("#{name} = {clause}"));
+        self.expression = self.expression.with(&format!("new_{name}"), value);
         self
     }
 
@@ -98,14 +98,14 @@ impl Change {
         } else {
             format!(" REMOVE {}", self.removes.join(", "))
         };
-        let expression = format!("SET {}{removes}", self.sets.join(", "));
+        let clause = format!("SET {}{removes}", self.sets.join(", "));
         Update::builder()
             .table_name(table)
             .set_key(Some(self.key.attributes()))
-            .set_expression_attribute_names(self.terms.names(&expression))
-            .set_expression_attribute_values(self.terms.values())
-            .update_expression(expression)
-            .set_condition_expression(self.terms.condition)
+            .set_expression_attribute_names(self.expression.names(&clause))
+            .set_expression_attribute_values(self.expression.values())
+            .update_expression(clause)
+            .set_condition_expression(self.expression.condition)
             .build()
             .expect("the table, the key and the expression are set")
     }
@@ -123,19 +123,19 @@ pub struct Batch {
 
 impl Batch {
     pub(super) fn put(&mut self, item: Item) {
-        self.put_in(self.store.tables.state.clone(), item, Terms::default(), None);
+        self.put_in(self.store.tables.state.clone(), item, Expression::default(), None);
     }
 
-    pub(super) fn put_in(&mut self, table: String, item: Item, terms: Terms, guard: Option<Guard>) {
+    pub(super) fn put_in(&mut self, table: String, item: Item, expression: Expression, guard: Option<Guard>) {
         let put = Put::builder().table_name(table).set_item(Some(item.0));
         let put = put
-            .set_expression_attribute_names(terms.names(""))
-            .set_expression_attribute_values(terms.values());
-        let put = put.set_condition_expression(terms.condition).build().ok();
+            .set_expression_attribute_names(expression.names(""))
+            .set_expression_attribute_values(expression.values());
+        let put = put.set_condition_expression(expression.condition).build().ok();
         self.writes.push((TransactWriteItem::builder().set_put(put).build(), guard));
     }
 
-    pub(super) fn change(&mut self, change: Change, guard: Option<Guard>) {
+    pub(super) fn change(&mut self, change: ItemUpdate, guard: Option<Guard>) {
         let update = change.in_table(&self.store.tables.state);
         self.writes.push((TransactWriteItem::builder().update(update).build(), guard));
     }
@@ -217,7 +217,7 @@ impl Store {
     }
 
     /// The item after the change, or nothing when the condition failed.
-    pub(super) async fn change(&self, change: Change) -> Result<Option<Item>, StoreError> {
+    pub(super) async fn change(&self, change: ItemUpdate) -> Result<Option<Item>, StoreError> {
         let change = change.in_table(&self.tables.state);
         let update = self
             .client

@@ -8,31 +8,31 @@ use usher_core::log::Verdict;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Action {
+pub struct BoundCommand {
     pub command: CommandName,
     #[serde(default)]
     pub input: Input,
 }
 
-impl PartialEq for Action {
+impl PartialEq for BoundCommand {
     fn eq(&self, other: &Self) -> bool {
         self.command == other.command && same_fields(&self.input, &other.input)
     }
 }
 
-impl From<Bind> for Action {
+impl From<Bind> for BoundCommand {
     fn from(Bind { command, input, .. }: Bind) -> Self {
         Self { command, input }
     }
 }
 
-impl From<&Verdict> for Action {
+impl From<&Verdict> for BoundCommand {
     fn from(verdict: &Verdict) -> Self {
         Self { command: verdict.command.clone(), input: verdict.input.clone() }
     }
 }
 
-impl std::fmt::Display for Action {
+impl std::fmt::Display for BoundCommand {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}", self.command)?;
         self.input.iter().try_for_each(|(name, value)| write!(f, " {name}={value}"))

@@ -4,11 +4,11 @@ use usher_core::catalogue::{Command, Input};
 use usher_core::common::limits::MAX_TURN_CHARS;
 use usher_core::common::text::{clip, join};
 use usher_core::log::Attempt;
-use usher_core::model::{Answer, Caller, Example, Fault, Format, Prompt, Tool};
+use usher_core::model::{Completion, Example, Fault, Format, Prompt, Purpose, Tool};
 use usher_core::request::Brief;
 use usher_core::request::thread::Author;
 
-use super::{Action, Bench, Tried};
+use super::{Bench, BoundCommand, Tried};
 
 const SYSTEM: &str = "You are an assistant that runs commands for a team. \
     Call a tool when the user's message asks for what it does, and otherwise answer in words.";
@@ -18,7 +18,7 @@ impl Bench<'_> {
         let (examples, request) = conversation(brief);
         let tools = self.config.catalogue.configured().map(tool).collect();
         let prompt = Prompt {
-            caller: Caller::Operator,
+            caller: Purpose::Operator,
             system: SYSTEM.to_owned(),
             format: Format::Tools { tools, forced: false },
             examples,
@@ -47,13 +47,13 @@ impl Bench<'_> {
     }
 
     /// A call that its schema refuses could not have run, so it counts as none.
-    fn first_call(self, answer: &Answer) -> Option<Action> {
+    fn first_call(self, answer: &Completion) -> Option<BoundCommand> {
         let call = answer.calls.first()?;
         let input = match call.arguments.trim() {
             "" => Input::new(),
             arguments => serde_json::from_str(arguments).ok()?,
         };
-        self.config.catalogue.by_tool(&call.name)?.bind(input).ok().map(Action::from)
+        self.config.catalogue.by_tool(&call.name)?.bind(input).ok().map(BoundCommand::from)
     }
 }
 

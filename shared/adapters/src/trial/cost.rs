@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 use usher_core::log::Attempt;
-use usher_core::model::{Caller, Format, Prompt};
+use usher_core::model::{Format, Prompt, Purpose};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cost {
@@ -40,7 +40,7 @@ impl Cost {
 
 /// For each caller, the text that all of its prompts start with.
 #[derive(Clone, Debug, Default)]
-pub struct Prefixes(HashMap<Caller, Prefix>);
+pub struct Prefixes(HashMap<Purpose, Prefix>);
 
 #[derive(Clone, Debug)]
 struct Prefix {
@@ -70,7 +70,7 @@ impl Prefixes {
         other.0.iter().for_each(|(caller, prefix)| self.narrow(*caller, prefix));
     }
 
-    fn narrow(&mut self, caller: Caller, with: &Prefix) {
+    fn narrow(&mut self, caller: Purpose, with: &Prefix) {
         let narrow = |known: &mut Prefix| {
             let shared = known.common.iter().zip(&with.common).take_while(|(a, b)| a == b).count();
             known.common.truncate(shared);

@@ -15,15 +15,15 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use usher_core::catalogue::{Bind, Deed};
+use usher_core::catalogue::{Bind, Task};
 use usher_core::config::Config;
-use usher_core::decide::{Decision, Effect, Event, Operation};
+use usher_core::decide::{Decision, Event, Instruction, Operation};
 use usher_core::execute::{Ruling, rule};
 use usher_core::log::{Attempt, Decided, Entry, Lookup, Verdict};
-use usher_core::model::{Answer, Caller, Heard, Trouble};
+use usher_core::model::{Completion, ModelResponse, Purpose, Trouble};
 use usher_core::request::Brief;
 
-pub use action::{Action, same_value};
+pub use action::{BoundCommand, same_value};
 pub use cost::{Cost, Prefixes};
 pub use recorded::{Finding, Recorded};
 pub use replay::{Caps, Replay, stories};
@@ -52,14 +52,15 @@ pub enum Until {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Tried {
     /// What would run or be offered.
-    pub got: Option<Action>,
+    pub got: Option<BoundCommand>,
     /// Absent when the trial stopped short of one.
     pub decision: Option<Decided>,
     /// With this set, the rest says nothing about judgement.
     pub outage: Option<Trouble>,
     pub attempts: Vec<Attempt>,
     pub verdicts: Vec<Verdict>,
-    pub floors: Vec<Caller>,
+    #[serde(rename = "floors")]
+    pub fallbacks: Vec<Purpose>,
     #[serde(skip)]
     pub prefixes: Prefixes,
 }
@@ -73,20 +74,22 @@ impl Bench<'_> {
         loop {
             let step = operation.step(event, self.config, now);
             step.records.into_iter().for_each(|entry| tried.note(entry));
-            event = match step.effect {
-                Effect::Conclude(decision) => return self.conclude(tried, brief, &decision),
-                Effect::Ask(caller) if until == Until::Gate && caller != Caller::Intake => return tried,
-                Effect::Lookup(bind) => Event::LookedUp(result_of(&bind, lookups)),
-                // The choice of an agent is the decision. Its words would cost time and are not scored.
-                Effect::Ask(Caller::Agent) => {
-                    at_once(Ok(Answer { text: "…".to_owned(), ..Answer::default() }))
+            event = match step.instruction {
+                Instruction::Conclude(decision) => return self.conclude(tried, brief, &decision),
+                Instruction::Ask(caller) if until == Until::Gate && caller != Purpose::Intake => {
+                    return tried;
                 }
-                Effect::Ask(_) => match operation.prompt(self.config, now) {
+                Instruction::Lookup(bind) => Event::LookedUp(result_of(&bind, lookups)),
+                // The choice of an agent is the decision. Its words would cost time and are not scored.
+                Instruction::Ask(Purpose::Agent) => {
+                    at_once(Ok(Completion { text: "…".to_owned(), ..Completion::default() }))
+                }
+                Instruction::Ask(_) => match operation.prompt(self.config, now) {
                     Some(prompt) => {
                         tried.prefixes.add(&prompt);
                         let heard = self.model.hear(&prompt).await;
                         now += heard.latency;
-                        Event::Heard(heard)
+                        Event::ModelResponse(heard)
                     }
                     None => at_once(Err(Trouble::Unreachable)),
                 },
@@ -98,8 +101,8 @@ impl Bench<'_> {
         match decision {
             Decision::Command { bind, how } => {
                 let Config { catalogue, policy, .. } = self.config;
-                let goes_ahead = Deed::of_bind(catalogue, bind).is_ok_and(|deed| {
-                    !matches!(rule(policy, &brief.roles, &deed, brief.entrance, *how), Ruling::Refuse(_))
+                let goes_ahead = Task::of_bind(catalogue, bind).is_ok_and(|task| {
+                    !matches!(rule(policy, &brief.roles, &task, brief.entrance, *how), Ruling::Refuse(_))
                 });
                 tried.got = goes_ahead.then(|| bind.clone().into());
             }
@@ -113,11 +116,11 @@ impl Bench<'_> {
 impl Tried {
     fn note(&mut self, entry: Entry) {
         match entry {
-            Entry::Attempt(attempt) if attempt.caller != Caller::Agent => self.attempts.push(attempt),
+            Entry::Attempt(attempt) if attempt.caller != Purpose::Agent => self.attempts.push(attempt),
             Entry::Verdict(verdict) => self.verdicts.push(verdict),
-            Entry::Floor { caller, fault, .. } => {
+            Entry::Fallback { caller, fault, .. } => {
                 self.outage = self.outage.or(fault.trouble());
-                self.floors.push(caller);
+                self.fallbacks.push(caller);
             }
             Entry::Decision(decided) => self.decision = Some(decided),
             _ => {}
@@ -125,8 +128,8 @@ impl Tried {
     }
 }
 
-fn at_once(answer: Result<Answer, Trouble>) -> Event {
-    Event::Heard(Heard { answer, latency: Duration::ZERO })
+fn at_once(answer: Result<Completion, Trouble>) -> Event {
+    Event::ModelResponse(ModelResponse { answer, latency: Duration::ZERO })
 }
 
 /// A given lookup answers each call of its command that has the values it names.

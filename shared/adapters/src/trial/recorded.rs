@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use usher_core::log::{Decided, Story};
-use usher_core::model::{Caller, Fault};
+use usher_core::model::{Fault, Purpose};
 use usher_core::request::{Brief, Verb};
 
 use super::action::same_fields;
@@ -35,7 +35,7 @@ impl<'s> Recorded<'s> {
     /// Nothing for a typed line, for a request that an outage decided, or for a message that was
     /// not for the door, whose text is never kept.
     pub fn of(story: &'s Story) -> Option<Self> {
-        let mut asked = story.attempts.iter().filter(|attempt| attempt.caller != Caller::Agent).peekable();
+        let mut asked = story.attempts.iter().filter(|attempt| attempt.caller != Purpose::Agent).peekable();
         asked.peek()?;
         let was_answered = asked.all(|attempt| !matches!(attempt.fault, Some(Fault::Trouble(_))));
         let brief = story.brief.as_ref().filter(|brief| was_answered && !brief.text.is_empty())?;

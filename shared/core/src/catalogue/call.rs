@@ -31,7 +31,7 @@ pub const DOOR_VALUES: &[&str] = &[
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// On whose behalf a call is made.
-pub struct Circumstances<'a> {
+pub struct CallContext<'a> {
     pub request: &'a RequestId,
     pub requester: &'a Person,
     pub approver: Option<&'a Person>,
@@ -49,7 +49,7 @@ pub struct Callback {
     pub token: Option<String>,
 }
 
-impl Circumstances<'_> {
+impl CallContext<'_> {
     pub fn scope(&self, input: &Input) -> Scope {
         Scope::of(input)
             .with("request", serde_json::json!({ "id": self.request }))
@@ -159,7 +159,7 @@ impl Call {
         command: &Command,
         backend: &Backend,
         input: &Input,
-        on: &Circumstances,
+        on: &CallContext,
     ) -> Result<Prepared, CallError> {
         for (person, name, whose) in [
             (Some(on.requester), "requester.email", "your"),

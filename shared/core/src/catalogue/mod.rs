@@ -28,7 +28,7 @@ pub use command::{Bind, Call, Command, Input, InputError, LongJob, Method, Targe
 pub use param::{Location, Param, ValueKind};
 pub use refusal::Refusal;
 pub use stakes::{Action, Approval, Class, Condition, Effect, Stakes};
-pub use task::Deed;
+pub use task::Task;
 
 use crate::common::ids::{AgentName, CommandName};
 

@@ -8,19 +8,19 @@ use crate::common::ids::{Fingerprint, RoleName};
 
 /// Something that could be invoked, as the running configuration defines it.
 #[derive(Clone, Debug)]
-pub enum Deed<'c> {
+pub enum Task<'c> {
     Command { command: &'c Command, input: Input },
     Agent { agent: &'c Agent, words: String },
 }
 
-impl<'c> Deed<'c> {
+impl<'c> Task<'c> {
     /// Types prove nothing across a queue, so a bind is checked again before it counts.
     pub fn of_bind(catalogue: &'c Catalogue, bind: &Bind) -> Result<Self, Refusal> {
         let command = catalogue
             .command(&bind.command)
             .filter(|command| command.bind(bind.input.clone()).as_ref() == Ok(bind));
-        let deed = command.map(|command| Self::Command { command, input: bind.input.clone() });
-        deed.ok_or_else(|| Refusal::Changed { name: bind.command.to_string() })
+        let task = command.map(|command| Self::Command { command, input: bind.input.clone() });
+        task.ok_or_else(|| Refusal::Changed { name: bind.command.to_string() })
     }
 
     pub fn name(&self) -> String {

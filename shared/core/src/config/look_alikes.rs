@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 use bm25::{DefaultTokenizer, Tokenizer};
 
 use super::Config;
-use super::problem::{At, Findings};
+use super::diagnostic::{At, Findings};
 use crate::common::ids::CommandName;
 
 /// Unlike the usual stop words, these leave `on` and `off`, `to` and `from`, and `not`.

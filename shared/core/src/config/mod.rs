@@ -1,9 +1,9 @@
 //! The configuration file, read into rules that are known to hold.
 
 mod build;
+mod diagnostic;
 mod file;
 mod look_alikes;
-mod problem;
 mod review;
 mod roles;
 mod tables;
@@ -13,8 +13,8 @@ mod tests;
 use indexmap::IndexMap;
 
 pub use build::name_problem;
+pub use diagnostic::{Diagnostic, Severity};
 pub use file::SCHEMA_KEYWORDS;
-pub use problem::{Problem, Severity};
 pub use tables::*;
 
 use crate::catalogue::policy::Policy;
@@ -38,12 +38,12 @@ pub struct Config {
 
 impl Config {
     /// Reads the file and checks its structure. Schemas and templates compile when first used.
-    pub fn load(source: &str) -> Result<Self, Vec<Problem>> {
+    pub fn load(source: &str) -> Result<Self, Vec<Diagnostic>> {
         build::build(source)
     }
 
     /// [`Config::load`], then every check that needs compiling. Returns the warnings beside it.
-    pub fn check(source: &str) -> Result<(Self, Vec<Problem>), Vec<Problem>> {
+    pub fn check(source: &str) -> Result<(Self, Vec<Diagnostic>), Vec<Diagnostic>> {
         let config = Self::load(source)?;
         let (errors, warnings): (Vec<_>, Vec<_>) = review::review(&config)
             .locate(source)

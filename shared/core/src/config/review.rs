@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use super::diagnostic::{At, Findings, suggest};
 use super::look_alikes::warn_of_look_alikes;
-use super::problem::{At, Findings, suggest};
 use super::roles::all_stakes;
 use super::{Config, SCHEMA_KEYWORDS};
 use crate::catalogue::call::{DOOR_VALUES, header_templates};

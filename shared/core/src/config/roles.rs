@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 
 use super::Config;
+use super::diagnostic::{At, Findings, suggest};
 use super::file::{GrantEntry, RoleTable};
-use super::problem::{At, Findings, suggest};
 use crate::catalogue::policy::{ANY, Grant, Policy, Role};
 use crate::catalogue::{Action, Approval, Condition, Stakes};
 use crate::common::ids::{ClientName, RoleName};

@@ -25,7 +25,7 @@ fn read_named(name: &str, more: &str) -> String {
 #[track_caller]
 fn assert_rejected(source: &str, line: usize, expected: &str) {
     let Err(problems) = Config::check(source) else { panic!("accepted:\n{source}") };
-    let is_it = |problem: &Problem| problem.line == line && problem.to_string().contains(expected);
+    let is_it = |problem: &Diagnostic| problem.line == line && problem.to_string().contains(expected);
     assert!(problems.iter().any(is_it), "expected line {line}, {expected:?}; got {problems:#?}");
 }
 

@@ -1,25 +1,25 @@
 //! Requests that no command serves: the readers' route, and the agents themselves.
 
-use super::{Moment, Operation, Phase};
+use super::{Operation, Phase, StepContext};
 use crate::catalogue::line::{Mistake, Slip};
-use crate::catalogue::{Agent, AgentKind, Deed};
+use crate::catalogue::{Agent, AgentKind, Task};
 use crate::common::ids::AgentName;
 use crate::common::limits::MAX_MESSAGE_CHARS;
 use crate::common::redact::redact;
 use crate::common::text::clip;
 use crate::decide::Decision;
 use crate::decide::budget::Budget;
-use crate::decide::dialogue::{Reading, Seam, again_with, one_call};
+use crate::decide::dialogue::{Dialogue, Reading, again_with, one_call};
 use crate::decide::prompts::readers;
-use crate::model::{Caller, Fault, Heard, Trouble, Violation};
+use crate::model::{Fault, ModelResponse, Purpose, Trouble, Violation};
 use crate::request::How;
 
 impl Operation {
     /// `trouble` is why the operator gave no decision, if the provider was the cause.
-    pub(super) fn readers_route(&self, trouble: Option<Trouble>, at: &Moment) -> Phase {
+    pub(super) fn readers_route(&self, trouble: Option<Trouble>, at: &StepContext) -> Phase {
         match at.config.catalogue.readers().nth(1) {
             Some(_) => Phase::Readers {
-                seam: Seam::default(),
+                dialogue: Dialogue::default(),
                 budget: Budget::new(at.now, at.config.door.side_call_time()),
                 trouble,
             },
@@ -27,7 +27,7 @@ impl Operation {
         }
     }
 
-    pub(super) fn default_reader(&self, trouble: Option<Trouble>, at: &Moment) -> Phase {
+    pub(super) fn default_reader(&self, trouble: Option<Trouble>, at: &StepContext) -> Phase {
         match at.config.default_agent(&self.brief.context.settings) {
             Some(agent) => self.hand_to(agent, How::Inferred, at),
             None => Phase::Done(trouble.map_or(Decision::Decline { reason: None }, Decision::Trouble)),
@@ -36,31 +36,32 @@ impl Operation {
 
     pub(super) fn hear_readers(
         &self,
-        mut seam: Seam,
+        mut dialogue: Dialogue,
         mut budget: Budget,
         trouble: Option<Trouble>,
-        heard: &Heard,
-        at: &mut Moment,
+        heard: &ModelResponse,
+        at: &mut StepContext,
     ) -> Phase {
         let catalogue = &at.config.catalogue;
-        let reading = seam.read(&heard.answer, &mut budget, at.now, &again_with(readers::TOOL), |answer| {
-            readers::parse(catalogue, answer)
-        });
-        at.attempt(Caller::Readers, heard, reading.fault(), &budget);
+        let reading =
+            dialogue.read(&heard.answer, &mut budget, at.now, &again_with(readers::TOOL), |answer| {
+                readers::parse(catalogue, answer)
+            });
+        at.attempt(Purpose::Readers, heard, reading.fault(), &budget);
         match reading {
             Reading::Accepted(agent) => self.hand_to(agent, How::Inferred, at),
-            Reading::Again(_) => Phase::Readers { seam, budget, trouble },
-            Reading::Floor(fault) => {
-                at.floor(Caller::Readers, "default_agent", fault);
+            Reading::Again(_) => Phase::Readers { dialogue, budget, trouble },
+            Reading::Fallback(fault) => {
+                at.fall_back(Purpose::Readers, "default_agent", fault);
                 self.default_reader(trouble, at)
             }
         }
     }
 
     /// An outside agent is execute's to start. A `model` agent answers here, in time of its own.
-    pub(super) fn hand_to(&self, agent: &Agent, how: How, at: &Moment) -> Phase {
-        let deed = Deed::Agent { agent, words: String::new() };
-        Phase::Done(match (&agent.kind, deed.authorize(&at.config.policy, &self.brief.roles)) {
+    pub(super) fn hand_to(&self, agent: &Agent, how: How, at: &StepContext) -> Phase {
+        let task = Task::Agent { agent, words: String::new() };
+        Phase::Done(match (&agent.kind, task.authorize(&at.config.policy, &self.brief.roles)) {
             (_, Err(refusal)) => Decision::Refuse(refusal),
             (AgentKind::Http(_), Ok(_)) => Decision::Agent { name: agent.name.clone(), how },
             (AgentKind::Model, Ok(_)) if at.config.model.is_none() => {
@@ -75,7 +76,7 @@ impl Operation {
         })
     }
 
-    pub(super) fn hear_agent(&self, agent: AgentName, heard: &Heard, at: &mut Moment) -> Phase {
+    pub(super) fn hear_agent(&self, agent: AgentName, heard: &ModelResponse, at: &mut StepContext) -> Phase {
         let (fault, decision) = match &heard.answer {
             Err(trouble) => (Some(Fault::Trouble(*trouble)), Decision::Trouble(*trouble)),
             Ok(answer)
@@ -89,7 +90,7 @@ impl Operation {
                 (None, Decision::Words { agent, text: clip(&redact(&text), MAX_MESSAGE_CHARS) })
             }
         };
-        at.attempt(Caller::Agent, heard, fault, &self.budget);
+        at.attempt(Purpose::Agent, heard, fault, &self.budget);
         Phase::Done(decision)
     }
 }

@@ -6,13 +6,13 @@ use serde_json::{Map, Value};
 
 use crate::common::text::clip;
 use crate::decide::budget::Budget;
-use crate::model::{Answer, Exchange, Fault, Trouble, Violation};
+use crate::model::{Completion, Exchange, Fault, Trouble, Violation};
 
 pub enum Reading<T> {
     Accepted(T),
     /// The violation has been named, and a repair taken.
     Again(Violation),
-    Floor(Fault),
+    Fallback(Fault),
 }
 
 impl<T> Reading<T> {
@@ -20,7 +20,7 @@ impl<T> Reading<T> {
         match self {
             Self::Accepted(_) => None,
             Self::Again(violation) => Some(Fault::Violation(violation.clone())),
-            Self::Floor(fault) => Some(fault.clone()),
+            Self::Fallback(fault) => Some(fault.clone()),
         }
     }
 }
@@ -28,29 +28,29 @@ impl<T> Reading<T> {
 /// One caller's exchange with the model. It only ever grows, which keeps it cacheable.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Seam(Vec<Exchange>);
+pub struct Dialogue(Vec<Exchange>);
 
-impl Seam {
+impl Dialogue {
     pub fn exchanges(&self) -> &[Exchange] {
         &self.0
     }
 
-    pub fn answer(&mut self, answer: Answer, feedback: String, is_error: bool) {
+    pub fn answer(&mut self, answer: Completion, feedback: String, is_error: bool) {
         self.0.push(Exchange { answer, feedback, is_error });
     }
 
     /// `again` ends a re-ask, and says what to answer with.
     pub fn read<T>(
         &mut self,
-        heard: &Result<Answer, Trouble>,
+        heard: &Result<Completion, Trouble>,
         budget: &mut Budget,
         now: Timestamp,
         again: &str,
-        parse: impl FnOnce(&Answer) -> Result<T, Violation>,
+        parse: impl FnOnce(&Completion) -> Result<T, Violation>,
     ) -> Reading<T> {
         let answer = match heard {
-            Err(trouble) => return Reading::Floor(Fault::Trouble(*trouble)),
-            Ok(_) if budget.is_late(now) => return Reading::Floor(Fault::Trouble(Trouble::Timeout)),
+            Err(trouble) => return Reading::Fallback(Fault::Trouble(*trouble)),
+            Ok(_) if budget.is_late(now) => return Reading::Fallback(Fault::Trouble(Trouble::Timeout)),
             Ok(answer) => answer,
         };
         budget.spend_output(answer.usage.output);
@@ -61,7 +61,7 @@ impl Seam {
                 self.answer(answer.clone(), feedback, true);
                 Reading::Again(violation)
             }
-            Err(violation) => Reading::Floor(Fault::Violation(violation)),
+            Err(violation) => Reading::Fallback(Fault::Violation(violation)),
         }
     }
 }
@@ -72,7 +72,7 @@ pub fn again_with(tool: &str) -> String {
 
 /// One call, whether it came as a tool call or as a JSON object in text.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Call {
+pub struct ParsedCall {
     /// Absent when the object holds arguments alone.
     pub tool: Option<String>,
     pub arguments: Map<String, Value>,
@@ -80,7 +80,7 @@ pub struct Call {
     pub remarks: Map<String, Value>,
 }
 
-impl Call {
+impl ParsedCall {
     /// The arguments, when this is a call of `tool` that has exactly the fields of `T`.
     pub fn of<T: serde::de::DeserializeOwned>(self, tool: &str) -> Result<T, Violation> {
         match self.tool {
@@ -91,7 +91,7 @@ impl Call {
     }
 }
 
-pub fn calls(answer: &Answer) -> Vec<Result<Call, Violation>> {
+pub fn calls(answer: &Completion) -> Vec<Result<ParsedCall, Violation>> {
     if answer.calls.is_empty() {
         return vec![call_in_text(&answer.text)];
     }
@@ -102,7 +102,7 @@ pub fn calls(answer: &Answer) -> Vec<Result<Call, Violation>> {
         } else {
             serde_json::from_str(&call.arguments).ok()
         };
-        Ok(Call {
+        Ok(ParsedCall {
             tool: Some(call.name.clone()),
             arguments: arguments.ok_or(Violation::NotAnObject)?,
             remarks: remarks.clone(),
@@ -111,7 +111,7 @@ pub fn calls(answer: &Answer) -> Vec<Result<Call, Violation>> {
     answer.calls.iter().map(native).collect()
 }
 
-pub fn one_call(answer: &Answer) -> Result<Call, Violation> {
+pub fn one_call(answer: &Completion) -> Result<ParsedCall, Violation> {
     if answer.cut_off {
         return Err(Violation::CutOff);
     }
@@ -127,11 +127,11 @@ fn remarks_in(text: &str) -> Option<Map<String, Value>> {
 }
 
 /// The whole text must be the object; a code fence or a model's own call tags may surround it.
-fn call_in_text(text: &str) -> Result<Call, Violation> {
+fn call_in_text(text: &str) -> Result<ParsedCall, Violation> {
     let text = text.trim();
     let (before, tagged) = text.split_at(text.find("<tool_call>").unwrap_or_default());
     if let Some(remarks) = remarks_in(before) {
-        return call_in_text(tagged).map(|call| Call { remarks, ..call });
+        return call_in_text(tagged).map(|call| ParsedCall { remarks, ..call });
     }
     let fences = [("```json", "```"), ("```", "```"), ("<tool_call>", "</tool_call>")];
     let json =
@@ -144,11 +144,11 @@ fn call_in_text(text: &str) -> Result<Call, Violation> {
         object.extend(call);
     }
     let Some(Value::String(tool)) = ["tool", "name"].iter().find_map(|key| object.shift_remove(*key)) else {
-        return Ok(Call { tool: None, arguments: object, remarks: Map::new() });
+        return Ok(ParsedCall { tool: None, arguments: object, remarks: Map::new() });
     };
     match ["input", "arguments", "parameters"].iter().find_map(|key| object.shift_remove(*key)) {
-        Some(Value::Object(arguments)) => Ok(Call { tool: Some(tool), arguments, remarks: object }),
+        Some(Value::Object(arguments)) => Ok(ParsedCall { tool: Some(tool), arguments, remarks: object }),
         Some(_) => Err(Violation::NotAnObject),
-        None => Ok(Call { tool: Some(tool), arguments: object, remarks: Map::new() }),
+        None => Ok(ParsedCall { tool: Some(tool), arguments: object, remarks: Map::new() }),
     }
 }

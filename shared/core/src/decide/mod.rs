@@ -29,17 +29,17 @@ use crate::common::redact::redact;
 use crate::common::text::{clip, join};
 use crate::config::{Config, Forcing};
 use crate::decide::budget::Budget;
-use crate::decide::dialogue::Seam;
+use crate::decide::dialogue::Dialogue;
 use crate::decide::prompts::{intake, operator, readers, talker, verifier};
 use crate::log::{Attempt, Entry, Lookup};
-use crate::model::{Answer, Caller, Fault, Heard, Prompt, Trouble};
+use crate::model::{Completion, Fault, ModelResponse, Prompt, Purpose, Trouble};
 use crate::request::thread::{Utterance, steers};
 use crate::request::{Brief, How};
 
 pub enum Event {
     /// The operation is new, or has just arrived in another function.
     Resume,
-    Heard(Heard),
+    ModelResponse(ModelResponse),
     /// A lookup's result or its error, as text.
     LookedUp(Result<String, String>),
     /// The driver will not go on, for a reason outside the operation.
@@ -47,16 +47,16 @@ pub enum Event {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Effect {
+pub enum Instruction {
     /// Send [`Operation::prompt`] to the model.
-    Ask(Caller),
+    Ask(Purpose),
     Lookup(Bind),
     Conclude(Decision),
 }
 
-pub struct Step {
+pub struct Transition {
     pub records: Vec<Entry>,
-    pub effect: Effect,
+    pub instruction: Instruction,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,7 +64,7 @@ pub struct Operation {
     brief: Brief,
     budget: Budget,
     phase: Phase,
-    operator: Seam,
+    operator: Dialogue,
     lookups: Vec<Lookup>,
     /// Commands that the operator has searched out beyond its shortlist.
     found: Vec<CommandName>,
@@ -76,17 +76,37 @@ pub struct Operation {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 enum Phase {
     Opening,
-    Gate { seam: Seam, budget: Budget },
+    Gate {
+        #[serde(rename = "seam")]
+        dialogue: Dialogue,
+        budget: Budget,
+    },
     Operating,
-    Lookup { bind: Bind, call: Answer },
-    Verifying { bind: Bind, call: Answer, seam: Seam },
-    Readers { seam: Seam, budget: Budget, trouble: Option<Trouble> },
-    Talking { agent: AgentName, budget: Budget },
+    Lookup {
+        bind: Bind,
+        call: Completion,
+    },
+    Verifying {
+        bind: Bind,
+        call: Completion,
+        #[serde(rename = "seam")]
+        dialogue: Dialogue,
+    },
+    Readers {
+        #[serde(rename = "seam")]
+        dialogue: Dialogue,
+        budget: Budget,
+        trouble: Option<Trouble>,
+    },
+    Talking {
+        agent: AgentName,
+        budget: Budget,
+    },
     Done(Decision),
 }
 
 /// One step in the making.
-struct Moment<'c> {
+struct StepContext<'c> {
     config: &'c Config,
     now: Timestamp,
     records: Vec<Entry>,
@@ -100,7 +120,7 @@ impl Operation {
             brief,
             budget,
             phase: Phase::Opening,
-            operator: Seam::default(),
+            operator: Dialogue::default(),
             lookups: vec![],
             found: vec![],
             rejected: None,
@@ -115,8 +135,8 @@ impl Operation {
         if let Phase::Done(decision) = &self.phase { Some(decision) } else { None }
     }
 
-    pub fn step(&mut self, event: Event, config: &Config, now: Timestamp) -> Step {
-        let at = &mut Moment { config, now, records: Vec::new() };
+    pub fn step(&mut self, event: Event, config: &Config, now: Timestamp) -> Transition {
+        let at = &mut StepContext { config, now, records: Vec::new() };
         let was_done = matches!(self.phase, Phase::Done(_));
         let mut phase = match (std::mem::replace(&mut self.phase, Phase::Opening), event) {
             (done @ Phase::Done(_), _) => done,
@@ -128,36 +148,38 @@ impl Operation {
             (_, Event::Halt(refusal)) => Phase::Done(Decision::Refuse(refusal)),
             (Phase::Opening, _) => self.open(at),
             (Phase::Lookup { bind, call }, Event::LookedUp(result)) => self.looked_up(bind, call, result, at),
-            (phase, Event::Heard(heard)) => self.hear(phase, &heard, at),
+            (phase, Event::ModelResponse(heard)) => self.hear(phase, &heard, at),
             (phase, Event::Resume | Event::LookedUp(_)) => phase,
         };
-        let effect = loop {
+        let instruction = loop {
             phase = self.folded(phase);
-            match self.effect_of(&phase, at) {
-                Ok(effect) => break effect,
+            match self.instruction_of(&phase, at) {
+                Ok(instruction) => break instruction,
                 Err(next) => phase = *next,
             }
         };
-        if let (Effect::Conclude(decision), false) = (&effect, was_done) {
+        if let (Instruction::Conclude(decision), false) = (&instruction, was_done) {
             at.records.push(Entry::Decision(decision.into()));
         }
         self.phase = phase;
-        Step { records: std::mem::take(&mut at.records), effect }
+        Transition { records: std::mem::take(&mut at.records), instruction }
     }
 
-    fn hear(&mut self, phase: Phase, heard: &Heard, at: &mut Moment) -> Phase {
+    fn hear(&mut self, phase: Phase, heard: &ModelResponse, at: &mut StepContext) -> Phase {
         match phase {
-            Phase::Gate { seam, budget } => self.hear_gate(seam, budget, heard, at),
+            Phase::Gate { dialogue, budget } => self.hear_gate(dialogue, budget, heard, at),
             Phase::Operating => self.hear_operator(heard, at),
-            Phase::Verifying { bind, call, seam } => self.hear_verifier(bind, call, seam, heard, at),
-            Phase::Readers { seam, budget, trouble } => self.hear_readers(seam, budget, trouble, heard, at),
+            Phase::Verifying { bind, call, dialogue } => self.hear_verifier(bind, call, dialogue, heard, at),
+            Phase::Readers { dialogue, budget, trouble } => {
+                self.hear_readers(dialogue, budget, trouble, heard, at)
+            }
             Phase::Talking { agent, .. } => self.hear_agent(agent, heard, at),
             Phase::Opening | Phase::Lookup { .. } | Phase::Done(_) => phase,
         }
     }
 
     /// What a phase calls for; or, where its budget or its command is gone, the phase to go on in.
-    fn effect_of(&mut self, phase: &Phase, at: &mut Moment) -> Result<Effect, Box<Phase>> {
+    fn instruction_of(&mut self, phase: &Phase, at: &mut StepContext) -> Result<Instruction, Box<Phase>> {
         let is_spent = !self.budget.allows_a_call(at.now);
         let is_changed = |bind: &Bind| {
             at.config
@@ -166,7 +188,7 @@ impl Operation {
                 .is_none_or(|command| command.fingerprint() != bind.fingerprint)
         };
         Err(Box::new(match phase {
-            Phase::Done(decision) => return Ok(Effect::Conclude(decision.clone())),
+            Phase::Done(decision) => return Ok(Instruction::Conclude(decision.clone())),
             Phase::Opening => self.open(at),
             Phase::Verifying { bind, .. } if is_changed(bind) => {
                 Phase::Done(Decision::Refuse(Refusal::Changed { name: bind.command.to_string() }))
@@ -175,14 +197,14 @@ impl Operation {
                 unverified(bind.command.clone(), Some(Trouble::Timeout))
             }
             Phase::Operating | Phase::Lookup { .. } if is_spent => {
-                self.operator_floor(Fault::Trouble(Trouble::Timeout), at)
+                self.operator_fallback(Fault::Trouble(Trouble::Timeout), at)
             }
-            Phase::Gate { .. } => return Ok(Effect::Ask(Caller::Intake)),
-            Phase::Operating => return Ok(Effect::Ask(Caller::Operator)),
-            Phase::Lookup { bind, .. } => return Ok(Effect::Lookup(bind.clone())),
-            Phase::Verifying { .. } => return Ok(Effect::Ask(Caller::Verifier)),
-            Phase::Readers { .. } => return Ok(Effect::Ask(Caller::Readers)),
-            Phase::Talking { .. } => return Ok(Effect::Ask(Caller::Agent)),
+            Phase::Gate { .. } => return Ok(Instruction::Ask(Purpose::Intake)),
+            Phase::Operating => return Ok(Instruction::Ask(Purpose::Operator)),
+            Phase::Lookup { bind, .. } => return Ok(Instruction::Lookup(bind.clone())),
+            Phase::Verifying { .. } => return Ok(Instruction::Ask(Purpose::Verifier)),
+            Phase::Readers { .. } => return Ok(Instruction::Ask(Purpose::Readers)),
+            Phase::Talking { .. } => return Ok(Instruction::Ask(Purpose::Agent)),
         }))
     }
 
@@ -215,29 +237,29 @@ impl Operation {
         Some(Phase::Done(Decision::Steer(owner.clone())))
     }
 
-    /// The prompt for the pending [`Effect::Ask`], if that is what is pending.
+    /// The prompt for the pending [`Instruction::Ask`], if that is what is pending.
     pub fn prompt(&self, config: &Config, now: Timestamp) -> Option<Prompt> {
         let (catalogue, brief) = (&config.catalogue, &self.brief);
         let forcing = config.model.as_ref().map_or(Forcing::Tool, |model| model.forcing());
         let (caller, draft, exchanges, budget) = match &self.phase {
-            Phase::Gate { seam, budget } => {
-                (Caller::Intake, intake::draft(brief, forcing), seam.exchanges(), budget)
+            Phase::Gate { dialogue, budget } => {
+                (Purpose::Intake, intake::draft(brief, forcing), dialogue.exchanges(), budget)
             }
             Phase::Operating => (
-                Caller::Operator,
+                Purpose::Operator,
                 operator::draft(config, brief, &self.found, forcing),
                 self.operator.exchanges(),
                 &self.budget,
             ),
-            Phase::Verifying { bind, seam, .. } => {
+            Phase::Verifying { bind, dialogue, .. } => {
                 let draft = verifier::draft(brief, catalogue.command(&bind.command)?, &bind.input, forcing);
-                (Caller::Verifier, draft, seam.exchanges(), &self.budget)
+                (Purpose::Verifier, draft, dialogue.exchanges(), &self.budget)
             }
-            Phase::Readers { seam, budget, .. } => {
-                (Caller::Readers, readers::draft(catalogue, brief, forcing), seam.exchanges(), budget)
+            Phase::Readers { dialogue, budget, .. } => {
+                (Purpose::Readers, readers::draft(catalogue, brief, forcing), dialogue.exchanges(), budget)
             }
             Phase::Talking { agent, budget } => (
-                Caller::Agent,
+                Purpose::Agent,
                 talker::draft(catalogue, catalogue.agent(agent.as_str())?, brief),
                 &[][..],
                 budget,
@@ -259,9 +281,9 @@ impl Operation {
     fn looked_up(
         &mut self,
         bind: Bind,
-        call: Answer,
+        call: Completion,
         result: Result<String, String>,
-        at: &mut Moment,
+        at: &mut StepContext,
     ) -> Phase {
         let ok = result.is_ok();
         let text = clip(&redact(&result.unwrap_or_else(|error| error)), MAX_LOOKUP_CHARS);
@@ -278,8 +300,8 @@ fn unverified(nearest: CommandName, trouble: Option<Trouble>) -> Phase {
     Phase::Done(Decision::Unverified { nearest, trouble })
 }
 
-impl Moment<'_> {
-    fn attempt(&mut self, caller: Caller, heard: &Heard, fault: Option<Fault>, left: &Budget) {
+impl StepContext<'_> {
+    fn attempt(&mut self, caller: Purpose, heard: &ModelResponse, fault: Option<Fault>, left: &Budget) {
         let answer = heard.answer.as_ref().ok();
         let calls = answer
             .into_iter()
@@ -299,7 +321,7 @@ impl Moment<'_> {
         }));
     }
 
-    fn floor(&mut self, caller: Caller, reason: &str, fault: Fault) {
-        self.records.push(Entry::Floor { caller, reason: reason.to_owned(), fault });
+    fn fall_back(&mut self, caller: Purpose, reason: &str, fault: Fault) {
+        self.records.push(Entry::Fallback { caller, reason: reason.to_owned(), fault });
     }
 }

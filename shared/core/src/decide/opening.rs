@@ -1,17 +1,17 @@
 //! The first reading of a message: is it for the door, and does it need a model?
 
-use super::{Moment, Operation, Phase};
+use super::{Operation, Phase, StepContext};
 use crate::catalogue::{Refusal, line};
 use crate::decide::Decision;
 use crate::decide::budget::Budget;
-use crate::decide::dialogue::{Reading, Seam, again_with};
+use crate::decide::dialogue::{Dialogue, Reading, again_with};
 use crate::decide::prompts::intake;
-use crate::model::{Caller, Heard};
+use crate::model::{ModelResponse, Purpose};
 use crate::request::thread::{IntakeMode, Utterance};
 use crate::request::{Entrance, How, agent_pick};
 
 impl Operation {
-    pub(super) fn open(&mut self, at: &mut Moment) -> Phase {
+    pub(super) fn open(&mut self, at: &mut StepContext) -> Phase {
         let brief = &self.brief;
         match brief.context.settings.intake.unwrap_or(at.config.door.intake) {
             _ if brief.addressed || brief.open_question().is_some() => self.read_message(at),
@@ -27,7 +27,7 @@ impl Operation {
             IntakeMode::Classify if self.is_unmistakable(at) => self.read_message(at),
             IntakeMode::Classify if at.config.model.is_none() => Phase::Done(Decision::Ignore),
             IntakeMode::Classify => Phase::Gate {
-                seam: Seam::default(),
+                dialogue: Dialogue::default(),
                 budget: Budget::new(at.now, at.config.door.side_call_time()),
             },
         }
@@ -35,7 +35,7 @@ impl Operation {
 
     /// Typed lines work through any outage, so they do not wait for the gate. A lone "why" or
     /// "help me" parses too, but is as likely meant for a colleague.
-    fn is_unmistakable(&self, at: &Moment) -> bool {
+    fn is_unmistakable(&self, at: &StepContext) -> bool {
         let catalogue = &at.config.catalogue;
         let is_line =
             line::parse(catalogue, &self.brief.text).is_ok_and(|bind| bind.command.as_str().contains(' '));
@@ -46,25 +46,26 @@ impl Operation {
 
     pub(super) fn hear_gate(
         &mut self,
-        mut seam: Seam,
+        mut dialogue: Dialogue,
         mut budget: Budget,
-        heard: &Heard,
-        at: &mut Moment,
+        heard: &ModelResponse,
+        at: &mut StepContext,
     ) -> Phase {
-        let reading = seam.read(&heard.answer, &mut budget, at.now, &again_with(intake::TOOL), intake::parse);
-        at.attempt(Caller::Intake, heard, reading.fault(), &budget);
+        let reading =
+            dialogue.read(&heard.answer, &mut budget, at.now, &again_with(intake::TOOL), intake::parse);
+        at.attempt(Purpose::Intake, heard, reading.fault(), &budget);
         match reading {
             Reading::Accepted(true) => self.read_message(at),
             Reading::Accepted(false) => Phase::Done(Decision::Ignore),
-            Reading::Again(_) => Phase::Gate { seam, budget },
-            Reading::Floor(fault) => {
-                at.floor(Caller::Intake, "error", fault);
+            Reading::Again(_) => Phase::Gate { dialogue, budget },
+            Reading::Fallback(fault) => {
+                at.fall_back(Purpose::Intake, "error", fault);
                 Phase::Done(Decision::Ignore)
             }
         }
     }
 
-    fn read_message(&mut self, at: &mut Moment) -> Phase {
+    fn read_message(&mut self, at: &mut StepContext) -> Phase {
         let (config, brief) = (at.config, &self.brief);
         if brief.overlong {
             return Phase::Done(Decision::Refuse(Refusal::MessageTooLong));

@@ -1,13 +1,13 @@
 //! The operator's turn, and the guards between its answer and a verdict.
 
-use super::{Moment, Operation, Phase, unverified};
-use crate::catalogue::{Bind, Class, Command, Deed, Refusal};
+use super::{Operation, Phase, StepContext, unverified};
+use crate::catalogue::{Bind, Class, Command, Refusal, Task};
 use crate::config::Config;
-use crate::decide::dialogue::{Reading, Seam};
+use crate::decide::dialogue::{Dialogue, Reading};
 use crate::decide::prompts::operator::{self, Move};
 use crate::decide::provenance::{Doubt, Sources};
 use crate::decide::{Decision, Question};
-use crate::model::{Answer, Caller, Fault, Heard, Violation};
+use crate::model::{Completion, Fault, ModelResponse, Purpose, Violation};
 use crate::request::How;
 use crate::request::thread::Utterance;
 
@@ -18,21 +18,21 @@ enum Weighed<'c> {
 }
 
 impl Operation {
-    pub(super) fn hear_operator(&mut self, heard: &Heard, at: &mut Moment) -> Phase {
+    pub(super) fn hear_operator(&mut self, heard: &ModelResponse, at: &mut StepContext) -> Phase {
         let config = at.config;
-        let (mut seam, mut budget) = (std::mem::take(&mut self.operator), self.budget);
-        let parse = |answer: &Answer| self.weigh(operator::parse(config, answer)?, config);
-        let reading = seam.read(&heard.answer, &mut budget, at.now, &operator::again(&self.brief), parse);
-        (self.operator, self.budget) = (seam, budget);
-        at.attempt(Caller::Operator, heard, reading.fault(), &budget);
+        let (mut dialogue, mut budget) = (std::mem::take(&mut self.operator), self.budget);
+        let parse = |answer: &Completion| self.weigh(operator::parse(config, answer)?, config);
+        let reading = dialogue.read(&heard.answer, &mut budget, at.now, &operator::again(&self.brief), parse);
+        (self.operator, self.budget) = (dialogue, budget);
+        at.attempt(Purpose::Operator, heard, reading.fault(), &budget);
 
         let answer = heard.answer.clone().unwrap_or_default();
         let weighed = match reading {
             Reading::Accepted(weighed) => weighed,
             Reading::Again(_) => return Phase::Operating,
-            Reading::Floor(fault) => match self.salvaged(&fault, &answer, config) {
+            Reading::Fallback(fault) => match self.salvaged(&fault, &answer, config) {
                 Some(weighed) => weighed,
-                None => return self.operator_floor(fault, at),
+                None => return self.operator_fallback(fault, at),
             },
         };
         match weighed {
@@ -41,7 +41,7 @@ impl Operation {
         }
     }
 
-    fn salvaged<'c>(&self, fault: &Fault, answer: &Answer, config: &'c Config) -> Option<Weighed<'c>> {
+    fn salvaged<'c>(&self, fault: &Fault, answer: &Completion, config: &'c Config) -> Option<Weighed<'c>> {
         let may = self.rejected.is_none() && matches!(fault, Fault::Violation(Violation::SeveralCalls(_)));
         self.weigh(operator::salvage(config, answer).filter(|_| may)?, config).ok()
     }
@@ -73,13 +73,13 @@ impl Operation {
         sources: &Sources,
         config: &Config,
     ) -> Result<Option<Phase>, Violation> {
-        let deed = Deed::Command { command, input: bind.input.clone() };
+        let task = Task::Command { command, input: bind.input.clone() };
         if let Some(steer) =
-            self.steer(if deed.class() == Class::Read { Utterance::InferredRead } else { Utterance::Other })
+            self.steer(if task.class() == Class::Read { Utterance::InferredRead } else { Utterance::Other })
         {
             return Ok(Some(steer));
         }
-        let refusal = deed.authorize(&config.policy, &self.brief.roles).err();
+        let refusal = task.authorize(&config.policy, &self.brief.roles).err();
         // A value that the model made up should not earn a refusal, unless no value would be allowed.
         let is_hopeless =
             |_: &Refusal| config.policy.authorize(&self.brief.roles, &command.stakes.action, None).is_err();
@@ -94,11 +94,11 @@ impl Operation {
         Ok(Some(Phase::Done(decision)))
     }
 
-    fn make(&mut self, chosen: Move, call: Answer, at: &mut Moment) -> Phase {
+    fn make(&mut self, chosen: Move, call: Completion, at: &mut StepContext) -> Phase {
         let catalogue = &at.config.catalogue;
         Phase::Done(match chosen {
             Move::Command(_, bind) if self.budget.take_read() => {
-                return Phase::Verifying { bind, call, seam: Seam::default() };
+                return Phase::Verifying { bind, call, dialogue: Dialogue::default() };
             }
             Move::Command(_, bind) => return unverified(bind.command, None),
             Move::Lookup(bind) => {
@@ -126,12 +126,12 @@ impl Operation {
         })
     }
 
-    pub(super) fn operator_floor(&mut self, fault: Fault, at: &mut Moment) -> Phase {
+    pub(super) fn operator_fallback(&mut self, fault: Fault, at: &mut StepContext) -> Phase {
         let trouble = fault.trouble();
         if let Some(rejected) = self.rejected.clone() {
             return unverified(rejected, trouble);
         }
-        at.floor(Caller::Operator, "non_decision", fault);
+        at.fall_back(Purpose::Operator, "non_decision", fault);
         self.readers_route(trouble, at)
     }
 }

@@ -3,7 +3,7 @@ use std::time::Duration;
 use proptest::prelude::*;
 
 use super::*;
-use crate::catalogue::Deed;
+use crate::catalogue::Task;
 use crate::common::ids::PersonId;
 use crate::common::limits::{READS, REPAIRS};
 use crate::execute::{Ruling, rule};
@@ -27,14 +27,15 @@ const CALLS: &[(&str, &str)] = &[
 ];
 
 /// An answer, and the seconds that it takes.
-fn heard() -> impl Strategy<Value = (Result<Answer, Trouble>, u64)> {
+fn heard() -> impl Strategy<Value = (Result<Completion, Trouble>, u64)> {
     let call = proptest::sample::select(CALLS).prop_map(|(name, arguments)| ToolCall {
         id: "c".into(),
         name: name.into(),
         arguments: arguments.into(),
     });
     let calls = prop_oneof![12 => proptest::collection::vec(call.clone(), 1), 2 => proptest::collection::vec(call, 0..3)];
-    let answer = calls.prop_map(|calls| Ok(Answer { text: "words".into(), calls, ..Answer::default() }));
+    let answer =
+        calls.prop_map(|calls| Ok(Completion { text: "words".into(), calls, ..Completion::default() }));
     (
         prop_oneof![30 => answer, 1 => Just(Err(Trouble::Unreachable))],
         prop_oneof![30 => 0..5u64, 1 => Just(61)],
@@ -63,20 +64,20 @@ proptest! {
                 records.extend(step.records);
                 // As between two functions.
                 operation = serde_json::from_str(&serde_json::to_string(&operation).unwrap()).unwrap();
-                event = match step.effect {
-                    Effect::Conclude(decision) => break decision,
-                    Effect::Lookup(bind) => {
+                event = match step.instruction {
+                    Instruction::Conclude(decision) => break decision,
+                    Instruction::Lookup(bind) => {
                         assert_eq!(bind.command.as_str(), "note list");
                         reads += 1;
                         Event::LookedUp(Ok("[]".into()))
                     }
-                    Effect::Ask(caller) => {
+                    Instruction::Ask(caller) => {
                         assert_eq!(operation.prompt(config, now).unwrap().caller, caller);
-                        calls += u8::from(caller != Caller::Agent);
-                        reads += u8::from(caller == Caller::Verifier);
+                        calls += u8::from(caller != Purpose::Agent);
+                        reads += u8::from(caller == Purpose::Verifier);
                         let (answer, seconds) = script.next().unwrap();
                         now += Duration::from_secs(seconds);
-                        Event::Heard(Heard { answer, latency: Duration::ZERO })
+                        Event::ModelResponse(ModelResponse { answer, latency: Duration::ZERO })
                     }
                 };
             };
@@ -86,7 +87,7 @@ proptest! {
                 let verdict = records.iter().rev().find_map(|entry| if let Entry::Verdict(verdict) = entry { Some(verdict) } else { None }).unwrap();
                 assert!(verdict.agrees && verdict.command == bind.command && verdict.input == bind.input);
                 assert!(now < start + config.door.deadline && !bind.input.contains_key("body"));
-                let ruling = rule(&config.policy, &roles, &Deed::of_bind(&config.catalogue, &bind).unwrap(), entrance, how);
+                let ruling = rule(&config.policy, &roles, &Task::of_bind(&config.catalogue, &bind).unwrap(), entrance, how);
                 assert_eq!(matches!(ruling, Ruling::Run(_)), bind.command.as_str() == "note list");
             }
         });

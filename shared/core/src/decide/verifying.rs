@@ -1,35 +1,40 @@
 //! The verdict on one bind.
 
-use super::{Moment, Operation, Phase, unverified};
+use super::{Operation, Phase, StepContext, unverified};
 use crate::catalogue::Bind;
 use crate::common::redact::redact;
 use crate::decide::Decision;
-use crate::decide::dialogue::{Reading, Seam, again_with};
+use crate::decide::dialogue::{Dialogue, Reading, again_with};
 use crate::decide::prompts::verifier::{self, Opinion};
 use crate::log::{Entry, Verdict};
-use crate::model::{Answer, Caller, Fault, Heard};
+use crate::model::{Completion, Fault, ModelResponse, Purpose};
 use crate::request::How;
 
 impl Operation {
     pub(super) fn hear_verifier(
         &mut self,
         bind: Bind,
-        call: Answer,
-        mut seam: Seam,
-        heard: &Heard,
-        at: &mut Moment,
+        call: Completion,
+        mut dialogue: Dialogue,
+        heard: &ModelResponse,
+        at: &mut StepContext,
     ) -> Phase {
-        let reading =
-            seam.read(&heard.answer, &mut self.budget, at.now, &again_with(verifier::TOOL), verifier::parse);
-        at.attempt(Caller::Verifier, heard, reading.fault(), &self.budget);
+        let reading = dialogue.read(
+            &heard.answer,
+            &mut self.budget,
+            at.now,
+            &again_with(verifier::TOOL),
+            verifier::parse,
+        );
+        at.attempt(Purpose::Verifier, heard, reading.fault(), &self.budget);
         let fault = match reading {
             Reading::Accepted(opinion) => return self.follow(opinion, bind, call, at),
-            Reading::Again(_) if self.budget.take_read() => return Phase::Verifying { bind, call, seam },
+            Reading::Again(_) if self.budget.take_read() => return Phase::Verifying { bind, call, dialogue },
             Reading::Again(violation) => Fault::Violation(violation),
-            Reading::Floor(fault) => fault,
+            Reading::Fallback(fault) => fault,
         };
         let trouble = fault.trouble();
-        at.floor(Caller::Verifier, "disagree", fault);
+        at.fall_back(Purpose::Verifier, "disagree", fault);
         unverified(bind.command, trouble)
     }
 
@@ -37,8 +42,8 @@ impl Operation {
         &mut self,
         Opinion { agrees, reason }: Opinion,
         bind: Bind,
-        call: Answer,
-        at: &mut Moment,
+        call: Completion,
+        at: &mut StepContext,
     ) -> Phase {
         let reason = redact(&reason).into_owned();
         let feedback = format!(

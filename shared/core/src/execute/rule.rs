@@ -1,37 +1,37 @@
 //! The outcome table: what becomes of a command or an agent that someone has asked for.
 
 use crate::catalogue::policy::Policy;
-use crate::catalogue::{Class, Deed, Refusal};
+use crate::catalogue::{Class, Refusal, Task};
 use crate::common::ids::{PersonId, RoleName};
 use crate::common::limits::{MAX_OFFER_LINE_BYTES, MAX_TURN_CHARS};
-use crate::log::Act;
+use crate::log::Attribution;
 use crate::request::{Entrance, How};
 
 /// The right to invoke one deed, once. Only the table and a redeemed click can make one.
 #[derive(Debug)]
 pub struct Permit<'c> {
-    deed: Deed<'c>,
+    task: Task<'c>,
     role: Option<RoleName>,
     approver: Option<(PersonId, RoleName)>,
 }
 
 impl<'c> Permit<'c> {
     pub(crate) fn new(
-        deed: Deed<'c>,
+        task: Task<'c>,
         role: Option<RoleName>,
         approver: Option<(PersonId, RoleName)>,
     ) -> Self {
-        Self { deed, role, approver }
+        Self { task, role, approver }
     }
 
-    pub fn deed(&self) -> &Deed<'c> {
-        &self.deed
+    pub fn task(&self) -> &Task<'c> {
+        &self.task
     }
 
     /// `act` with what this allows, under which role and on whose approval.
-    pub fn attribute(&self, act: Act) -> Act {
+    pub fn attribute(&self, attribution: Attribution) -> Attribution {
         let (approver, approver_role) = self.approver.clone().unzip();
-        Act { role: self.role.clone(), approver, approver_role, ..act.of(&self.deed) }
+        Attribution { role: self.role.clone(), approver, approver_role, ..attribution.of(&self.task) }
     }
 
     pub fn approver(&self) -> Option<&(PersonId, RoleName)> {
@@ -52,7 +52,7 @@ pub enum Ruling<'c> {
 pub fn rule<'c>(
     policy: &Policy,
     held: &[RoleName],
-    deed: &Deed<'c>,
+    task: &Task<'c>,
     entrance: Entrance,
     how: How,
 ) -> Ruling<'c> {
@@ -60,20 +60,20 @@ pub fn rule<'c>(
     use Entrance::*;
     let offer = || {
         // An approver must be shown all of an agent's words; a requester has written them.
-        let hides_words = matches!(deed, Deed::Agent { words, .. } if deed.approval().is_some() && words.chars().count() > MAX_TURN_CHARS);
-        match serde_json::Value::from(deed.signed_line()).to_string().len() {
+        let hides_words = matches!(task, Task::Agent { words, .. } if task.approval().is_some() && words.chars().count() > MAX_TURN_CHARS);
+        match serde_json::Value::from(task.signed_line()).to_string().len() {
             0..=MAX_OFFER_LINE_BYTES if !hides_words => Ruling::Offer,
-            _ => Ruling::Refuse(Refusal::TooLongToOffer { name: deed.name() }),
+            _ => Ruling::Refuse(Refusal::TooLongToOffer { name: task.name() }),
         }
     };
-    match (deed.authorize(policy, held), deed.approval(), deed.class(), entrance, how) {
+    match (task.authorize(policy, held), task.approval(), task.class(), entrance, how) {
         (Err(refusal), ..) => Ruling::Refuse(refusal),
         (Ok(_), Some(_), _, Chat, _) => offer(),
         (Ok(_), Some(approval), _, Prose | Line, _) => {
-            Ruling::Refuse(Refusal::NeedsApproval { name: deed.name(), by: approval.by.clone() })
+            Ruling::Refuse(Refusal::NeedsApproval { name: task.name(), by: approval.by.clone() })
         }
         (Ok(role), None, Read | Exec, _, _) | (Ok(role), None, Write | Destructive, Line, How::Typed) => {
-            Ruling::Run(Permit::new(deed.clone(), role, None))
+            Ruling::Run(Permit::new(task.clone(), role, None))
         }
         (Ok(_), None, Write | Destructive, Chat, _) => offer(),
         (Ok(_), None, Write | Destructive, Prose, _)

@@ -5,10 +5,10 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::catalogue::Deed;
+use crate::catalogue::Task;
 use crate::common::digest::{HmacSha256, MacExt, digest, hmac, short_digest};
 use crate::common::ids::{Fingerprint, RequestId};
-use crate::reply::clicks::Rebuff;
+use crate::reply::clicks::ClickRejection;
 use crate::request::{Click, Terms, Token, Verb};
 
 /// A Discord `custom_id`.
@@ -46,8 +46,8 @@ impl Opened {
         &self.line
     }
 
-    pub(super) fn is_for(&self, deed: &Deed) -> bool {
-        deed.signed_line() == self.line && deed.fingerprint() == self.fingerprint
+    pub(super) fn is_for(&self, task: &Task) -> bool {
+        task.signed_line() == self.line && task.fingerprint() == self.fingerprint
     }
 }
 
@@ -78,21 +78,24 @@ impl ClickKeys {
     }
 
     /// Expiry is judged as of the click's arrival, however long it then waited in a queue.
-    pub fn open(&self, click: &Click, arrived: Timestamp) -> Result<Opened, Rebuff> {
-        let (claims, tag) = click.token.0.rsplit_once('.').ok_or(Rebuff::Forged)?;
-        let tag =
-            URL_SAFE_NO_PAD.decode(tag).ok().filter(|tag| tag.len() == MAC_BYTES).ok_or(Rebuff::Forged)?;
+    pub fn open(&self, click: &Click, arrived: Timestamp) -> Result<Opened, ClickRejection> {
+        let (claims, tag) = click.token.0.rsplit_once('.').ok_or(ClickRejection::Forged)?;
+        let tag = URL_SAFE_NO_PAD
+            .decode(tag)
+            .ok()
+            .filter(|tag| tag.len() == MAC_BYTES)
+            .ok_or(ClickRejection::Forged)?;
         let [VERSION, id, offer, expires, fingerprint] = claims.split('.').collect::<Vec<_>>()[..] else {
-            return Err(Rebuff::Forged);
+            return Err(ClickRejection::Forged);
         };
         let signed = |key: &SecretString| {
             mac(key, claims, click.verb, &click.terms).verify_truncated_left(&tag).is_ok()
         };
         if !self.0.iter().filter(|key| key_id(key) == id).any(signed) {
-            return Err(Rebuff::Forged);
+            return Err(ClickRejection::Forged);
         }
-        if i64::from_str_radix(expires, 16).map_err(|_| Rebuff::Forged)? < arrived.as_second() {
-            return Err(Rebuff::Expired);
+        if i64::from_str_radix(expires, 16).map_err(|_| ClickRejection::Forged)? < arrived.as_second() {
+            return Err(ClickRejection::Expired);
         }
         let (verb, line) = (click.verb, click.terms.line.clone());
         Ok(Opened { offer: RequestId::new(offer), verb, line, fingerprint: Fingerprint::new(fingerprint) })
@@ -153,13 +156,16 @@ mod tests {
     fn a_rotated_key_verifies_until_it_is_dropped() {
         let click = click_until(&keys(OLD), "cache purge a", NOW);
         assert!(keys(&format!("{NEW}, {OLD}")).open(&click, NOW).is_ok());
-        assert_eq!(keys(NEW).open(&click, NOW).unwrap_err(), Rebuff::Forged);
+        assert_eq!(keys(NEW).open(&click, NOW).unwrap_err(), ClickRejection::Forged);
     }
 
     #[test]
     fn a_late_click_has_expired() {
         let click = click_until(&keys(OLD), "cache purge a", NOW);
-        assert_eq!(keys(OLD).open(&click, NOW + Duration::from_secs(1)).unwrap_err(), Rebuff::Expired);
+        assert_eq!(
+            keys(OLD).open(&click, NOW + Duration::from_secs(1)).unwrap_err(),
+            ClickRejection::Expired
+        );
     }
 
     #[test]

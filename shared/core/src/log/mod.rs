@@ -7,12 +7,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
-pub use story::{Floor, Spent, Story};
+pub use story::{Fallback, Spent, Story};
 
-use crate::catalogue::{Class, Deed, Input, Refusal};
+use crate::catalogue::{Class, Input, Refusal, Task};
 use crate::common::ids::{CommandName, Fingerprint, PersonId, RoleName};
 use crate::config::Config;
-use crate::model::{Caller, Fault, Usage};
+use crate::model::{Fault, Purpose, Usage};
 use crate::request::{Brief, How, Place, Verb};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,8 +33,9 @@ pub enum Entry {
     Lookup(Lookup),
     Verdict(Verdict),
     /// A caller gave no usable answer, and its floor held.
-    Floor {
-        caller: Caller,
+    #[serde(rename = "floor")]
+    Fallback {
+        caller: Purpose,
         reason: String,
         fault: Fault,
     },
@@ -45,12 +46,13 @@ pub enum Entry {
         verb: Verb,
     },
     /// A click that did nothing, and what the clicker was told.
-    Rebuffed {
+    #[serde(rename = "rebuffed")]
+    ClickRejected {
         by: PersonId,
         reply: String,
     },
     /// Durable before the effect that it names begins.
-    Started(Act),
+    Started(Attribution),
     Ended(Ending),
     Undelivered {
         cause: String,
@@ -59,7 +61,7 @@ pub enum Entry {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
-    pub caller: Caller,
+    pub caller: Purpose,
     pub model: String,
     pub answer: String,
     /// Absent when the answer was accepted.
@@ -115,7 +117,7 @@ pub enum DecisionKind {
 
 /// Who did what, under which role and which configuration.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Act {
+pub struct Attribution {
     pub person: PersonId,
     /// A command's name, or `agent:<name>`.
     pub command: Option<String>,
@@ -128,7 +130,7 @@ pub struct Act {
     pub config: Fingerprint,
 }
 
-impl Act {
+impl Attribution {
     /// A request that named nothing to invoke.
     pub fn by(person: &PersonId, config: &Config) -> Self {
         Self {
@@ -144,12 +146,12 @@ impl Act {
         }
     }
 
-    pub fn of(self, deed: &Deed) -> Self {
+    pub fn of(self, task: &Task) -> Self {
         Self {
-            command: Some(deed.name()),
-            input: Some(deed.input()),
-            line: Some(deed.line()),
-            class: Some(deed.class()),
+            command: Some(task.name()),
+            input: Some(task.input()),
+            line: Some(task.line()),
+            class: Some(task.class()),
             ..self
         }
     }
@@ -159,7 +161,7 @@ impl Act {
 pub struct Ending {
     pub outcome: Outcome,
     #[serde(flatten)]
-    pub act: Act,
+    pub attribution: Attribution,
     /// The start of the reply; for a sensitive result, only its digest.
     pub reply: String,
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::common::digest::short_digest;
 use crate::common::ids::{AgentName, ClientName, MessageId, RequestId, RunId};
-use crate::log::{Act, Outcome};
+use crate::log::{Attribution, Outcome};
 use crate::request::Place;
 use crate::request::thread::Owner;
 
@@ -18,7 +18,8 @@ pub struct Run {
     pub request: RequestId,
     pub place: Place,
     /// What was started, by whom and under which role.
-    pub act: Act,
+    #[serde(rename = "act")]
+    pub attribution: Attribution,
     /// An agent's run owns its thread; a job has no agent and does not.
     pub agent: Option<AgentName>,
     pub reporter: Reporter,
@@ -29,7 +30,11 @@ pub struct Run {
 
 impl Run {
     pub fn owner(&self) -> Option<Owner> {
-        Some(Owner { run: self.id.clone(), agent: self.agent.clone()?, requester: self.act.person.clone() })
+        Some(Owner {
+            run: self.id.clone(),
+            agent: self.agent.clone()?,
+            requester: self.attribution.person.clone(),
+        })
     }
 }
 

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Act, Attempt, Decided, Entry, Lookup, Outcome, Record, Verdict};
+use super::{Attempt, Attribution, Decided, Entry, Lookup, Outcome, Record, Verdict};
 use crate::common::ids::{PersonId, RequestId};
-use crate::model::Caller;
+use crate::model::Purpose;
 use crate::request::{Brief, Place, Verb};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -15,7 +15,7 @@ pub struct Story {
     pub at: Timestamp,
     pub outcome: Option<Outcome>,
     #[serde(flatten)]
-    pub act: Option<Act>,
+    pub attribution: Option<Attribution>,
     #[serde(flatten)]
     pub place: Option<Place>,
     pub text: String,
@@ -24,18 +24,20 @@ pub struct Story {
     pub attempts: Vec<Attempt>,
     pub lookups: Vec<Lookup>,
     pub verdicts: Vec<Verdict>,
-    pub floors: Vec<Floor>,
+    #[serde(rename = "floors")]
+    pub fallbacks: Vec<Fallback>,
     pub decision: Option<Decided>,
     pub click: Option<Spent>,
     /// Those whose click did nothing.
-    pub rebuffed: Vec<PersonId>,
+    #[serde(rename = "rebuffed")]
+    pub rejected_clicks: Vec<PersonId>,
     pub reply: String,
     pub undelivered: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Floor {
-    pub caller: Caller,
+pub struct Fallback {
+    pub caller: Purpose,
     pub reason: String,
 }
 
@@ -57,16 +59,17 @@ impl Story {
                 Entry::Attempt(attempt) => story.attempts.push(attempt),
                 Entry::Lookup(lookup) => story.lookups.push(lookup),
                 Entry::Verdict(verdict) => story.verdicts.push(verdict),
-                Entry::Floor { caller, reason, .. } => story.floors.push(Floor { caller, reason }),
+                Entry::Fallback { caller, reason, .. } => story.fallbacks.push(Fallback { caller, reason }),
                 Entry::Decision(decided) => story.decision = Some(decided),
                 Entry::Spent { by, verb } => story.click = Some(Spent { by, verb }),
-                Entry::Rebuffed { by, .. } => story.rebuffed.push(by),
-                Entry::Started(act) => {
-                    (story.at, story.outcome, story.act) = (at, Some(Outcome::Started), Some(act))
+                Entry::ClickRejected { by, .. } => story.rejected_clicks.push(by),
+                Entry::Started(attribution) => {
+                    (story.at, story.outcome, story.attribution) =
+                        (at, Some(Outcome::Started), Some(attribution))
                 }
                 Entry::Ended(ending) => {
-                    (story.at, story.outcome, story.act, story.reply) =
-                        (at, Some(ending.outcome), Some(ending.act), ending.reply);
+                    (story.at, story.outcome, story.attribution, story.reply) =
+                        (at, Some(ending.outcome), Some(ending.attribution), ending.reply);
                 }
                 Entry::Undelivered { cause } => story.undelivered = Some(cause),
             }

@@ -13,7 +13,7 @@ pub use fault::{Fault, Violation};
 #[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Caller {
+pub enum Purpose {
     Intake,
     Operator,
     Readers,
@@ -24,7 +24,7 @@ pub enum Caller {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prompt {
-    pub caller: Caller,
+    pub caller: Purpose,
     pub system: String,
     pub format: Format,
     /// Worked examples. With the system text and the tools they are the prefix that is cached.
@@ -68,14 +68,14 @@ pub struct Example {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Exchange {
-    pub answer: Answer,
+    pub answer: Completion,
     /// The result of each of the answer's calls, or the next user turn when it made none.
     pub feedback: String,
     pub is_error: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Answer {
+pub struct Completion {
     pub text: String,
     pub calls: Vec<ToolCall>,
     /// It stopped for any reason but being finished.
@@ -123,7 +123,7 @@ pub enum Trouble {
 
 /// What came of one call.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Heard {
-    pub answer: Result<Answer, Trouble>,
+pub struct ModelResponse {
+    pub answer: Result<Completion, Trouble>,
     pub latency: Duration,
 }

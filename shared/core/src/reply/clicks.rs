@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::decisions::{any_of, refusal};
 use super::{Buttons, Reply, Span, code, spans};
 use crate::catalogue::policy::{ANY, Policy};
-use crate::catalogue::{Class, Deed, Refusal};
+use crate::catalogue::{Class, Refusal, Task};
 use crate::common::ids::{PersonId, RoleName};
 use crate::common::limits::MAX_TURN_CHARS;
 use crate::common::text::clip;
@@ -13,7 +13,7 @@ use crate::request::{Surface, Terms, Token};
 
 /// Why a click did nothing. None of these spends the offer.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Rebuff {
+pub enum ClickRejection {
     Forged,
     Expired,
     NotYours { requester: PersonId },
@@ -28,22 +28,22 @@ const MAX_NOTIFIED: usize = 20;
 
 pub fn offer(
     policy: &Policy,
-    deed: &Deed,
+    task: &Task,
     terms: Terms,
     expires: Timestamp,
     [run, cancel]: [Token; 2],
 ) -> Reply {
-    let dangerous = deed.class() == Class::Destructive;
+    let dangerous = task.class() == Class::Destructive;
     let mut reply =
         Reply::saying(spans![if dangerous { "Run this destructive command?" } else { "Run this?" }])
             .block(&terms.line);
-    if let Deed::Agent { words, .. } = deed {
+    if let Task::Agent { words, .. } = task {
         reply = reply.text(spans![format!("It gets the whole message: {}", clip(words, MAX_TURN_CHARS))]);
     }
-    if let Some(risk) = deed.stakes().risk_of(&deed.input()) {
+    if let Some(risk) = task.stakes().risk_of(&task.input()) {
         reply = reply.text(spans![format!("Risk: {}", clip(&risk, MAX_TURN_CHARS))]);
     }
-    if let Some(approval) = deed.approval() {
+    if let Some(approval) = task.approval() {
         let members = approval.by.iter().filter_map(|name| policy.role(name)).flat_map(|role| &role.members);
         let is_here = |member: &&String| {
             terms.place.surface == Surface::Local || member.starts_with(&terms.place.surface.to_string())
@@ -77,26 +77,28 @@ pub fn answered_privately(requester: &PersonId) -> Reply {
     Reply::saying(spans!["The result went to ", requester, " alone."])
 }
 
-pub fn rebuff(rebuff: &Rebuff) -> Reply {
-    Reply::saying(match rebuff {
-        Rebuff::Forged => {
+pub fn rejection(rejection: &ClickRejection) -> Reply {
+    Reply::saying(match rejection {
+        ClickRejection::Forged => {
             spans!["This button does not carry the door's signature, so nothing ran. Please ask again."]
         }
-        Rebuff::Expired => spans!["This offer has expired, so nothing ran. Please ask again."],
-        Rebuff::NotYours { requester } => spans!["Only ", requester, " can use this offer."],
-        Rebuff::NotAnApprover { by } => spans![format!("To approve or cancel this takes {}.", any_of(by))],
-        Rebuff::OwnRequest { by } => {
+        ClickRejection::Expired => spans!["This offer has expired, so nothing ran. Please ask again."],
+        ClickRejection::NotYours { requester } => spans!["Only ", requester, " can use this offer."],
+        ClickRejection::NotAnApprover { by } => {
+            spans![format!("To approve or cancel this takes {}.", any_of(by))]
+        }
+        ClickRejection::OwnRequest { by } => {
             spans![format!("You cannot approve your own request: it needs someone else with {}.", any_of(by))]
         }
-        Rebuff::Spent => spans!["This offer has already been handled."],
-        Rebuff::Refused(Refusal::Denied { name, denial }) if !denial.roles.is_empty() => {
+        ClickRejection::Spent => spans!["This offer has already been handled."],
+        ClickRejection::Refused(Refusal::Denied { name, denial }) if !denial.roles.is_empty() => {
             spans![
                 "Nothing ran: the requester may no longer run ",
                 code(name),
                 format!(", which takes {}.", any_of(&denial.roles))
             ]
         }
-        Rebuff::Refused(cause) => return refusal(cause),
+        ClickRejection::Refused(cause) => return refusal(cause),
     })
 }
 

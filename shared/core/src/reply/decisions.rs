@@ -2,7 +2,7 @@
 
 use super::{Buttons, Reply, Span, code, spans};
 use crate::catalogue::line::{Mistake, Slip, usage};
-use crate::catalogue::{Command, Deed, Refusal};
+use crate::catalogue::{Command, Refusal, Task};
 use crate::common::ids::{AgentName, CommandName, RequestId, RoleName};
 use crate::common::limits::{MAX_JOB_AGE, MAX_MESSAGE_CHARS};
 use crate::common::text::join;
@@ -35,13 +35,13 @@ pub fn words(agent: &AgentName, text: &str) -> Reply {
     Reply::saying(spans![text]).note(spans![format!("agent:{agent} answered in words; nothing ran")])
 }
 
-pub fn hand_back(deed: &Deed) -> Reply {
-    let line = match deed {
-        Deed::Command { .. } => deed.line(),
-        Deed::Agent { words, .. } if crate::request::agent_pick(words).is_some_and(|(_, opens)| opens) => {
+pub fn hand_back(task: &Task) -> Reply {
+    let line = match task {
+        Task::Command { .. } => task.line(),
+        Task::Agent { words, .. } if crate::request::agent_pick(words).is_some_and(|(_, opens)| opens) => {
             words.clone()
         }
-        Deed::Agent { words, .. } => crate::catalogue::line::from_arguments(&[deed.name(), words.clone()]),
+        Task::Agent { words, .. } => crate::catalogue::line::from_arguments(&[task.name(), words.clone()]),
     };
     Reply::saying(spans!["To run this: ", code(line)])
 }

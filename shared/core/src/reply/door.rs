@@ -7,7 +7,7 @@ use crate::common::ids::RoleName;
 use crate::common::text::join;
 use crate::config::Config;
 use crate::log::{Attempt, DecisionKind, Story};
-use crate::model::{Caller, Fault};
+use crate::model::{Fault, Purpose};
 use crate::request::How;
 use crate::request::thread::{Setting, SettingScope, Settings};
 
@@ -151,7 +151,7 @@ pub fn why(story: &Story) -> Reply {
     let mut steps = Vec::new();
     for attempt in &story.attempts {
         steps.push(match (attempt.caller, &attempt.fault) {
-            (Caller::Verifier, None) => match verdicts.next() {
+            (Purpose::Verifier, None) => match verdicts.next() {
                 Some(verdict) if verdict.agrees => {
                     format!("The verifier agreed with {}: {}", verdict.command, verdict.reason)
                 }
@@ -168,9 +168,9 @@ pub fn why(story: &Story) -> Reply {
     }
     steps.extend(story.decision.iter().map(|decided| {
         let name = story
-            .act
+            .attribution
             .as_ref()
-            .and_then(|act| act.line.clone())
+            .and_then(|attribution| attribution.line.clone())
             .or(decided.command.clone())
             .unwrap_or_default();
         match (decided.kind, decided.how) {
@@ -190,9 +190,9 @@ pub fn why(story: &Story) -> Reply {
         }
     }));
     let role = story
-        .act
+        .attribution
         .as_ref()
-        .and_then(|act| act.role.as_ref())
+        .and_then(|attribution| attribution.role.as_ref())
         .map(|role| format!(", under the role {role}"))
         .unwrap_or_default();
     steps.extend(
@@ -205,16 +205,16 @@ pub fn why(story: &Story) -> Reply {
 
 fn told(attempt: &Attempt) -> String {
     let who = match attempt.caller {
-        Caller::Intake => "The intake gate",
-        Caller::Operator => "The operator",
-        Caller::Readers => "The readers' route",
-        Caller::Verifier => "The verifier",
-        Caller::Agent => "The agent",
+        Purpose::Intake => "The intake gate",
+        Purpose::Operator => "The operator",
+        Purpose::Readers => "The readers' route",
+        Purpose::Verifier => "The verifier",
+        Purpose::Agent => "The agent",
     };
     match (&attempt.fault, attempt.caller) {
         (Some(Fault::Trouble(trouble)), _) => format!("{who} got no answer: the model provider {trouble}."),
         (Some(Fault::Violation(violation)), _) => format!("{who}'s answer was set aside: {violation}."),
-        (None, Caller::Agent) => format!("{who} answered in words."),
+        (None, Purpose::Agent) => format!("{who} answered in words."),
         (None, _) => format!("{who} answered {}", crate::common::text::clip(&attempt.answer, 200)),
     }
 }

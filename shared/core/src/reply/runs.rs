@@ -6,7 +6,7 @@ use crate::common::text::join;
 use crate::log::run::{Run, RunEnd, RunState};
 
 fn subject(run: &Run) -> &str {
-    run.act.line.as_deref().unwrap_or_default()
+    run.attribution.line.as_deref().unwrap_or_default()
 }
 
 /// The one message that is edited as a run goes on.
@@ -23,8 +23,8 @@ pub fn status(state: &RunState) -> Reply {
     if let Some(progress) = state.progress.as_deref().filter(|_| state.end.is_none()) {
         reply = reply.text(spans![progress]);
     }
-    let mut note = spans!["Run ", code(&run.id), " for ", &run.act.person];
-    note.extend(run.act.approver.iter().flat_map(|approver| spans![", approved by ", approver]));
+    let mut note = spans!["Run ", code(&run.id), " for ", &run.attribution.person];
+    note.extend(run.attribution.approver.iter().flat_map(|approver| spans![", approved by ", approver]));
     let can_steer = run.agent.is_some() && run.place.surface.is_chat() && state.end.is_none();
     let how = if run.place.takes_only_slash() {
         "; use /usher here to steer it"
@@ -85,8 +85,8 @@ pub fn list(runs: &[RunState]) -> Reply {
         format!(
             "{}  {}  {}  since {}",
             run.id,
-            run.act.command.as_deref().unwrap_or_default(),
-            run.act.person,
+            run.attribution.command.as_deref().unwrap_or_default(),
+            run.attribution.person,
             super::Span::Time(run.started)
         )
     };
@@ -100,7 +100,7 @@ pub fn list(runs: &[RunState]) -> Reply {
 /// A run's input and progress belong to its own channel.
 pub fn from_elsewhere(state: &RunState) -> Reply {
     let mut state = RunState { progress: None, ..state.clone() };
-    state.run.act.line = state.run.act.command.clone();
+    state.run.attribution.line = state.run.attribution.command.clone();
     state.run.agent = None;
     status(&state)
 }

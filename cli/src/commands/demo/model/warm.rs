@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use usher_adapters::driver::Door;
 use usher_core::config::Config;
 use usher_core::decide::{Event, Operation};
-use usher_core::model::{Answer, Heard, Prompt, ToolCall};
+use usher_core::model::{Completion, ModelResponse, Prompt, ToolCall};
 use usher_core::request::thread::Context;
 use usher_core::request::{Brief, Entrance};
 
@@ -44,9 +44,11 @@ fn prompts(config: &Config, now: Timestamp) -> Vec<Prompt> {
         operation.prompt(config, now)
     };
     let call = ToolCall { id: String::new(), name: ITS_TOOL.into(), arguments: "{}".into() };
-    let bound =
-        Heard { answer: Ok(Answer { calls: vec![call], ..Answer::default() }), latency: Duration::ZERO };
+    let bound = ModelResponse {
+        answer: Ok(Completion { calls: vec![call], ..Completion::default() }),
+        latency: Duration::ZERO,
+    };
     let (intake, verifier, operator) =
-        (after(false, Event::Resume), after(true, Event::Heard(bound)), after(true, Event::Resume));
+        (after(false, Event::Resume), after(true, Event::ModelResponse(bound)), after(true, Event::Resume));
     [intake, verifier, operator].into_iter().flatten().collect()
 }

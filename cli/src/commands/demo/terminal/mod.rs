@@ -50,7 +50,7 @@ impl Terminal<'_> {
         let mut lines = script_lines();
         loop {
             tokio::select! {
-                () = self.chat.board.changes_from(self.shown) => self.catch_up()?,
+                () = self.chat.transcript.changes_from(self.shown) => self.catch_up()?,
                 line = lines.recv() => match line {
                     Some(line) if self.take(&line).await? => self.await_answer(|| Ok(())).await?,
                     Some(_) => return Ok(()),
@@ -67,7 +67,7 @@ impl Terminal<'_> {
             let is_offered = matches!(self.buttons(), Some(Buttons::Offer { .. }));
             self.screen.prompt(is_offered, &keyboard)?;
             let typed = tokio::select! {
-                () = self.chat.board.changes_from(self.shown) => Typed::Nothing,
+                () = self.chat.transcript.changes_from(self.shown) => Typed::Nothing,
                 typed = keyboard.next(is_offered) => typed,
             };
             match typed {
@@ -124,7 +124,7 @@ impl Terminal<'_> {
     /// The example agent ends with the demo, so a script's runs get their time.
     async fn await_runs(&mut self) -> Result<()> {
         let door = self.chat.runner.door();
-        let started_here = |place: &Place| self.chat.board.newest(|post| post.place == *place).is_some();
+        let started_here = |place: &Place| self.chat.transcript.newest(|post| post.place == *place).is_some();
         let mut runs = door.store.open_runs().await?;
         runs.retain(|state| started_here(&state.run.place));
         for id in runs.iter().map(|state| &state.run.id) {
@@ -137,7 +137,7 @@ impl Terminal<'_> {
     }
 
     fn catch_up(&mut self) -> Result<()> {
-        let (revision, mut posts) = self.chat.board.since(self.shown, &self.person);
+        let (revision, mut posts) = self.chat.transcript.since(self.shown, &self.person);
         posts.retain(|post| post.place == self.place);
         for post in posts {
             match &post.content {

@@ -1,7 +1,7 @@
 //! The leaderboard's own rule for whether a call is right.
 
 use serde_json::{Map, Value};
-use usher_adapters::trial::{Action, same_value};
+use usher_adapters::trial::{BoundCommand, same_value};
 use usher_core::catalogue::Catalogue;
 use usher_core::common::ids::CommandName;
 
@@ -12,7 +12,7 @@ pub struct Truth {
 }
 
 impl Truth {
-    pub fn allows(&self, action: &Action, catalogue: &Catalogue) -> bool {
+    pub fn allows(&self, action: &BoundCommand, catalogue: &Catalogue) -> bool {
         let Some(command) = catalogue.command(&action.command).filter(|named| named.name == self.command)
         else {
             return false;

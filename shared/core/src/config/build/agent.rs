@@ -6,8 +6,8 @@ use super::stakes::{Declared, stakes};
 use super::{check_secret_name, check_url, forbid, require};
 use crate::catalogue::{Action, Agent, AgentKind, Effect, Endpoint};
 use crate::common::ids::AgentName;
+use crate::config::diagnostic::{At, Findings};
 use crate::config::file::{AgentKindName, AgentTable};
-use crate::config::problem::{At, Findings};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 const MAX_NAME: usize = 32;

@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use super::{check_secret_name, check_url, forbid, require};
 use crate::catalogue::{Backend, BackendKind, Header, Remote};
 use crate::common::ids::BackendName;
+use crate::config::diagnostic::{At, Findings};
 use crate::config::file::{BackendKindName, BackendTable};
-use crate::config::problem::{At, Findings};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
 

@@ -9,8 +9,8 @@ use crate::catalogue::tools::{self, LOOKUP_PREFIX};
 use crate::catalogue::{Action, Backend, BackendKind, Call, Command, Effect, Target, tool_key};
 use crate::common::ids::CommandName;
 use crate::common::limits::MAX_TOOL_NAME;
+use crate::config::diagnostic::{At, Findings, suggest};
 use crate::config::file::CommandTable;
-use crate::config::problem::{At, Findings, suggest};
 
 type Commands = IndexMap<String, Command>;
 type Tables = IndexMap<String, CommandTable>;

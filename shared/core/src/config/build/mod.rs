@@ -10,25 +10,25 @@ use indexmap::IndexMap;
 
 pub use command::name_problem;
 
+use super::diagnostic::{At, Diagnostic, Findings, Severity, suggest};
 use super::file::File;
-use super::problem::{At, Findings, Problem, Severity, suggest};
 use super::{Config, roles};
 use crate::catalogue::{BUILTIN_DEFINITIONS, Catalogue};
 use crate::common::digest::short_digest;
 use crate::common::ids::{Fingerprint, SecretName};
 use crate::common::limits::MAX_CONFIG_BYTES;
 
-pub fn build(source: &str) -> Result<Config, Vec<Problem>> {
+pub fn build(source: &str) -> Result<Config, Vec<Diagnostic>> {
     if source.len() > MAX_CONFIG_BYTES {
         let message = format!("the file has {} bytes, and the limit is {MAX_CONFIG_BYTES}", source.len());
-        return Err(vec![Problem::unplaced(
+        return Err(vec![Diagnostic::unplaced(
             Severity::Error,
             message,
             "keep only the commands that people use",
         )]);
     }
     let read =
-        |source| toml::from_str::<File>(source).map_err(|error| vec![Problem::of_syntax(&error, source)]);
+        |source| toml::from_str::<File>(source).map_err(|error| vec![Diagnostic::of_syntax(&error, source)]);
     let file = read(source)?;
     let found = &mut Findings::default();
 

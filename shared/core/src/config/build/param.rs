@@ -4,8 +4,8 @@ use serde_json::{Map, Value};
 use super::backend::check_header_name;
 use crate::catalogue::{Location, Param};
 use crate::common::limits::MAX_TOOL_NAME;
+use crate::config::diagnostic::{At, Findings, suggest};
 use crate::config::file::{PARAM_KEYS, SCHEMA_KEYWORDS};
-use crate::config::problem::{At, Findings, suggest};
 
 pub fn param(at: At, name: &str, mut schema: Map<String, Value>, found: &mut Findings) -> Param {
     let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')

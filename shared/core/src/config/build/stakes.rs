@@ -1,8 +1,8 @@
 use super::forbid;
 use crate::catalogue::template::Template;
 use crate::catalogue::{Action, Approval, Class, Condition, Effect, Stakes};
+use crate::config::diagnostic::{At, Findings};
 use crate::config::file::Destructive;
-use crate::config::problem::{At, Findings};
 
 /// The keys that commands and agents share.
 pub struct Declared {

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{Draft, quoted, thread, tool};
 use crate::config::Forcing;
 use crate::decide::dialogue::one_call;
-use crate::model::{Answer, Violation};
+use crate::model::{Completion, Violation};
 use crate::request::Brief;
 
 pub const TOOL: &str = crate::catalogue::tools::INTAKE;
@@ -46,6 +46,6 @@ pub fn draft(brief: &Brief, forcing: Forcing) -> Draft {
 }
 
 /// Whether the message is for the door. `unsure` is silent.
-pub fn parse(answer: &Answer) -> Result<bool, Violation> {
+pub fn parse(answer: &Completion) -> Result<bool, Violation> {
     Ok(one_call(answer)?.of::<Intake>(TOOL)?.answer == Addressee::Addressed)
 }

@@ -8,7 +8,7 @@ use crate::catalogue::{Agent, Catalogue};
 use crate::common::text::join;
 use crate::config::Forcing;
 use crate::decide::dialogue::one_call;
-use crate::model::{Answer, Violation};
+use crate::model::{Completion, Violation};
 use crate::request::Brief;
 
 pub const TOOL: &str = crate::catalogue::tools::ROUTE;
@@ -37,7 +37,7 @@ pub fn draft(catalogue: &Catalogue, brief: &Brief, forcing: Forcing) -> Draft {
     )
 }
 
-pub fn parse<'c>(catalogue: &'c Catalogue, answer: &Answer) -> Result<&'c Agent, Violation> {
+pub fn parse<'c>(catalogue: &'c Catalogue, answer: &Completion) -> Result<&'c Agent, Violation> {
     let Route { agent, .. } = one_call(answer)?.of(TOOL)?;
     let known = || join(catalogue.readers().map(|reader| &reader.name), ", ");
     let reader = catalogue.readers().find(|reader| reader.name.as_str() == agent);

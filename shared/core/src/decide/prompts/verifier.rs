@@ -9,7 +9,7 @@ use crate::common::limits::MAX_REASON_CHARS;
 use crate::common::text::join;
 use crate::config::Forcing;
 use crate::decide::dialogue::one_call;
-use crate::model::{Answer, Violation};
+use crate::model::{Completion, Violation};
 use crate::request::Brief;
 
 pub const TOOL: &str = crate::catalogue::tools::VERIFY;
@@ -42,7 +42,7 @@ pub fn draft(brief: &Brief, command: &Command, input: &Input, forcing: Forcing) 
     )
 }
 
-pub fn parse(answer: &Answer) -> Result<Opinion, Violation> {
+pub fn parse(answer: &Completion) -> Result<Opinion, Violation> {
     let opinion: Opinion = one_call(answer)?.of(TOOL)?;
     if opinion.reason.trim().is_empty() || opinion.reason.chars().count() > MAX_REASON_CHARS {
         return Err(Violation::Field(format!("reason must have 1 to {MAX_REASON_CHARS} characters")));

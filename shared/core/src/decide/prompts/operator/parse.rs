@@ -10,8 +10,8 @@ use crate::catalogue::{Agent, Bind, Command, Effect, Input};
 use crate::common::limits::MAX_REASON_CHARS;
 use crate::common::text::clip;
 use crate::config::Config;
-use crate::decide::dialogue::{Call, calls, one_call};
-use crate::model::{Answer, Violation};
+use crate::decide::dialogue::{ParsedCall, calls, one_call};
+use crate::model::{Completion, Violation};
 
 pub enum Move<'c> {
     Command(&'c Command, Bind),
@@ -42,18 +42,18 @@ pub enum Kind {
     Several,
 }
 
-pub fn parse<'c>(config: &'c Config, answer: &Answer) -> Result<Move<'c>, Violation> {
+pub fn parse<'c>(config: &'c Config, answer: &Completion) -> Result<Move<'c>, Violation> {
     read(config, one_call(answer)?)
 }
 
 /// The only valid action among several calls, for when no repair is left.
-pub fn salvage<'c>(config: &'c Config, answer: &Answer) -> Option<Move<'c>> {
+pub fn salvage<'c>(config: &'c Config, answer: &Completion) -> Option<Move<'c>> {
     let moves = calls(answer).into_iter().filter_map(|call| read(config, call.ok()?).ok());
     let actions: Vec<_> = moves.filter(|valid| !matches!(valid, Move::Lookup(_) | Move::Find(_))).collect();
     <[_; 1]>::try_from(actions).ok().map(|[only]| only)
 }
 
-fn read(config: &Config, mut call: Call) -> Result<Move<'_>, Violation> {
+fn read(config: &Config, mut call: ParsedCall) -> Result<Move<'_>, Violation> {
     let (catalogue, tool) = (&config.catalogue, call.tool.clone().ok_or(Violation::NoCall)?);
     // Where a call is all that a model may write, it names the kind among the arguments.
     let is_its_own = catalogue
@@ -104,7 +104,7 @@ fn bind(command: &Command, mut input: Input) -> Result<Bind, Violation> {
 }
 
 /// The one text field of a tool.
-fn sentence(call: Call, field: &str) -> Result<String, Violation> {
+fn sentence(call: ParsedCall, field: &str) -> Result<String, Violation> {
     match call.arguments.get(field).and_then(Value::as_str).map(str::trim) {
         Some(text) if !text.is_empty() && call.arguments.len() == 1 => Ok(clip(text, MAX_REASON_CHARS)),
         _ => Err(Violation::Field(format!("it takes exactly one field, the text {field}"))),
@@ -112,7 +112,7 @@ fn sentence(call: Call, field: &str) -> Result<String, Violation> {
 }
 
 /// Nothing for the agent that takes whatever no command does.
-fn agent(config: &Config, call: Call) -> Result<Option<&Agent>, Violation> {
+fn agent(config: &Config, call: ParsedCall) -> Result<Option<&Agent>, Violation> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Pick {

@@ -7,13 +7,13 @@ use tokio::sync::oneshot;
 type Work = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]
-pub struct Clerk {
+pub struct Worker {
     /// Each piece of work holds a clone until it is done.
     unfinished: Arc<()>,
     tray: OnceLock<mpsc::Sender<Work>>,
 }
 
-impl Clerk {
+impl Worker {
     /// A lone piece is done on the spot, which spares two changes of thread. A crowd waits for a
     /// thread of its own: behind an async lock, each turn would also wait for the last holder's task.
     pub async fn have<T: Send + 'static>(

@@ -61,9 +61,9 @@ struct Posts {
 }
 
 #[derive(Default)]
-pub struct Board(watch::Sender<Posts>);
+pub struct Transcript(watch::Sender<Posts>);
 
-impl Board {
+impl Transcript {
     pub fn find(&self, id: &MessageId) -> Option<Post> {
         self.newest(|post| post.id == *id)
     }
@@ -129,7 +129,7 @@ impl Board {
 }
 
 #[async_trait]
-impl Chat for Board {
+impl Chat for Transcript {
     async fn person(&self, sender: &Sender, _: Freshness) -> Person {
         people::identify(&sender.id)
     }

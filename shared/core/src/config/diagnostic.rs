@@ -15,7 +15,7 @@ pub enum Severity {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Problem {
+pub struct Diagnostic {
     pub severity: Severity,
     pub line: usize,
     /// Bytes of the source.
@@ -25,13 +25,13 @@ pub struct Problem {
     pub fix: String,
 }
 
-impl std::fmt::Display for Problem {
+impl std::fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "line {}: {} ({})", self.line, self.message, self.fix)
     }
 }
 
-impl Problem {
+impl Diagnostic {
     pub(super) fn unplaced(severity: Severity, message: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { severity, line: 1, span: 0..0, message: message.into(), fix: fix.into() }
     }
@@ -87,22 +87,22 @@ impl<'a> At<'a> {
 
 /// Problems by key. Lines are only looked up when there is something to report.
 #[derive(Default)]
-pub(super) struct Findings(Vec<(Vec<String>, Problem)>);
+pub(super) struct Findings(Vec<(Vec<String>, Diagnostic)>);
 
 impl Findings {
     pub fn error(&mut self, at: At, message: impl Into<String>, fix: impl Into<String>) {
-        self.0.push((at.keys(), Problem::unplaced(Severity::Error, message, fix)));
+        self.0.push((at.keys(), Diagnostic::unplaced(Severity::Error, message, fix)));
     }
 
     pub fn warning(&mut self, at: At, message: impl Into<String>, fix: impl Into<String>) {
-        self.0.push((at.keys(), Problem::unplaced(Severity::Warning, message, fix)));
+        self.0.push((at.keys(), Diagnostic::unplaced(Severity::Warning, message, fix)));
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn locate(self, source: &str) -> Vec<Problem> {
+    pub fn locate(self, source: &str) -> Vec<Diagnostic> {
         if self.is_empty() {
             return Vec::new();
         }

@@ -19,43 +19,9 @@ use usher_core::common::redact::{redact, redact_json};
 use usher_core::execute::Permit;
 
 pub use headers::Headers;
+pub use usher_core::catalogue::response::{Done, Failure, Invoked};
 
 use crate::services::Services;
-
-#[derive(Debug)]
-pub enum Done {
-    Whole(Value),
-    /// The effect happened, and this is only the start of its answer.
-    CutOff(String),
-    /// The effect happened, and its answer was lost on the way, for this cause.
-    BrokenOff(String),
-}
-
-#[derive(Debug)]
-pub enum Failure {
-    /// The backend said no, or was never reached. `passing` trouble is worth another try.
-    Failed { error: String, passing: bool },
-    /// The request went out, and no answer came back.
-    Unknown { cause: String },
-}
-
-pub type Invoked = Result<Done, Failure>;
-
-impl Failure {
-    pub fn lasting(error: impl ToString) -> Self {
-        Self::Failed { error: error.to_string(), passing: false }
-    }
-
-    pub fn text(&self) -> &str {
-        match self {
-            Self::Failed { error: text, .. } | Self::Unknown { cause: text } => text,
-        }
-    }
-
-    fn is_passing(&self) -> bool {
-        matches!(self, Self::Failed { passing: true, .. } | Self::Unknown { .. })
-    }
-}
 
 /// Spends the permit. `time` is what the calling function has left.
 pub async fn invoke(
@@ -73,9 +39,11 @@ pub async fn invoke(
             Task::Agent { agent, words } => agent::start(services, agent, words, on).await,
         }
     };
-    tokio::time::timeout(time, invoked)
+    let invoked = tokio::time::timeout(time, invoked)
         .await
-        .unwrap_or_else(|_| Err(Failure::Unknown { cause: "no answer came in time".into() }))
+        .unwrap_or_else(|_| Err(Failure::Unknown { cause: "no answer came in time".into() }));
+    // A sensitive result is never stored or shown to a model, so its owner gets it as it is.
+    if permit.task().is_sensitive() { invoked } else { redacted(invoked) }
 }
 
 /// Three tries, for a call that is safe to repeat. Once one may have landed, a later failure proves nothing.
@@ -141,7 +109,7 @@ async fn call(services: &Services, command: &Command, input: &Input, on: &CallCo
     }
 }
 
-pub fn redacted(invoked: Invoked) -> Invoked {
+fn redacted(invoked: Invoked) -> Invoked {
     match invoked {
         Ok(Done::Whole(mut result)) => {
             redact_json(&mut result);

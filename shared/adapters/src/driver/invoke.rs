@@ -1,14 +1,12 @@
 //! Spends a permit. No effect starts before its audit entry is durable.
 
-use serde_json::Value;
 use usher_core::catalogue::call::{CallContext, Callback};
-use usher_core::catalogue::{Bind, Class, Command, Refusal, Task};
+use usher_core::catalogue::{Bind, Command, Refusal, Task};
 use usher_core::common::ids::{RoleName, RunId};
 use usher_core::execute::{Permit, Ruling, rule};
 use usher_core::log::{Attribution, Entry, Outcome};
 use usher_core::request::How;
 
-use usher_core::common::text::bare;
 use usher_core::log::run::{Reporter, Run, RunEnd, RunState};
 use usher_core::reply;
 use usher_core::reply::{decisions, results};
@@ -16,7 +14,7 @@ use usher_core::request::{Entrance, Person};
 
 use super::settle::{Finale, Reach, Scene};
 use super::{Door, Invocation, Result};
-use crate::backend::{self, Done, Failure, redacted};
+use crate::backend;
 use crate::chat::Freshness;
 use crate::job::Arrival;
 use crate::services::{Http, random_token};
@@ -58,25 +56,14 @@ impl Door {
             run: callback,
         };
         let invoked = backend::invoke(&self.services, permit, &on, self.time_left(scene.invocation)).await;
-        // A sensitive result is never stored or shown to a model, so its owner gets it as it is.
-        let is_sensitive = command.is_some_and(|command| command.sensitive);
-        let invoked = if is_sensitive { invoked } else { redacted(invoked) };
-
-        let mut finale = match (invoked, run, command) {
-            // It may have begun, so its run stays open for a report, until it is stopped or has been silent too long.
-            (Err(Failure::Unknown { cause }), run, _) if run.is_some() || task.class() != Class::Read => {
-                let body = results::unknown(&task.name(), &cause)
-                    .then(reply::runs::may_still_report(run.map(|run| run.id)));
-                Finale::new(Outcome::Unknown, attribution, body)
-            }
-            (Err(failure), run, _) => {
-                if let Some(run) = run {
-                    after.close_run(&run.id, RunEnd::Failed);
-                    self.store.free_thread(&run).await?;
-                }
-                Finale::new(Outcome::Failed, attribution, results::failed(&task.name(), failure.text()))
-            }
-            (Ok(_), Some(run), _) => {
+        let results::Rendered { outcome, reply: body, result } = results::render(&task, &on, invoked);
+        let mut finale = match (outcome, run) {
+            (Outcome::Unknown, run) => Finale::new(
+                outcome,
+                attribution,
+                body.then(reply::runs::may_still_report(run.map(|run| run.id))),
+            ),
+            (Outcome::Ran, Some(run)) => {
                 let state = RunState {
                     silent_at: run.started + run.timeout,
                     status_message: None,
@@ -89,22 +76,15 @@ impl Door {
                     ..Finale::new(Outcome::Started, attribution, reply::runs::status(&state))
                 }
             }
-            (Ok(Done::CutOff(start)), None, _) => {
-                Finale::new(Outcome::Ran, attribution, results::cut_off(&start))
-            }
-            (Ok(Done::BrokenOff(cause)), None, _) => {
-                Finale::new(Outcome::Ran, attribution, results::broken_off(&cause))
-            }
-            (Ok(Done::Whole(result)), None, command) => {
-                let body = results::result(
-                    command.and_then(|command| command.reply.as_ref()),
-                    on.scope(&task.input()),
-                    &result,
-                );
-                Finale { result: Some(result), ..Finale::new(Outcome::Ran, attribution, body) }
+            (_, run) => {
+                if let Some(run) = run {
+                    after.close_run(&run.id, RunEnd::Failed);
+                    self.store.free_thread(&run).await?;
+                }
+                Finale { result, ..Finale::new(outcome, attribution, body) }
             }
         };
-        if is_sensitive {
+        if task.is_sensitive() {
             finale.reach = Reach::Sensitive;
         }
         Ok(finale)
@@ -185,12 +165,6 @@ impl Door {
         self.record(lease, [Entry::Started(permit.attribute(Attribution::by(&person.id, &self.config)))])
             .await?;
         let on = CallContext { request: &arrival.id, requester: &person, approver: None, run: None };
-        Ok(match redacted(backend::invoke(&self.services, permit, &on, self.time_left(invocation)).await) {
-            Ok(Done::Whole(Value::Null)) => Ok(String::new()),
-            Ok(Done::Whole(result)) => Ok(bare(&result)),
-            Ok(Done::CutOff(start)) => Ok(start),
-            Ok(Done::BrokenOff(cause)) => Err(cause),
-            Err(failure) => Err(failure.text().to_owned()),
-        })
+        Ok(results::as_text(backend::invoke(&self.services, permit, &on, self.time_left(invocation)).await))
     }
 }

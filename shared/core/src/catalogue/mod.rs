@@ -10,6 +10,7 @@ pub mod line;
 mod param;
 pub mod policy;
 mod refusal;
+pub mod response;
 mod search;
 mod stakes;
 mod task;

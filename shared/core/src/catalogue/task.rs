@@ -57,6 +57,14 @@ impl<'c> Task<'c> {
         matches!(self, Self::Command { command, .. } if command.idempotent || (self.class() == Class::Read && command.job.is_none()))
     }
 
+    pub fn command(&self) -> Option<&'c Command> {
+        if let Self::Command { command, .. } = self { Some(command) } else { None }
+    }
+
+    pub fn is_sensitive(&self) -> bool {
+        self.command().is_some_and(|command| command.sensitive)
+    }
+
     pub fn line(&self) -> String {
         match self {
             Self::Command { command, input } => line::canonical(command, input),

@@ -3,16 +3,55 @@
 use serde_json::Value;
 
 use super::{Reply, code, readable, spans};
+use crate::catalogue::call::CallContext;
+use crate::catalogue::response::{Done, Failure, Invoked};
 use crate::catalogue::template::{Scope, Template};
+use crate::catalogue::{Class, Task};
 use crate::common::limits::{MAX_BACKEND_BYTES, PREVIEW_LINES};
+use crate::common::text::bare;
 use crate::log::Outcome;
 
 pub fn receipt(line: &str) -> Reply {
     Reply::default().note(spans!["routed: ", code(line)])
 }
 
+/// How a call ended, and what people are told of it.
+pub struct Rendered {
+    pub outcome: Outcome,
+    pub reply: Reply,
+    /// For a typed surface, and for the later steps of a plan.
+    pub result: Option<Value>,
+}
+
+pub fn render(task: &Task, context: &CallContext, invoked: Invoked) -> Rendered {
+    let (outcome, reply, whole) = match invoked {
+        Err(Failure::Unknown { cause }) if context.run.is_some() || task.class() != Class::Read => {
+            (Outcome::Unknown, unknown(&task.name(), &cause), None)
+        }
+        Err(failure) => (Outcome::Failed, failed(&task.name(), failure.text()), None),
+        Ok(Done::CutOff(start)) => (Outcome::Ran, cut_off(&start), None),
+        Ok(Done::BrokenOff(cause)) => (Outcome::Ran, broken_off(&cause), None),
+        Ok(Done::Whole(whole)) => {
+            let template = task.command().and_then(|command| command.reply.as_ref());
+            (Outcome::Ran, result(template, context.scope(&task.input()), &whole), Some(whole))
+        }
+    };
+    Rendered { outcome, reply, result: whole }
+}
+
+/// A lookup's result or its error, as a model reads it.
+pub fn as_text(invoked: Invoked) -> Result<String, String> {
+    match invoked {
+        Ok(Done::Whole(Value::Null)) => Ok(String::new()),
+        Ok(Done::Whole(result)) => Ok(bare(&result)),
+        Ok(Done::CutOff(start)) => Ok(start),
+        Ok(Done::BrokenOff(cause)) => Err(cause),
+        Err(failure) => Err(failure.text().to_owned()),
+    }
+}
+
 /// A `reply` template that does not fit this result gives way to the default rendering.
-pub fn result(template: Option<&Template>, scope: Scope, result: &Value) -> Reply {
+fn result(template: Option<&Template>, scope: Scope, result: &Value) -> Reply {
     let templated = template.and_then(|reply| reply.render_strictly(&scope.with("result", result)).ok());
     match (templated.filter(|text| !text.trim().is_empty()), result) {
         (Some(text), _) => Reply::saying(spans![text.trim()]),
@@ -35,14 +74,14 @@ pub fn result(template: Option<&Template>, scope: Scope, result: &Value) -> Repl
     }
 }
 
-pub fn cut_off(start: &str) -> Reply {
+fn cut_off(start: &str) -> Reply {
     let limit = MAX_BACKEND_BYTES >> 20;
     Reply::default()
         .block(start)
         .note(spans![format!("It was done, but its answer was cut off at the limit of {limit} MiB.")])
 }
 
-pub fn broken_off(cause: &str) -> Reply {
+fn broken_off(cause: &str) -> Reply {
     Reply::saying(spans![format!("It was done, but its answer broke off: {cause}.")])
 }
 

@@ -298,7 +298,7 @@ proptest! {
         let reply = Reply { parts, ..Reply::default() };
         let Layout { message, mut files, .. } = Layout::of(&reply);
         let seen = shown(Sight::Everyone, message).unwrap().text;
-        prop_assert_eq!(files.pop().map_or(seen, |file| file.content), reply.to_string());
+        prop_assert_eq!(files.pop().map_or(seen, |file| String::from_utf8(file.as_bytes().into()).unwrap()), reply.to_string());
     }
 }
 

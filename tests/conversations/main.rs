@@ -7,6 +7,7 @@ mod clicks;
 mod delivery;
 mod discord;
 mod faults;
+mod files;
 mod http_api;
 mod importing;
 mod judgement;

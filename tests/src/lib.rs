@@ -5,7 +5,7 @@ pub mod fake;
 mod platform;
 mod team;
 
-pub use platform::{Button, Platform, Said, Shown, Sight, Who};
+pub use platform::{Button, Platform, Said, Shown, Sight, Upload, Who};
 pub use team::{Setup, Team};
 
 pub const ANA: Who = Who("ana");

@@ -56,6 +56,13 @@ impl std::fmt::Display for Shown {
     }
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Upload {
+    pub name: String,
+    pub bytes: Vec<u8>,
+    pub sight: Sight,
+}
+
 pub trait Platform: Send + Sync {
     /// The signed request that the platform would send for this.
     fn message(&self, said: Said, now: Timestamp) -> Request<Body>;
@@ -65,6 +72,11 @@ pub trait Platform: Send + Sync {
     /// The oldest message of the door's that has not been read.
     fn next_shown(&self) -> Option<Shown>;
 
-    /// The contents of the files that the door has sent.
-    fn files(&self) -> Vec<String>;
+    /// The files that the door has sent.
+    fn uploads(&self) -> Vec<Upload>;
+
+    /// Their contents, where all are text.
+    fn files(&self) -> Vec<String> {
+        self.uploads().into_iter().map(|upload| String::from_utf8(upload.bytes).unwrap()).collect()
+    }
 }

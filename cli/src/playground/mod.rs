@@ -25,7 +25,7 @@ use crate::local::chat::LocalChat;
 use crate::project::Project;
 
 /// Only the page's own files run, and no script may turn text into markup.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; \
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
 /// 128 bits, and the link still fits one line of a terminal.

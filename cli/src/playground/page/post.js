@@ -52,14 +52,20 @@ function drawSpan(span) {
   return "person" in span ? make("b", "", span.person) : make("span", "mention", span.notify);
 }
 
-/** @param {{name: string, content: string}} file */
-function drawFile({ name, content }) {
+/** @param {Attachment} file */
+function drawFile(file) {
+  const { name, media_type } = file;
   const download = () => {
-    const href = URL.createObjectURL(new Blob([content], { type: "text/plain" }));
+    const content = "base64" in file ? Uint8Array.from(atob(file.base64), (byte) => byte.charCodeAt(0)) : file.content;
+    const href = URL.createObjectURL(new Blob([content], { type: media_type }));
     Object.assign(make("a", ""), { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), FILE_LINK_MS);
   };
-  return button("file", download, `Download ${name}`);
+  const picture =
+    "base64" in file &&
+    media_type.startsWith("image/") &&
+    Object.assign(make("img", ""), { src: `data:${media_type};base64,${file.base64}`, alt: name });
+  return make("div", "file", picture, button("", download, `Download ${name}`));
 }
 
 /**

@@ -4,11 +4,12 @@ type Span = { text: string } | { code: string } | { person: string } | { notify:
 type Part = { text: Span[] } | { block: string } | { note: Span[] };
 type Buttons = { offer: { dangerous: boolean; terms: { line: string } } } | { choices: { choices: string[] } };
 type Button = { offer: "run" | "cancel" } | { choice: string };
+type Attachment = { name: string; media_type: string } & ({ content: string } | { base64: string });
 
 interface Reply {
   parts: Part[];
   buttons: Buttons | null;
-  file: { name: string; content: string } | null;
+  file: Attachment | null;
 }
 
 interface Post {

@@ -5,6 +5,7 @@
 pub mod clicks;
 pub mod decisions;
 pub mod door;
+mod file;
 mod json;
 pub mod results;
 pub mod runs;
@@ -12,6 +13,7 @@ pub mod runs;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use file::{Content, File};
 pub use json::readable;
 
 use crate::common::ids::{PersonId, RequestId};
@@ -23,7 +25,7 @@ use crate::request::{Terms, Token};
 pub struct Reply {
     pub parts: Vec<Part>,
     pub buttons: Option<Buttons>,
-    /// The whole of something that `parts` only previews.
+    /// The whole of something that `parts` only previews or describes.
     pub file: Option<File>,
 }
 
@@ -55,12 +57,6 @@ pub enum Buttons {
     Offer { terms: Terms, run: Token, cancel: Token, dangerous: bool },
     /// Pressing one says its text, as an answer to this question.
     Choices { question: RequestId, choices: Vec<String> },
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct File {
-    pub name: String,
-    pub content: String,
 }
 
 impl From<&str> for Span {
@@ -169,7 +165,7 @@ impl Reply {
                 Part::Text(spans![preview])
             });
             self.parts.push(Part::Note(spans![format!("Shortened to {shown}; the file has more.")]));
-            self.file.get_or_insert(File { name: "result.txt".into(), content: whole });
+            self.file.get_or_insert(File::text("result", whole));
         }
         self
     }

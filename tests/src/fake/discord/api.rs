@@ -1,16 +1,18 @@
 //! The endpoints that the door calls.
 
+use axum::body::Bytes;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use axum::{Json, Router};
 use jiff::Timestamp;
+use regex::bytes::Regex;
 use serde_json::{Value, json};
 
 use super::message::{self, EPHEMERAL, within};
 use super::{APPLICATION, BOT_TOKEN, FakeDiscord, GUILD, Original, Server, name_of};
-use crate::Sight;
+use crate::{Sight, Upload};
 
 enum Refusal {
     /// Something that a correct door may meet: a status and Discord's code.
@@ -33,7 +35,7 @@ async fn call(
     method: Method,
     Path(path): Path<String>,
     headers: HeaderMap,
-    body: String,
+    body: Bytes,
 ) -> Response {
     let answered = discord.server().take(&method, &path, &headers, &body, discord.clock.now());
     let (status, code) = match answered {
@@ -53,23 +55,32 @@ async fn call(
     (status, Json(body)).into_response()
 }
 
-/// The JSON of a request, and the contents of its files.
-fn decode(kind: &str, body: &str) -> Result<(Value, Vec<String>), String> {
-    let parse = |json| serde_json::from_str::<Value>(json).map_err(|error| error.to_string());
+/// A file's name and its content.
+type Attached = (String, Vec<u8>);
+
+/// The JSON of a request, and its files.
+fn decode(kind: &str, body: &[u8]) -> Result<(Value, Vec<Attached>), String> {
+    let parse = |json| serde_json::from_slice::<Value>(json).map_err(|error| error.to_string());
     let Some(boundary) = kind.strip_prefix("multipart/form-data; boundary=") else {
         return Ok((if kind == "application/json" { parse(body)? } else { Value::Null }, Vec::new()));
     };
-    let inside = body.strip_prefix(&format!("--{boundary}\r\n"));
+    let inside = body.strip_prefix(format!("--{boundary}\r\n").as_bytes());
     let inside = inside
-        .and_then(|rest| rest.strip_suffix(&format!("\r\n--{boundary}--\r\n")))
+        .and_then(|rest| rest.strip_suffix(format!("\r\n--{boundary}--\r\n").as_bytes()))
         .ok_or("broken multipart")?;
-    let (mut json, mut files) = (Value::Null, Vec::new());
-    for part in inside.split(&format!("\r\n--{boundary}\r\n")) {
-        let (head, content) = part.split_once("\r\n\r\n").ok_or("a part has no head")?;
-        if head.contains(r#"form-data; name="payload_json""#) {
-            json = parse(content)?;
-        } else if head.contains(&format!(r#"form-data; name="files[{}]"; filename=""#, files.len())) {
-            files.push(content.to_owned());
+    let between = Regex::new(&format!("\r\n--{}\r\n", regex::escape(boundary))).unwrap();
+    let head =
+        r#"^Content-Disposition: form-data; name="(.+?)"(?:; filename="(.+?)")?\r\nContent-Type: .+\r\n\r\n"#;
+    let (head, mut json, mut files) = (Regex::new(head).unwrap(), Value::Null, Vec::new());
+    for part in between.split(inside) {
+        let found = head.captures(part).ok_or("a part has no head")?;
+        let content = &part[found[0].len()..];
+        match found.get(2) {
+            None if &found[1] == b"payload_json" => json = parse(content)?,
+            Some(name) if &found[1] == format!("files[{}]", files.len()).as_bytes() => {
+                files.push((String::from_utf8_lossy(name.as_bytes()).into_owned(), content.to_vec()))
+            }
+            _ => return Err("a part has the wrong name".into()),
         }
     }
     Ok((json, files))
@@ -81,7 +92,7 @@ impl Server {
         method: &Method,
         path: &str,
         headers: &HeaderMap,
-        body: &str,
+        body: &[u8],
         now: Timestamp,
     ) -> Result<Value, Refusal> {
         let header = |name| headers.get(name).map_or("", |value| value.to_str().unwrap());
@@ -112,7 +123,12 @@ impl Server {
             }
             _ => Err(Refusal::Ordinary(401, 0)),
         }?;
-        self.files.extend(files);
+        let sight = self.shown.back().map(|shown| shown.sight.clone());
+        self.files.extend(files.into_iter().map(|(name, bytes)| Upload {
+            name,
+            bytes,
+            sight: sight.clone().unwrap(),
+        }));
         Ok(answer)
     }
 

@@ -17,7 +17,7 @@ use usher_adapters::services::Clock;
 pub use message::shown;
 
 use super::Breaches;
-use crate::{Button, Platform, Said, Shown, Who};
+use crate::{Button, Platform, Said, Shown, Upload, Who};
 
 pub const BOT_TOKEN: &str = "discord-bot-token-of-the-tests";
 pub const APPLICATION: &str = "100000000000000001";
@@ -92,7 +92,7 @@ pub struct Server {
     /// The channel of each message that the bot can edit.
     posted: HashMap<String, String>,
     shown: VecDeque<Shown>,
-    files: Vec<String>,
+    files: Vec<Upload>,
 }
 
 impl Server {
@@ -199,7 +199,7 @@ impl Platform for FakeDiscord {
         self.server().shown.pop_front()
     }
 
-    fn files(&self) -> Vec<String> {
+    fn uploads(&self) -> Vec<Upload> {
         self.server().files.clone()
     }
 }

@@ -1,5 +1,6 @@
 //! The methods that the door calls.
 
+use axum::body::Bytes;
 use axum::extract::{Path, RawQuery, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -8,7 +9,7 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 
 use super::{BOT_TOKEN, FakeSlack, TEAM, Workspace, blocks, name_of, user_id};
-use crate::Sight;
+use crate::{Sight, Upload};
 
 const RESPONSE_URL_USES: usize = 5;
 
@@ -16,7 +17,7 @@ pub fn router(slack: FakeSlack) -> Router {
     Router::new()
         .route("/api/{method}", any(call))
         .route("/respond/{id}", post(respond))
-        .route("/upload", post(upload))
+        .route("/upload/{id}", post(upload))
         .with_state(slack)
 }
 
@@ -117,11 +118,24 @@ fn answer(workspace: &mut Workspace, url: &str, method: &str, arguments: Value) 
             Ok(json!({"users": members.map(|who| user_id(*who)).collect::<Vec<_>>()}))
         }
         "conversations.open" => Ok(json!({"channel": {"id": format!("D{}", given("users")?)}})),
-        "files.getUploadURLExternal" => given("filename")
-            .and(given("length"))
-            .map(|_| json!({"upload_url": format!("{url}/upload"), "file_id": "F1"})),
+        "files.getUploadURLExternal" => {
+            let (id, length) = (workspace.slots.len(), given("length")?.parse().ok());
+            let length = length.filter(|length| *length > 0).ok_or("missing_argument: length")?;
+            workspace.slots.push((given("filename")?, length, None));
+            Ok(json!({"upload_url": format!("{url}/upload/{id}"), "file_id": format!("F{id}")}))
+        }
         "files.completeUploadExternal" => {
-            workspace.methods.push(format!("shared in {}", given("files").and(given("channel_id"))?));
+            let (files, channel): (Value, _) =
+                (serde_json::from_str(&given("files")?).unwrap(), given("channel_id")?);
+            let id: usize =
+                files[0]["id"].as_str().and_then(|id| id[1..].parse().ok()).ok_or("file_not_found")?;
+            let (name, length, bytes) = workspace.slots[id].clone();
+            let bytes = bytes
+                .filter(|bytes| bytes.len() == length)
+                .ok_or("the file is not of its promised length")?;
+            let sight = channel.strip_prefix('D').map_or(Sight::Everyone, |user| Sight::Only(name_of(user)));
+            workspace.files.push(Upload { name, bytes, sight });
+            workspace.methods.push(format!("shared in {channel}"));
             Ok(json!({}))
         }
         _ => Err("unknown_method, or message_not_found".into()),
@@ -157,8 +171,7 @@ async fn respond(
         .map_or_else(|error| failure(&error), |_| "ok".into_response())
 }
 
-async fn upload(State(slack): State<FakeSlack>, content: String) -> String {
-    let answer = format!("OK - {}", content.len());
-    slack.workspace().files.push(content);
-    answer
+async fn upload(State(slack): State<FakeSlack>, Path(id): Path<usize>, content: Bytes) -> String {
+    slack.workspace().slots[id].2 = Some(content.to_vec());
+    format!("OK - {}", content.len())
 }

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use usher_core::common::digest::{MacExt, hmac};
 
 use super::Breaches;
-use crate::{Button, Platform, Said, Shown, Sight, Who};
+use crate::{Button, Platform, Said, Shown, Sight, Upload, Who};
 
 pub const SIGNING_SECRET: &str = "slack-signing-secret-of-the-tests";
 pub const BOT_TOKEN: &str = "slack-bot-token-of-the-tests";
@@ -55,7 +55,9 @@ pub struct Workspace {
     thread: String,
     clock: u64,
     shown: VecDeque<Shown>,
-    files: Vec<String>,
+    files: Vec<Upload>,
+    /// By upload URL: a file's name, its promised length, and its bytes once they have come.
+    slots: Vec<(String, usize, Option<Vec<u8>>)>,
     /// Those that `chat.update` can find.
     posted: Vec<String>,
     /// By response URL: whose it is, the message it came from, and how often it has been used.
@@ -162,7 +164,7 @@ impl Platform for FakeSlack {
         self.workspace().shown.pop_front()
     }
 
-    fn files(&self) -> Vec<String> {
+    fn uploads(&self) -> Vec<Upload> {
         self.workspace().files.clone()
     }
 }

@@ -55,8 +55,8 @@ impl Screen<'_> {
             Content::Reply(reply) => {
                 let mut lines: Vec<_> = reply.parts.iter().map(part).chain(self.buttons(reply)).collect();
                 if let Some(file) = &reply.file {
-                    let path = self.folder.join(format!("reply-{}.txt", post.id));
-                    std::fs::write(&path, &file.content)?;
+                    let path = self.folder.join(format!("{}-{}", post.id, file.name));
+                    std::fs::write(&path, file.as_bytes())?;
                     lines.push(style(path.display()).underlined().to_string());
                 }
                 self.print(&(indented(&lines.join("\n")) + "\n"))

@@ -68,19 +68,20 @@ impl Payload {
             return request.json(&self.json);
         }
         let boundary = random_token();
-        let part = |names: &str, kind: &str, content: &str| {
-            format!(
-                "--{boundary}\r\nContent-Disposition: form-data; {names}\r\nContent-Type: {kind}\r\n\r\n{content}\r\n"
-            )
+        let mut body = Vec::new();
+        let mut add = |names: &str, kind: &str, content: &[u8]| {
+            let head = format!(
+                "--{boundary}\r\nContent-Disposition: form-data; {names}\r\nContent-Type: {kind}\r\n\r\n"
+            );
+            body.extend([head.as_bytes(), content, b"\r\n"].concat());
         };
-        let mut body = part(r#"name="payload_json""#, "application/json", &self.json.to_string());
-        for (at, File { name, content }) in self.files.iter().enumerate() {
-            let names = format!(r#"name="files[{at}]"; filename={}"#, json!(name));
-            body += &part(&names, "text/plain; charset=utf-8", content);
+        add(r#"name="payload_json""#, "application/json", self.json.to_string().as_bytes());
+        for (at, file) in self.files.iter().enumerate() {
+            let names = format!(r#"name="files[{at}]"; filename={}"#, json!(file.name));
+            add(&names, &file.content_type(), file.as_bytes());
         }
-        request
-            .header(header::CONTENT_TYPE, format!("multipart/form-data; boundary={boundary}"))
-            .body(format!("{body}--{boundary}--\r\n"))
+        body.extend(format!("--{boundary}--\r\n").bytes());
+        request.header(header::CONTENT_TYPE, format!("multipart/form-data; boundary={boundary}")).body(body)
     }
 }
 

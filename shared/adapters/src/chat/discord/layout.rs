@@ -41,7 +41,7 @@ impl Layout {
         let (mut text, mut files) = (markdown::write(&reply.parts), Vec::from_iter(reply.file.clone()));
         if length(&text) > EMBED_CHARS {
             text = markdown::write(&clipped(reply));
-            files.push(File { name: "reply.txt".into(), content: reply.to_string() });
+            files.push(File::text("reply", reply.to_string()));
         }
         let notified = notified(reply);
         let (mut users, mut roles) = (Vec::new(), Vec::new());

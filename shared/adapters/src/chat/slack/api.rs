@@ -92,7 +92,7 @@ impl Api {
         send(with_json(self.unauthenticated(url)?, body)).await
     }
 
-    pub(super) async fn upload(&self, url: &str, content: String) -> Result<Value, ChatError> {
+    pub(super) async fn upload(&self, url: &str, content: Vec<u8>) -> Result<Value, ChatError> {
         send(self.unauthenticated(url)?.header("content-type", "application/octet-stream").body(content))
             .await
     }

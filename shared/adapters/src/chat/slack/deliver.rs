@@ -171,10 +171,10 @@ async fn upload(api: &Api, origin: &Origin, delivery: &Delivery, file: &File) ->
     let slot = api
         .post_form(
             "files.getUploadURLExternal",
-            &[("filename", &file.name), ("length", &file.content.len().to_string())],
+            &[("filename", &file.name), ("length", &file.as_bytes().len().to_string())],
         )
         .await?;
-    api.upload(&text(&slot["upload_url"]), file.content.clone()).await?;
+    api.upload(&text(&slot["upload_url"]), file.as_bytes().to_vec()).await?;
     let files = json!([{"id": slot["file_id"], "title": file.name}]).to_string();
     let mut form = vec![("files", files.as_str()), ("channel_id", &channel)];
     form.extend(thread.map(|thread| ("thread_ts", thread.as_str())));

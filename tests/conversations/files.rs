@@ -1,0 +1,34 @@
+//! Files that go with a reply.
+
+use usher_adapters::chat::{Audience, Delivery};
+use usher_core::common::ids::{ChannelId, PersonId};
+use usher_core::reply::{File, Reply};
+use usher_core::request::{Origin, Place, Surface};
+use usher_tests::fake::{discord, slack};
+use usher_tests::{ANA, Setup, Sight, Upload, on_every_platform};
+
+on_every_platform!(a_file_arrives_byte_for_byte_and_only_where_its_reply_does);
+
+async fn a_file_arrives_byte_for_byte_and_only_where_its_reply_does(surface: Surface) {
+    let team = Setup::on(surface).start().await;
+    let (to, channel) = match surface {
+        Surface::Discord => (PersonId::on("discord", &discord::id_of("ana")), discord::CHANNEL),
+        _ => (PersonId::on("slack", &slack::user_id(ANA)), "C0OPS"),
+    };
+    let place = Place { channel: ChannelId::new(channel), ..Place::typed(surface) };
+    let origin = Origin { place, message: None, handle: None };
+    let bytes: Vec<u8> = (0..=255).chain(*b"\r\n\r\n--").collect();
+    for (audience, sight) in
+        [(Audience::Everyone, Sight::Everyone), (Audience::Alone, Sight::Only("ana".into()))]
+    {
+        let reply = Reply::of_file(File::bytes("result", "image/png", bytes.clone()));
+        team.door.chats[&surface]
+            .deliver(&origin, &Delivery { to: to.clone(), audience, reply })
+            .await
+            .unwrap();
+        let shown = team.platform.next_shown().unwrap();
+        assert_eq!(shown.text, "The answer is a file: result.png (image/png, 262 bytes).");
+        let upload = Upload { name: "result.png".into(), bytes: bytes.clone(), sight };
+        assert_eq!(team.platform.uploads().pop(), Some(upload));
+    }
+}

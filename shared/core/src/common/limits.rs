@@ -13,6 +13,10 @@ pub const MAX_BODY_BYTES: usize = 1024 * 1024;
 pub const MAX_MESSAGE_CHARS: usize = 16_000;
 pub const MAX_CONFIG_BYTES: usize = 16 * 1024 * 1024;
 pub const MAX_BACKEND_BYTES: usize = 2 * 1024 * 1024;
+/// What one template or expression may give: twice the largest result.
+pub const MAX_TEMPLATE_BYTES: usize = 4 * 1024 * 1024;
+/// MiniJinja counts one step for each instruction, and one for each 64 bytes built on the way.
+pub const MAX_TEMPLATE_STEPS: u64 = 1_000_000;
 /// What OpenAI and Bedrock allow in a tool's name.
 pub const MAX_TOOL_NAME: usize = 64;
 /// As a JSON string. Leaves room for the token within the 2,000 characters of a Slack button.

@@ -6,3 +6,4 @@ pub mod ids;
 pub mod limits;
 pub mod redact;
 pub mod text;
+pub mod time;

@@ -7,6 +7,7 @@ mod look_alikes;
 mod review;
 mod roles;
 mod tables;
+mod templates;
 #[cfg(test)]
 mod tests;
 

@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::diagnostic::{At, Findings, suggest};
 use super::look_alikes::warn_of_look_alikes;
 use super::roles::all_stakes;
+use super::templates::check_template;
 use super::{Config, SCHEMA_KEYWORDS};
 use crate::catalogue::call::{DOOR_VALUES, header_templates};
-use crate::catalogue::template::Template;
 use crate::catalogue::{Command, Condition, Effect, Method, Param, Target, ValueKind};
 
 pub fn review(config: &Config) -> Findings {
@@ -192,41 +192,5 @@ fn check_templates(at: At, command: &Command, found: &mut Findings) {
             message,
             "use it in a template, or say where it goes with `in`",
         );
-    }
-}
-
-fn check_template(at: At, template: &Template, params: &[Param], door_values: &[&str], found: &mut Findings) {
-    let names: std::collections::BTreeSet<_> = match template.names() {
-        Ok(names) => names.into_iter().collect(),
-        Err(error) => {
-            return found.error(
-                at,
-                format!("the template cannot be read: {error}"),
-                "mend its {{ … }} or {% … %}",
-            );
-        }
-    };
-    let root = |name: &str| name.split('.').next().unwrap_or_default().to_owned();
-    let is_param = |name: &str| params.iter().any(|param| param.name == root(name));
-    for name in &names {
-        let is_doors = door_values.iter().any(|value| root(value) == root(name));
-        let is_known = match name.strip_prefix("input.") {
-            Some(rest) if !is_param("input") => is_param(rest),
-            _ if is_doors => {
-                root(name) == "result" || root(name) == *name || door_values.contains(&name.as_str())
-            }
-            _ => is_param(name) || name == "input",
-        };
-        if is_doors && is_param(name) {
-            let message = format!("`{}` is both a parameter and a value of the door's", root(name));
-            found.error(at, message, "rename the parameter, or reach it under `input`");
-        } else if !is_known {
-            let known = params.iter().map(|param| param.name.as_str()).chain(door_values.iter().copied());
-            found.error(
-                at,
-                format!("the template names `{name}`, which has no value here"),
-                suggest(name, known, "name a parameter"),
-            );
-        }
     }
 }

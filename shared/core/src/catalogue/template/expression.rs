@@ -1,0 +1,69 @@
+//! A MiniJinja expression, written without braces: `result.items | length > 0`.
+
+use std::collections::HashSet;
+
+use minijinja::value::Value as Data;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::engine::{LENIENT, explain_limit, to_json, without_globals};
+use super::{Scope, TemplateError, Unknown, unknown};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Expression(pub String);
+
+impl Expression {
+    /// For many scopes, such as the rows of a table.
+    pub fn compile(&self) -> Result<Compiled<'_>, TemplateError> {
+        Compiled::new(&self.0)
+    }
+
+    /// See [`Compiled::evaluate`].
+    pub fn evaluate(&self, scope: &Scope) -> Result<Option<Value>, TemplateError> {
+        self.compile()?.evaluate(scope)
+    }
+
+    /// See [`Compiled::holds`].
+    pub fn holds(&self, scope: &Scope) -> Result<bool, TemplateError> {
+        self.compile()?.holds(scope)
+    }
+
+    /// The dotted names that it reads, such as `result.items`.
+    pub fn names(&self) -> Result<HashSet<String>, TemplateError> {
+        Ok(without_globals(self.compile()?.0.undeclared_variables(true)))
+    }
+
+    /// The filters, tests and methods that it uses and that do not exist.
+    pub fn unknown(&self) -> Vec<Unknown> {
+        unknown::in_expression(&self.0)
+    }
+}
+
+pub struct Compiled<'a>(minijinja::Expression<'a, 'a>);
+
+impl<'a> Compiled<'a> {
+    pub(super) fn new(source: &'a str) -> Result<Self, TemplateError> {
+        LENIENT.compile_expression(source).map(Self)
+    }
+
+    /// Its value, or `None` when it names something that is absent.
+    pub fn evaluate(&self, scope: &Scope) -> Result<Option<Value>, TemplateError> {
+        let value = self.run(scope)?;
+        if value.is_undefined() {
+            return Ok(None);
+        }
+        // Written out first, which fails at the limit before a copy of any size is made.
+        to_json(&value)?;
+        Ok(Some(serde_json::to_value(&value).unwrap_or_default()))
+    }
+
+    /// Truth as Jinja has it: what is absent, null, zero or empty is false.
+    pub fn holds(&self, scope: &Scope) -> Result<bool, TemplateError> {
+        self.run(scope).map(|value| value.is_true())
+    }
+
+    fn run(&self, scope: &Scope) -> Result<Data, TemplateError> {
+        self.0.eval(scope.data()).map_err(explain_limit)
+    }
+}

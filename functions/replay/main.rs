@@ -2,5 +2,5 @@
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), lambda_runtime::Error> {
-    usher_adapters::trial::serve_schedule().await
+    usher_eval::replay::serve_schedule().await
 }

@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use usher::commands::import::openapi;
 use usher::starter::{ModelChoice, Starter, configuration};
 use usher_adapters::chat::{discord, slack};
 use usher_core::catalogue::line;
@@ -17,6 +16,7 @@ use usher_core::execute::ClickKeys;
 use usher_core::model::{Completion, ModelResponse, Purpose, ToolCall};
 use usher_core::reply::{Part, Reply, Span};
 use usher_core::request::{Brief, Click, Entrance, How, Place, Surface, Terms, Token, Verb};
+use usher_import::openapi;
 
 pub type Target = fn(&str);
 
@@ -130,7 +130,7 @@ fn an_import_passes_the_check(text: &str) {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     let args =
-        openapi::Args { file: file.path().into(), backend: BackendName::new("api"), ..Default::default() };
+        openapi::Options { file: file.path().into(), backend: BackendName::new("api"), ..Default::default() };
     if let Ok(listing) = openapi::import(&args, None) {
         let whole = format!("[backends.api]\nkind = 'http'\nurl = 'https://example.org'\n{}", listing.toml);
         assert!(Config::check(&whole).is_ok(), "{whole}");

@@ -1,14 +1,15 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use usher::commands::replay::export;
 use usher_adapters::store::{Filter, Reader};
-use usher_adapters::trial::{Bench, Finding, ScheduleError, Stop, Summary, replay_on_schedule};
+use usher_eval::Evaluator;
+use usher_eval::cases::export;
+use usher_eval::replay::{Finding, ScheduleError, Stop, Summary, replay_on_schedule};
 use usher_tests::*;
 
 async fn replay_within(team: &Team, event: Value, time: Duration) -> Result<Summary, ScheduleError> {
-    let bench = Bench { config: &team.door.config, model: team.door.model.as_deref().unwrap() };
-    replay_on_schedule(bench, &team.door.store, &team.clock, event, team.now() + time).await
+    let evaluator = Evaluator { config: &team.door.config, model: team.door.model.as_deref().unwrap() };
+    replay_on_schedule(evaluator, &team.door.store, &team.clock, event, team.now() + time).await
 }
 
 async fn replay(team: &Team, event: Value) -> Summary {
@@ -69,7 +70,10 @@ async fn a_click_is_evidence_and_a_replay_touches_nothing_but_its_bookmark() {
         let is_bookmark = exchange.request.contains(r#""pk":{"S":"replay#"#);
         assert!(exchange.operation == "Query" || is_bookmark, "{exchange:?}");
     }
-    assert_eq!(team.door.store.bookmark(Reader::Schedule).await.unwrap().unwrap().summary, summary);
+    assert_eq!(
+        team.door.store.bookmark::<Summary>(Reader::Schedule).await.unwrap().unwrap().summary,
+        summary
+    );
 }
 
 #[tokio::test]

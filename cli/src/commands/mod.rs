@@ -11,6 +11,7 @@ pub mod eval;
 pub mod import;
 pub mod init;
 pub mod replay;
+mod report;
 pub mod secrets;
 
 use std::path::PathBuf;

@@ -12,4 +12,3 @@ pub mod queue;
 pub mod services;
 pub mod store;
 pub mod telemetry;
-pub mod trial;

@@ -3,16 +3,16 @@
 use axum::http::StatusCode;
 use insta::assert_snapshot;
 use serde_json::{Value, json};
-use usher::commands::import::{drift, mcp};
 use usher_adapters::services::{Aws, Secrets, Services};
 use usher_core::common::ids::BackendName;
 use usher_core::common::limits::MAX_BACKEND_BYTES;
 use usher_core::common::text::join;
 use usher_core::log::Outcome;
 use usher_core::request::Entrance;
+use usher_import::{drift, mcp};
 use usher_tests::*;
 
-use super::server::{Answer, Protocol, Server, TOKEN};
+use super::server::{Protocol, Server, TOKEN, ToolResponse};
 
 fn tools() -> Vec<Value> {
     vec![
@@ -29,7 +29,7 @@ fn tools() -> Vec<Value> {
 async fn import(server: &Server, token: &str) -> Result<String, String> {
     let services = Services::new(Secrets::fixed([("TRACKER".to_owned(), token.to_owned())]), Aws::default());
     let backend = Some(BackendName::new("tracker"));
-    let args = mcp::Args {
+    let args = mcp::Options {
         url: server.url.parse().unwrap(),
         backend,
         bearer: Some("TRACKER".into()),
@@ -117,7 +117,7 @@ async fn a_result_is_its_structure_or_else_its_text() {
             json!("A\n(image not shown)"),
         ),
     ] {
-        server.answers(Answer::Result(result));
+        server.answers(ToolResponse::Result(result));
         assert_eq!(team.typed(Entrance::Line, "tracker issues-search --query x").await.result, Some(read));
     }
 }
@@ -128,12 +128,12 @@ async fn a_failure_says_whether_the_tool_may_have_run_and_is_never_repeated() {
     let long = json!({"content": [{"type": "text", "text": "a ".repeat(MAX_BACKEND_BYTES / 2 + 9)}]});
     let (server, mut team) = start(Protocol::Previous).await;
     for (answer, outcome, said) in [
-        (Answer::Result(error), Outcome::Failed, "failed: ‹redacted› may not"),
-        (Answer::Status(StatusCode::SERVICE_UNAVAILABLE), Outcome::Failed, "HTTP 503"),
-        (Answer::Status(StatusCode::NOT_FOUND), Outcome::Failed, "HTTP 404"),
-        (Answer::Redirect, Outcome::Failed, "follows no redirect"),
-        (Answer::BrokenOff, Outcome::Unknown, "broke off"),
-        (Answer::Result(long), Outcome::Ran, "cut off"),
+        (ToolResponse::Result(error), Outcome::Failed, "failed: ‹redacted› may not"),
+        (ToolResponse::Status(StatusCode::SERVICE_UNAVAILABLE), Outcome::Failed, "HTTP 503"),
+        (ToolResponse::Status(StatusCode::NOT_FOUND), Outcome::Failed, "HTTP 404"),
+        (ToolResponse::Redirect, Outcome::Failed, "follows no redirect"),
+        (ToolResponse::BrokenOff, Outcome::Unknown, "broke off"),
+        (ToolResponse::Result(long), Outcome::Ran, "cut off"),
     ] {
         server.answers(answer);
         let answer = team.typed(Entrance::Line, "tracker add-label-2").await;
@@ -146,7 +146,7 @@ async fn a_failure_says_whether_the_tool_may_have_run_and_is_never_repeated() {
 async fn silence_leaves_the_outcome_unknown_and_a_closed_port_does_not() {
     let server = Server::start(Protocol::Current, tools()).await;
     let mut team = setup(&server, "2s").await.start().await;
-    server.answers(Answer::Never);
+    server.answers(ToolResponse::Never);
     assert_eq!(team.typed(Entrance::Line, "tracker add-label-2").await.outcome, Outcome::Unknown);
 
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();

@@ -1,8 +1,8 @@
 //! An imported command makes the request that its description asks for.
 
-use usher::commands::import::openapi;
 use usher_core::common::ids::BackendName;
 use usher_core::request::Entrance;
+use usher_import::openapi;
 use usher_tests::*;
 
 const DESCRIPTION: &str = r#"
@@ -66,7 +66,7 @@ async fn each_value_goes_where_and_how_the_description_says() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("boxes.yaml");
     std::fs::write(&file, DESCRIPTION).unwrap();
-    let args = openapi::Args { file, backend: BackendName::new("ops"), ..Default::default() };
+    let args = openapi::Options { file, backend: BackendName::new("ops"), ..Default::default() };
     let mut team = Setup::default().adding(&openapi::import(&args, None).unwrap().toml).start().await;
     let (json, form) = ("application/json", "application/x-www-form-urlencoded");
     for (line, request, content_type) in [

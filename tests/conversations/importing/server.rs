@@ -21,7 +21,7 @@ pub enum Protocol {
     Previous,
 }
 
-pub enum Answer {
+pub enum ToolResponse {
     Result(Value),
     Status(StatusCode),
     Redirect,
@@ -35,7 +35,7 @@ pub struct Server {
     pub url: String,
     protocol: Protocol,
     pub tools: Arc<Mutex<Vec<Value>>>,
-    answer: Arc<Mutex<Option<Answer>>>,
+    answer: Arc<Mutex<Option<ToolResponse>>>,
     calls: Arc<Mutex<Vec<String>>>,
 }
 
@@ -52,7 +52,7 @@ impl Server {
         Self { url: format!("{base}/mcp"), ..server }
     }
 
-    pub fn answers(&self, answer: Answer) {
+    pub fn answers(&self, answer: ToolResponse) {
         *self.answer.lock().unwrap() = Some(answer);
     }
 
@@ -127,12 +127,12 @@ async fn receive(State(server): State<Server>, headers: HeaderMap, Json(message)
         (_, "tools/call") => {
             server.calls.lock().unwrap().push(format!("{} {}", params["name"].as_str().unwrap(), params["arguments"]));
             let answer = server.answer.lock().unwrap().take();
-            match answer.unwrap_or_else(|| Answer::Result(json!({"content": [{"type": "text", "text": "ok"}]}))) {
-                Answer::Result(result) => server.result(id, result),
-                Answer::Status(status) => status.into_response(),
-                Answer::Redirect => Redirect::temporary("/mcp").into_response(),
-                Answer::BrokenOff => events(": working\n\n".into()),
-                Answer::Never => std::future::pending().await,
+            match answer.unwrap_or_else(|| ToolResponse::Result(json!({"content": [{"type": "text", "text": "ok"}]}))) {
+                ToolResponse::Result(result) => server.result(id, result),
+                ToolResponse::Status(status) => status.into_response(),
+                ToolResponse::Redirect => Redirect::temporary("/mcp").into_response(),
+                ToolResponse::BrokenOff => events(": working\n\n".into()),
+                ToolResponse::Never => std::future::pending().await,
             }
         }
         _ => refusal(id, -32601, "Method not found"),

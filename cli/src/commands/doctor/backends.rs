@@ -8,9 +8,9 @@ use usher_adapters::services::cause_of;
 use usher_core::catalogue::{Backend, BackendKind};
 use usher_core::common::ids::BackendName;
 use usher_core::common::text::{clip, join};
+use usher_import::{Drift, drift};
 
 use super::{Finding, PATIENCE, Patient};
-use crate::commands::import::{Drift, drift};
 
 pub async fn check(patient: &Patient) -> Vec<Finding> {
     let backends =

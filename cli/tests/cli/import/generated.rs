@@ -4,9 +4,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config as Runner, RngSeed};
 use serde_json::{Value, json};
-use usher::commands::import::openapi;
 use usher_core::common::ids::BackendName;
 use usher_core::config::{Config, SCHEMA_KEYWORDS};
+use usher_import::openapi;
 
 use super::{BACKEND, describing};
 
@@ -54,7 +54,7 @@ proptest! {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, describing(paths, json!({"Shared": {"allOf": [shared]}}))).unwrap();
 
-        let args = openapi::Args { file: file.path().into(), backend: BackendName::new("shop"), ..Default::default() };
+        let args = openapi::Options { file: file.path().into(), backend: BackendName::new("shop"), ..Default::default() };
         let listing = openapi::import(&args, None).unwrap();
         let (config, _) = Config::check(&format!("{BACKEND}{}", listing.toml)).unwrap();
         prop_assert_eq!(config.catalogue.configured().count(), 2, "{:?}", listing.skipped);

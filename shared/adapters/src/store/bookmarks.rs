@@ -1,16 +1,14 @@
 //! Where a replay stopped, and what it found. These are the only items that replay writes.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use usher_core::common::limits::THREAD_MEMORY;
 
 use super::item::{BODY, Item, Key, json, text};
 use super::{Store, StoreError};
-use crate::trial::Summary;
 
 const KIND: &str = "replay";
 const CURSOR: &str = "cursor";
-/// An item holds 400 KB, and the replay function may not write a body's parts.
-const MAX_SUMMARY_BYTES: usize = 350_000;
 
 /// Each keeps its own place in the log.
 #[derive(Clone, Copy, Debug, strum::Display)]
@@ -20,14 +18,22 @@ pub enum Reader {
     CommandLine,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Bookmark {
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Bookmark<S> {
     pub cursor: Option<String>,
-    pub summary: Summary,
+    pub summary: S,
+}
+
+impl<S> Bookmark<S> {
+    /// An item holds 400 KB, and the replay function may not write a body's parts.
+    pub const MAX_SUMMARY_BYTES: usize = 350_000;
 }
 
 impl Store {
-    pub async fn bookmark(&self, reader: Reader) -> Result<Option<Bookmark>, StoreError> {
+    pub async fn bookmark<S: DeserializeOwned + Default>(
+        &self,
+        reader: Reader,
+    ) -> Result<Option<Bookmark<S>>, StoreError> {
         let Some(place) = self.get(Key::of(KIND, reader)).await? else { return Ok(None) };
         let summary = self.get(summary_key(reader)).await?.map(|item| item.json(BODY)).transpose()?;
         Ok(Some(Bookmark {
@@ -37,14 +43,15 @@ impl Store {
     }
 
     /// The summary quotes people, so it expires as their threads do. The cursor stays.
-    pub async fn save_bookmark(&self, reader: Reader, bookmark: &Bookmark) -> Result<(), StoreError> {
-        let mut summary = bookmark.summary.clone();
-        while serde_json::json!(summary).to_string().len() > MAX_SUMMARY_BYTES && !summary.changes.is_empty()
-        {
-            summary.changes.truncate(summary.changes.len() / 2);
-        }
-        self.put(Item::new(summary_key(reader), self.after(THREAD_MEMORY)).with(BODY, json(&summary)))
-            .await?;
+    pub async fn save_bookmark<S: Serialize>(
+        &self,
+        reader: Reader,
+        bookmark: &Bookmark<S>,
+    ) -> Result<(), StoreError> {
+        self.put(
+            Item::new(summary_key(reader), self.after(THREAD_MEMORY)).with(BODY, json(&bookmark.summary)),
+        )
+        .await?;
         self.put(Item::new(Key::of(KIND, reader), None).with(CURSOR, bookmark.cursor.as_ref().map(text)))
             .await
     }

@@ -1,0 +1,68 @@
+//! A recorded request, and how a second decision on it compares with the first.
+
+use serde::{Deserialize, Serialize};
+use usher_core::log::{Decided, Story};
+use usher_core::model::{Fault, Purpose};
+use usher_core::request::{Brief, Verb};
+
+use crate::bound::same_fields;
+
+/// A request that a model decided.
+pub struct Recorded<'s> {
+    pub story: &'s Story,
+    pub brief: &'s Brief,
+    pub decided: &'s Decided,
+}
+
+/// A Run click is evidence for a decision, and a Cancel against it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum Finding {
+    /// Someone ran it, and now the decision is another.
+    Regressed,
+    /// Someone cancelled it, and now the decision is another.
+    Improved,
+    /// The decision is another, and nobody clicked.
+    Changed,
+    /// Someone cancelled it, and it would be offered again.
+    Repeated,
+    /// Someone ran it, and it would be offered again.
+    Upheld,
+    Unchanged,
+}
+
+impl<'s> Recorded<'s> {
+    /// Nothing for a typed line, for a request that an outage decided, or for a message that was
+    /// not for the door, whose text is never kept.
+    pub fn of(story: &'s Story) -> Option<Self> {
+        let mut asked = story.attempts.iter().filter(|attempt| attempt.caller != Purpose::Agent).peekable();
+        asked.peek()?;
+        let was_answered = asked.all(|attempt| !matches!(attempt.fault, Some(Fault::Trouble(_))));
+        let brief = story.brief.as_ref().filter(|brief| was_answered && !brief.text.is_empty())?;
+        Some(Self { story, brief, decided: story.decision.as_ref()? })
+    }
+
+    pub fn click(&self) -> Option<Verb> {
+        self.story.click.as_ref().map(|click| click.verb)
+    }
+
+    pub fn compare(&self, now: &Decided) -> Finding {
+        let then = self.decided;
+        let has_same_input =
+            then.input.as_ref().zip(now.input.as_ref()).is_none_or(|(a, b)| same_fields(a, b));
+        match (self.click(), then.kind == now.kind && then.command == now.command && has_same_input) {
+            (Some(Verb::Run), false) => Finding::Regressed,
+            (Some(Verb::Run), true) => Finding::Upheld,
+            (Some(Verb::Cancel), false) => Finding::Improved,
+            (Some(Verb::Cancel), true) => Finding::Repeated,
+            (None, false) => Finding::Changed,
+            (None, true) => Finding::Unchanged,
+        }
+    }
+}
+
+impl Finding {
+    pub fn is_a_change(self) -> bool {
+        matches!(self, Self::Regressed | Self::Improved | Self::Changed)
+    }
+}

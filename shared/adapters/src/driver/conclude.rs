@@ -173,7 +173,7 @@ impl Door {
             Decision::Command { .. } | Decision::Agent { .. } | Decision::Steer(_) if case.is_given_up => {
                 return Ok(self.refused(attribution, &Refusal::TooOld));
             }
-            Decision::Command { bind, how } => {
+            Decision::Command { bind, how, .. } => {
                 return match Task::of_bind(&config.catalogue, bind) {
                     Ok(task) => self.apply_table(case, &task, *how, batch).await,
                     Err(refusal) => Ok(self.refused(attribution, &refusal)),
@@ -194,7 +194,7 @@ impl Door {
                 if trouble.is_some() { Outcome::Unavailable } else { Outcome::Declined },
                 decisions::unverified(config, brief, nearest, *trouble, &case.scene.address.origin.place),
             ),
-            Decision::Refrain => (Outcome::Declined, decisions::refrained()),
+            Decision::Refrain | Decision::Withdraw => (Outcome::Declined, decisions::refrained()),
             Decision::Trouble(trouble) => (Outcome::Unavailable, decisions::trouble(*trouble)),
             Decision::Mistake(mistake) => (Outcome::Invalid, decisions::mistake(config, brief, mistake)),
             Decision::NoModel(mistake) => (Outcome::Invalid, decisions::no_model(config, brief, mistake)),

@@ -89,6 +89,7 @@ impl Store {
             checkpoint: checkpoint.map(|item| item.json(BODY)).transpose()?.flatten().unwrap_or_default(),
             owner: self.live_owner(owner)?,
             settings: merged(&items),
+            offers: Vec::new(),
         };
         Ok((context, Some(said.unwrap_or_else(|| self.after_all(&newest_first)))))
     }

@@ -99,7 +99,7 @@ impl Bench<'_> {
 
     fn conclude(self, mut tried: Tried, brief: &Brief, decision: &Decision) -> Tried {
         match decision {
-            Decision::Command { bind, how } => {
+            Decision::Command { bind, how, .. } => {
                 let Config { catalogue, policy, .. } = self.config;
                 let goes_ahead = Task::of_bind(catalogue, bind).is_ok_and(|task| {
                     !matches!(rule(policy, &brief.roles, &task, brief.entrance, *how), Ruling::Refuse(_))

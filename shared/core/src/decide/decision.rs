@@ -9,7 +9,7 @@ use crate::common::limits::{MAX_CHOICE_CHARS, MAX_CHOICES};
 use crate::log::{Decided, DecisionKind};
 use crate::model::Trouble;
 use crate::request::How;
-use crate::request::thread::Owner;
+use crate::request::thread::{Owner, Relation};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -17,6 +17,8 @@ pub enum Decision {
     Command {
         bind: Bind,
         how: How,
+        #[serde(default)]
+        relation: Relation,
     },
     /// An outside agent, which gets the person's own words.
     Agent {
@@ -36,6 +38,8 @@ pub enum Decision {
     },
     /// The person said not to do something. Left to answer that, a model claims to have stopped it.
     Refrain,
+    /// The person takes back what they have been offered in this thread.
+    Withdraw,
     /// A bind was rejected or left without a verdict, and nothing took its place.
     Unverified {
         nearest: CommandName,
@@ -103,7 +107,7 @@ impl From<&Decision> for Decided {
         let only = |kind| Self { kind, command: None, input: None, how: None };
         let agent = |kind, name: &AgentName| Self { command: Some(name.label()), ..only(kind) };
         match decision {
-            Decision::Command { bind, how } => Self {
+            Decision::Command { bind, how, .. } => Self {
                 kind: DecisionKind::Command,
                 command: Some(bind.command.to_string()),
                 input: Some(bind.input.clone()),
@@ -113,7 +117,7 @@ impl From<&Decision> for Decided {
             Decision::Words { agent: name, .. } => agent(DecisionKind::Agent, name),
             Decision::Steer(owner) => agent(DecisionKind::Steer, &owner.agent),
             Decision::Question(_) => only(DecisionKind::Question),
-            Decision::Decline { .. } | Decision::Refrain => only(DecisionKind::Decline),
+            Decision::Decline { .. } | Decision::Refrain | Decision::Withdraw => only(DecisionKind::Decline),
             Decision::Unverified { .. } => only(DecisionKind::Unverified),
             Decision::Trouble(_) => only(DecisionKind::Trouble),
             Decision::Mistake(_) | Decision::NoModel(_) => only(DecisionKind::Mistake),

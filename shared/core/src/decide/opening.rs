@@ -7,7 +7,7 @@ use crate::decide::budget::Budget;
 use crate::decide::dialogue::{Dialogue, Reading, again_with};
 use crate::decide::prompts::intake;
 use crate::model::{ModelResponse, Purpose};
-use crate::request::thread::{IntakeMode, Utterance};
+use crate::request::thread::{IntakeMode, Relation, Utterance};
 use crate::request::{Entrance, How, agent_pick};
 
 impl Operation {
@@ -77,7 +77,13 @@ impl Operation {
             _ => &brief.text,
         };
         let mistake = match line::parse(&config.catalogue, text) {
-            Ok(bind) => return Phase::Done(Decision::Command { bind, how: How::Typed }),
+            Ok(bind) => {
+                return Phase::Done(Decision::Command {
+                    bind,
+                    how: How::Typed,
+                    relation: Relation::Unmarked,
+                });
+            }
             Err(mistake) => mistake,
         };
         let pick = agent_pick(text)

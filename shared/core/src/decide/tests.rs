@@ -83,7 +83,7 @@ proptest! {
             };
             assert!(reads <= READS && calls <= 1 + READS + REPAIRS);
             assert_eq!(records.iter().filter(|entry| matches!(entry, Entry::Decision(_))).count(), 1);
-            if let Decision::Command { bind, how } = decision {
+            if let Decision::Command { bind, how, .. } = decision {
                 let verdict = records.iter().rev().find_map(|entry| if let Entry::Verdict(verdict) = entry { Some(verdict) } else { None }).unwrap();
                 assert!(verdict.agrees && verdict.command == bind.command && verdict.input == bind.input);
                 assert!(now < start + config.door.deadline && !bind.input.contains_key("body"));

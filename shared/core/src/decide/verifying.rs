@@ -9,6 +9,7 @@ use crate::decide::prompts::verifier::{self, Opinion};
 use crate::log::{Entry, Verdict};
 use crate::model::{Completion, Fault, ModelResponse, Purpose};
 use crate::request::How;
+use crate::request::thread::Relation;
 
 impl Operation {
     pub(super) fn hear_verifier(
@@ -56,7 +57,7 @@ impl Operation {
             reason,
         }));
         if agrees {
-            return Phase::Done(Decision::Command { bind, how: How::Inferred });
+            return Phase::Done(Decision::Command { bind, how: How::Inferred, relation: Relation::Unmarked });
         }
         if !self.budget.take_repair() {
             return unverified(bind.command, None);

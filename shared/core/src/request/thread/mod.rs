@@ -6,13 +6,14 @@ mod settings;
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use checkpoint::Checkpoint;
 pub use ownership::{Owner, Utterance, steers};
 pub use settings::{IntakeMode, Setting, SettingScope, Settings};
 
-use crate::common::ids::{PersonId, RequestId};
+use crate::common::ids::{MessageId, PersonId, RequestId};
 use crate::common::limits::{MAX_TURN_CHARS, THREAD_MEMORY, UNTHREADED_MEMORY};
 use crate::common::redact::redact;
 use crate::common::text::clip;
@@ -75,6 +76,34 @@ pub struct OpenQuestion {
     pub guess: Option<String>,
 }
 
+/// How a request stands to the offers that its requester has open in the thread.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Relation {
+    /// Its offer replaces earlier ones of the same command.
+    #[default]
+    Unmarked,
+    /// It replaces none.
+    New,
+    /// It also replaces the newest one, whatever that one's command.
+    Corrects,
+}
+
+/// An offer that nobody has run or cancelled yet. This is enough to spend it, and not to run it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OpenOffer {
+    pub id: RequestId,
+    /// A command's name, or `agent:<name>`.
+    pub command: String,
+    pub line: String,
+    pub relation: Relation,
+    /// When its request reached the door.
+    pub asked: Timestamp,
+    pub expires: Timestamp,
+    /// Absent until it is posted, and for a message that cannot be edited.
+    pub message: Option<MessageId>,
+}
+
 /// The conversation as one requester meets it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -84,6 +113,9 @@ pub struct Context {
     pub checkpoint: Checkpoint,
     pub owner: Option<Owner>,
     pub settings: Settings,
+    /// The requester's own, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub offers: Vec<OpenOffer>,
 }
 
 impl Context {

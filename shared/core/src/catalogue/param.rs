@@ -4,9 +4,11 @@ use std::sync::OnceLock;
 
 use indexmap::IndexMap;
 use jsonschema::Validator;
+use jsonschema::error::ValidationErrorKind;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::format::{self, Format};
 use crate::common::text::{bare, clip, join};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,6 +75,11 @@ impl Param {
         self.schema.get("default")
     }
 
+    /// Its format or that of its items, if it is one that the door enforces.
+    pub fn format(&self) -> Option<Format> {
+        self.schema.get("format").or_else(|| self.item_schema()?.get("format"))?.as_str()?.parse().ok()
+    }
+
     pub fn description(&self) -> Option<&str> {
         self.schema.get("description")?.as_str()
     }
@@ -100,8 +107,7 @@ impl Param {
     }
 
     pub(crate) fn validator(&self) -> Result<&Validator, &String> {
-        let compile =
-            || jsonschema::validator_for(&self.schema.clone().into()).map_err(|error| error.to_string());
+        let compile = || format::validator(&self.schema.clone().into());
         self.validator.get_or_init(compile).as_ref()
     }
 
@@ -120,7 +126,9 @@ impl Param {
                     .find(|value| value.as_str().is_some_and(|v| v.to_lowercase() == lower));
                 let aliased =
                     || self.aliases.iter().find(|(alias, _)| alias.to_lowercase() == lower).map(|(_, to)| to);
-                listed.or_else(aliased).cloned().unwrap_or(text.into())
+                let formatted =
+                    || self.format().and_then(|format| format.canonical(&text)).unwrap_or(text).into();
+                listed.or_else(aliased).cloned().unwrap_or_else(formatted)
             }
             Value::Number(number) => match number.as_f64() {
                 Some(float) if number.is_f64() && float.fract() == 0.0 && float.abs() < 1e15 => {
@@ -140,6 +148,11 @@ impl Param {
         };
         let path = error.instance_path().to_string();
         let shown = clip(&error.instance().to_string(), 80);
+        if let ValidationErrorKind::Format { format } = error.kind()
+            && let Ok(format) = format.parse::<Format>()
+        {
+            return Some(format!("{shown} is not {}", format.form()));
+        }
         Some(match error.kind().keyword() {
             "enum" if path.is_empty() => {
                 format!("{shown} is not one of {}", clip(&join(self.choices(), ", "), 300))

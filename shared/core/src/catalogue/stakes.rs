@@ -2,15 +2,12 @@
 
 use std::time::Duration;
 
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
-use super::Input;
+use super::{Condition, Input, Param};
 use crate::catalogue::template::{Scope, Template};
 use crate::common::ids::RoleName;
-use crate::common::text::{bare, join};
 
 #[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -56,62 +53,6 @@ impl std::fmt::Display for Action {
     }
 }
 
-/// Parameters, each with a value or a list of them. An empty condition always holds.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Condition(pub IndexMap<String, Value>);
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
-}
-
-fn same(a: &Value, b: &Value) -> bool {
-    a == b || (a.is_f64() != b.is_f64() && a.is_number() && a.as_f64() == b.as_f64())
-}
-
-impl Condition {
-    pub fn values(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.0.iter().flat_map(|(name, listed)| items(listed).iter().map(move |value| (name.as_str(), value)))
-    }
-
-    /// Whether one input could meet both.
-    pub fn overlaps(&self, other: &Self) -> bool {
-        let share = |ours: &Value, theirs: &Value| {
-            items(ours).iter().any(|value| items(theirs).iter().any(|its| same(value, its)))
-        };
-        self.0.iter().all(|(name, ours)| other.0.get(name).is_none_or(|theirs| share(ours, theirs)))
-    }
-
-    /// The strict reading, for a permission: all that was given is listed, exactly.
-    pub fn covers(&self, input: &Input) -> bool {
-        self.0.iter().all(|(name, listed)| {
-            let given = input.get(name).map(items).unwrap_or_default();
-            !given.is_empty()
-                && given.iter().all(|given| items(listed).iter().any(|value| same(value, given)))
-        })
-    }
-
-    /// The wide reading, for a safeguard: `Production` must not slip past `production`. Nor may a value
-    /// that is left out for the backend to choose; only a switch that is left out is known to be off.
-    pub fn touches(&self, input: &Input) -> bool {
-        let alike = |a: &Value, b: &Value| {
-            same(a, b) || bare(a).trim().to_lowercase() == bare(b).trim().to_lowercase()
-        };
-        self.0.iter().all(|(name, listed)| {
-            let given = input.get(name).map(items).unwrap_or_default();
-            let is_left_open = !input.contains_key(name) && *listed != true;
-            is_left_open || given.iter().any(|given| items(listed).iter().any(|value| alike(value, given)))
-        })
-    }
-}
-
-impl std::fmt::Display for Condition {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let clause = |(name, listed)| format!("{name} is {}", join(items(listed).iter().map(bare), " or "));
-        f.write_str(&join(self.0.iter().map(clause), " and "))
-    }
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Approval {
@@ -132,8 +73,8 @@ pub struct Stakes {
 }
 
 impl Stakes {
-    pub fn class(&self, input: &Input) -> Class {
-        self.class_when(|condition| condition.touches(input))
+    pub fn class(&self, params: &[Param], input: &Input) -> Class {
+        self.class_when(|condition| condition.touches(params, input))
     }
 
     fn class_when(&self, holds: impl Fn(&Condition) -> bool) -> Class {
@@ -152,8 +93,8 @@ impl Stakes {
         self.class_when(|condition| condition.0.is_empty())
     }
 
-    pub fn approval_for(&self, input: &Input) -> Option<&Approval> {
-        self.approval.as_ref().filter(|approval| approval.when.touches(input))
+    pub fn approval_for(&self, params: &[Param], input: &Input) -> Option<&Approval> {
+        self.approval.as_ref().filter(|approval| approval.when.touches(params, input))
     }
 
     /// A template that fails on this input is shown as written, so the warning is never lost.

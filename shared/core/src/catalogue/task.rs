@@ -1,6 +1,6 @@
 //! A command with its input, or an agent with its words.
 
-use super::{Agent, Approval, Bind, Builtin, Catalogue, Class, Command, Input, Stakes, line};
+use super::{Agent, Approval, Bind, Builtin, Catalogue, Class, Command, Input, Param, Stakes, line};
 use crate::catalogue::Refusal;
 use crate::catalogue::policy::Policy;
 use crate::common::digest::short_digest;
@@ -37,6 +37,10 @@ impl<'c> Task<'c> {
         }
     }
 
+    pub fn params(&self) -> &'c [Param] {
+        self.command().map_or(&[], |command| &command.params)
+    }
+
     pub fn input(&self) -> Input {
         match self {
             Self::Command { input, .. } => input.clone(),
@@ -45,11 +49,11 @@ impl<'c> Task<'c> {
     }
 
     pub fn class(&self) -> Class {
-        self.stakes().class(&self.input())
+        self.stakes().class(self.params(), &self.input())
     }
 
     pub fn approval(&self) -> Option<&'c Approval> {
-        self.stakes().approval_for(&self.input())
+        self.stakes().approval_for(self.params(), &self.input())
     }
 
     /// Whether it may be sent again after the door died with its outcome unknown.

@@ -11,6 +11,11 @@ pub fn parse_duration(text: &str) -> Option<Span> {
     text.to_lowercase().parse().ok().filter(|span: &Span| is_plain && !span.is_negative())
 }
 
+/// Such as `1h30m`.
+pub fn compact(span: Span) -> String {
+    span.to_friendly().replace(' ', "")
+}
+
 /// RFC 3339 in UTC, to the second.
 pub fn rfc3339(time: Timestamp) -> String {
     format!("{time:.0}")

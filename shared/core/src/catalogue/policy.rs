@@ -1,6 +1,6 @@
 //! Authorization: by role, and denied by default.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -41,8 +41,31 @@ pub struct Denial {
     pub action: String,
     /// The roles that would allow it.
     pub roles: Vec<RoleName>,
-    /// Where those roles hold; empty when one of them holds everywhere.
+    /// Where those roles hold, when that is the same few channels for them all.
     pub channels: Vec<String>,
+    /// Otherwise, where each holds that does not hold everywhere.
+    #[serde(default, skip_serializing_if = "Confined::is_empty")]
+    pub confined: Confined,
+}
+
+/// Roles that hold only in some channels, with those channels.
+pub type Confined = BTreeMap<RoleName, Vec<String>>;
+
+pub fn confined<'a>(roles: impl IntoIterator<Item = &'a Role>) -> Confined {
+    roles.into_iter().filter_map(|role| Some((role.name.clone(), role.channels.clone()?))).collect()
+}
+
+impl Denial {
+    fn new(action: &Action, roles: &[&Role]) -> Self {
+        let first = roles.first().and_then(|role| role.channels.as_ref());
+        let shared = first.filter(|_| roles.iter().all(|role| role.channels.as_ref() == first));
+        Self {
+            action: action.to_string(),
+            roles: roles.iter().map(|role| role.name.clone()).collect(),
+            channels: shared.cloned().unwrap_or_default(),
+            confined: if shared.is_some() { Confined::new() } else { confined(roles.iter().copied()) },
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -120,18 +143,7 @@ impl Policy {
         let allows = |role: &&Role| role.grants.iter().any(applies);
         match held.iter().filter_map(|name| self.role(name)).find(allows) {
             Some(role) => Ok(role.name.clone()),
-            None => Err(Denial {
-                action: action.to_string(),
-                channels: self
-                    .roles
-                    .iter()
-                    .filter(allows)
-                    .map(|role| role.channels.clone())
-                    .collect::<Option<Vec<_>>>()
-                    .unwrap_or_default()
-                    .concat(),
-                roles: self.roles.iter().filter(allows).map(|role| role.name.clone()).collect(),
-            }),
+            None => Err(Denial::new(action, &self.roles.iter().filter(allows).collect::<Vec<_>>())),
         }
     }
 }

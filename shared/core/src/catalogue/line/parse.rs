@@ -2,13 +2,23 @@
 
 use serde_json::Value;
 
+use super::decoration::undecorated;
 use super::words::{Word, Words, split};
 use super::{MAX_NAME_WORDS, Mistake, Slip, flag_key};
 use crate::catalogue::{Bind, Catalogue, Command, Input, InputError, Param, ValueKind};
 use crate::common::text::{bare, clip, first_invisible, nearest};
 
+/// A list would take any sentence that starts with its command's name. These words give one away.
+#[rustfmt::skip]
+const SENTENCE_WORDS: &[&str] = &[
+    "and", "&", "or", "but", "not", "except", "without", "then", "if", "unless", "when", "because", "after",
+    "before", "the", "all", "every", "everything", "both", "my", "our", "this", "that", "it", "them", "me",
+    "for", "from", "in", "on", "of", "to", "at", "with", "is", "are", "was", "has", "does", "did", "doesn't",
+    "didn't", "please", "pls", "thanks", "now", "again", "too", "today", "tomorrow",
+];
+
 pub fn parse(catalogue: &Catalogue, text: &str) -> Result<Bind, Mistake> {
-    let text = unfenced(text.trim());
+    let text = undecorated(text);
     let Some(character) = first_invisible(text) else { return parse_visible(catalogue, text) };
     // What the reader sees decides whether this was a line; if so it is refused, never cleaned.
     let seen: String =
@@ -68,16 +78,6 @@ fn possible_names(words: &[Word]) -> Vec<(usize, String)> {
     (1..=leading.len()).rev().map(|length| (length, leading[..length].join(" "))).collect()
 }
 
-/// The text inside backticks or a code block, when that is all there is.
-fn unfenced(text: &str) -> &str {
-    let inside = |fence| text.strip_prefix(fence)?.strip_suffix(fence);
-    let Some(block) = inside("```") else { return inside("`").map_or(text, str::trim) };
-    match block.split_once('\n') {
-        Some(("sh" | "bash" | "shell" | "console" | "text", code)) => code.trim(),
-        _ => block.trim(),
-    }
-}
-
 fn read_input(command: &Command, words: Vec<Word>) -> Result<Input, Slip> {
     let mut input = Input::new();
     let mut loose = Vec::new();
@@ -85,8 +85,8 @@ fn read_input(command: &Command, words: Vec<Word>) -> Result<Input, Slip> {
     while let Some(word) = words.next() {
         let (name, value) = match word {
             Word::Flag { name, value } => (name, value),
-            Word::Value { text, .. } => {
-                loose.push(text);
+            Word::Value { text, quoted } => {
+                loose.push(Loose { text, quoted });
                 continue;
             }
         };
@@ -102,11 +102,51 @@ fn read_input(command: &Command, words: Vec<Word>) -> Result<Input, Slip> {
     }
     let open: Vec<_> =
         command.params.iter().filter(|param| param.positional && !input.contains_key(&param.name)).collect();
-    if let Some(extra) = loose.get(open.len()) {
-        return Err(Slip::Extra(clip(extra, 80)));
-    }
-    open.into_iter().zip(loose).try_for_each(|(param, text)| add(&mut input, param, &text))?;
+    add_positional(&mut input, &open, &loose)?;
     Ok(input)
+}
+
+/// A value without a flag.
+struct Loose {
+    text: String,
+    quoted: bool,
+}
+
+/// Each parameter takes one value, and a list takes all that are left over.
+fn add_positional(input: &mut Input, open: &[&Param], mut loose: &[Loose]) -> Result<(), Slip> {
+    let surplus = loose.len().saturating_sub(open.len());
+    // With an optional parameter or another list after it, nothing says where a list ends.
+    let list = open
+        .iter()
+        .position(|param| param.kind() == ValueKind::List)
+        .filter(|at| open[at + 1..].iter().all(|later| later.required && later.kind() != ValueKind::List));
+    if let (Some(extra), None) = (loose.get(open.len()), list) {
+        return Err(Slip::Extra(clip(&extra.text, 80)));
+    }
+    for (at, param) in open.iter().enumerate() {
+        let count = if list == Some(at) { 1 + surplus } else { 1 };
+        let Some((values, rest)) = loose.split_at_checked(count) else { break };
+        match values {
+            [value] => add(input, param, &value.text)?,
+            items => items.iter().try_for_each(|item| add_item(input, param, item))?,
+        }
+        loose = rest;
+    }
+    Ok(())
+}
+
+/// One of several words for a list, which may have a comma after it.
+fn add_item(input: &mut Input, param: &Param, item: &Loose) -> Result<(), Slip> {
+    let text = if item.quoted { &item.text } else { item.text.trim_end_matches(',') };
+    let is_choice = || param.choices().iter().any(|choice| choice.eq_ignore_ascii_case(text));
+    match text {
+        _ if item.quoted => add(input, param, text),
+        "" => Ok(()),
+        _ if SENTENCE_WORDS.contains(&text.to_lowercase().as_str()) && !is_choice() => {
+            Err(Slip::Extra(text.into()))
+        }
+        _ => add(input, param, text),
+    }
 }
 
 fn flagged<'a>(command: &'a Command, flag: &str) -> Result<&'a Param, Slip> {

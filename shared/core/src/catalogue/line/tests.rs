@@ -3,10 +3,11 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::catalogue::Bind;
-use crate::fixtures::{config, seeded};
+use crate::config::Config;
+use crate::fixtures::{FILE, config, seeded};
 
 fn text() -> impl Strategy<Value = String> {
-    r#"(--|—|-)?[a-cé \t\n'"“”‘’`$\\!=*~#&;<{}\[\]0-9.-]{0,8}|true|null"#
+    r#"(--|—|-)?[a-cé \t\n'"“”‘’`$\\!?=*_:~#&;<{}\[\]0-9.-]{0,8}|true|null"#
 }
 
 fn input() -> impl Strategy<Value = Value> {
@@ -28,7 +29,7 @@ fn input() -> impl Strategy<Value = Value> {
 }
 
 thread_local! {
-    static CONFIG: crate::config::Config = config();
+    static CONFIG: Config = config();
 }
 
 fn bind_and_line(input: Value) -> (Bind, String) {
@@ -61,7 +62,7 @@ proptest! {
     }
 
     #[test]
-    fn whatever_parses_has_a_line_that_parses_alike(rest in r#"( |--body|--tags|--pinned|—rank|=|'|"|“|’|\\|`|a|1|\PC){0,12}"#) {
+    fn whatever_parses_has_a_line_that_parses_alike(rest in r#"( |--body|--tags|--pinned|—rank|=|'|"|“|’|\\|`|a|1|\.|\?|\*|\PC){0,12}"#) {
         if let Ok(bind) = read(&format!("note write {rest}")) {
             prop_assert_eq!(read(&bind_and_line(bind.input.clone().into()).1), Ok(bind));
         }
@@ -96,4 +97,79 @@ fn only_an_attempt_at_a_line_is_kept_from_the_model() {
     ] {
         assert_eq!(read(text).unwrap_err().meant_as_line, meant_as_line, "{text}");
     }
+}
+
+fn input_of(line: &str) -> Value {
+    read(line).unwrap_or_else(|mistake| panic!("{line}: {mistake:?}")).input.into()
+}
+
+#[test]
+fn what_chat_puts_around_a_line_is_no_part_of_it() {
+    for line in [
+        "note write api?",
+        "note write api.",
+        "note write api?!",
+        "note write api...",
+        "note write api ?",
+        "note write api？",
+        "note write 'api'?",
+        "note write --title=api!",
+        "`note write api`.",
+        "*note write api*",
+        "**note write api?**",
+        "_*note write api*_!",
+        "**`note write api`**",
+        "🚀 note write api",
+        "⚠\u{fe0f}note write api",
+        "👩🏽\u{200d}💻 🇳🇴 *note write api*",
+        "**🚀 note write api**",
+        ":wave::skin-tone-3: note write api",
+        "<a:ship:1234> note write api",
+    ] {
+        assert_eq!(input_of(line), json!({"title": "api"}), "{line}");
+    }
+    assert!(read("~note write api~").is_err());
+    assert_eq!(read("🚀 note\u{200d} write api").unwrap_err().slip, Slip::Invisible('\u{200d}'));
+}
+
+#[test]
+fn punctuation_that_belongs_to_a_value_stays() {
+    for (line, title) in [
+        ("note write 'api?'", "api?"),
+        ("note write “Done.”.", "Done."),
+        ("note write a. --title=b.c", "b.c"),
+        ("note write .", "."),
+        ("note write ./...", "./..."),
+        ("note write *api*", "*api*"),
+        ("*note write api**", "api*"),
+        ("note write :api:", ":api:"),
+    ] {
+        assert_eq!(input_of(line)["title"], title, "{line}");
+    }
+    assert_eq!(input_of(&from_arguments(&split_by_a_shell("note write 'Done.'")))["title"], "Done.");
+}
+
+#[test]
+fn a_positional_list_takes_the_words_that_are_left_over() {
+    let config = |after: &str| {
+        let list = "params.title = { type = \"array\", items = { type = \"string\" }, positional = true }";
+        let file = FILE.split("params.title").next().unwrap();
+        Config::load(&format!("{file}{list}\n{after}")).unwrap()
+    };
+    let read = |config: &Config, rest: &str| {
+        let read = parse(&config.catalogue, &format!("note write {rest}"));
+        read.map(|bind| Value::from(bind.input)).map_err(|mistake| mistake.slip)
+    };
+    let alone = config("");
+    for rest in ["api web worker", "api, web , worker.", "api 'web' worker", r#"'["api","web","worker"]'"#] {
+        assert_eq!(read(&alone, rest), Ok(json!({"title": ["api", "web", "worker"]})), "{rest}");
+    }
+    assert_eq!(read(&alone, "api 'and' 'b,'"), Ok(json!({"title": ["api", "and", "b,"]})));
+    assert_eq!(read(&alone, "api but not web"), Err(Slip::Extra("but".into())));
+
+    let before_one = config("params.folder = { type = \"string\", positional = true }");
+    assert_eq!(read(&before_one, "a b c"), Ok(json!({"title": ["a", "b"], "folder": "c"})));
+    let before_optional =
+        config("params.folder = { type = \"string\", positional = true, required = false }");
+    assert_eq!(read(&before_optional, "a b c"), Err(Slip::Extra("c".into())));
 }

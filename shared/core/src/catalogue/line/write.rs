@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::decoration::ends_like_a_sentence;
 use super::parse::read_for;
 use super::words::{CURLY_OPENERS, closers, split_flag};
 use crate::catalogue::{Command, Input, Param, ValueKind};
@@ -44,7 +45,7 @@ fn can_stand_alone(text: &str) -> bool {
 
 fn quote(text: &str) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "_@%+:,./-".contains(c);
-    if !text.is_empty() && text.chars().all(is_plain) {
+    if !text.is_empty() && text.chars().all(is_plain) && !ends_like_a_sentence(text) {
         text.to_owned()
     } else if text.contains('\'') && !text.contains(['"', '“', '”', '$', '`', '\\', '!']) {
         format!("\"{text}\"")
@@ -83,6 +84,7 @@ pub fn usage(command: &Command) -> String {
         let choices = param.choices().join("|");
         let value = if choices.is_empty() { format!("<{}>", param.name) } else { clip(&choices, 60) };
         let word = match param.kind() {
+            ValueKind::List if param.positional => format!("{value}..."),
             _ if param.positional => value,
             ValueKind::Boolean => format!("--{}", param.name),
             _ => format!("--{} {value}", param.name),

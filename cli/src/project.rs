@@ -14,6 +14,9 @@ use usher_core::config::{Config, Diagnostic, Severity};
 use crate::local::database::FILE;
 use crate::output::UsageError;
 
+/// Quoting a line means reading the file up to it, so further problems get one line each.
+const QUOTED_PROBLEMS: usize = 20;
+
 #[derive(Clone, Debug)]
 pub struct Project {
     pub config_path: PathBuf,
@@ -62,7 +65,8 @@ impl Project {
         let path = self.config_path.display().to_string();
         let handler = GraphicalReportHandler::new().with_wrap_lines(false).with_context_lines(0);
         let mut text = String::new();
-        for Diagnostic { severity, line, span, message, fix } in problems {
+        let (quoted, listed) = problems.split_at(problems.len().min(QUOTED_PROBLEMS));
+        for Diagnostic { severity, line, span, message, fix } in quoted {
             let severity = if *severity == Severity::Error {
                 miette::Severity::Error
             } else {
@@ -76,6 +80,9 @@ impl Project {
                 &mut text,
                 report.with_source_code(NamedSource::new(&path, source.to_owned())).as_ref(),
             );
+        }
+        for Diagnostic { line, message, fix, .. } in listed {
+            text.push_str(&format!("{path}:{line}: {message} ({fix})\n"));
         }
         redact(text.trim_end()).into_owned()
     }

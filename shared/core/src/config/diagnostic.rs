@@ -7,6 +7,8 @@ use toml::de::{DeTable, DeValue};
 
 use crate::common::text::nearest;
 
+const MAX_COMPARISONS: usize = 100_000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -36,9 +38,8 @@ impl Diagnostic {
         Self { severity, line: 1, span: 0..0, message: message.into(), fix: fix.into() }
     }
 
-    fn at(self, span: Range<usize>, source: &str) -> Self {
-        let line = source.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1;
-        Self { line, span, ..self }
+    fn at(self, span: Range<usize>, lines: &Lines) -> Self {
+        Self { line: lines.number_at(span.start), span, ..self }
     }
 
     /// The parser quotes what it found, then what it expected; the nearest of those is the fix.
@@ -54,7 +55,20 @@ impl Diagnostic {
         };
         let message =
             error.message().replace("unknown field", "unknown key").replace("missing field", "missing key");
-        Self::unplaced(Severity::Error, message, fix).at(error.span().unwrap_or_default(), source)
+        Self::unplaced(Severity::Error, message, fix).at(error.span().unwrap_or_default(), &Lines::of(source))
+    }
+}
+
+/// Where each line of a file ends, so that placing many problems reads the file once.
+struct Lines(Vec<usize>);
+
+impl Lines {
+    fn of(source: &str) -> Self {
+        Self(source.match_indices('\n').map(|(end, _)| end).collect())
+    }
+
+    fn number_at(&self, byte: usize) -> usize {
+        self.0.partition_point(|end| *end < byte) + 1
     }
 }
 
@@ -87,19 +101,37 @@ impl<'a> At<'a> {
 
 /// Problems by key. Lines are only looked up when there is something to report.
 #[derive(Default)]
-pub(super) struct Findings(Vec<(Vec<String>, Diagnostic)>);
+pub(super) struct Findings {
+    problems: Vec<(Vec<String>, Diagnostic)>,
+    /// How many names have been looked at for suggestions.
+    compared: usize,
+}
 
 impl Findings {
     pub fn error(&mut self, at: At, message: impl Into<String>, fix: impl Into<String>) {
-        self.0.push((at.keys(), Diagnostic::unplaced(Severity::Error, message, fix)));
+        self.problems.push((at.keys(), Diagnostic::unplaced(Severity::Error, message, fix)));
     }
 
     pub fn warning(&mut self, at: At, message: impl Into<String>, fix: impl Into<String>) {
-        self.0.push((at.keys(), Diagnostic::unplaced(Severity::Warning, message, fix)));
+        self.problems.push((at.keys(), Diagnostic::unplaced(Severity::Warning, message, fix)));
+    }
+
+    /// [`suggest`], among names whose number grows with the file. Thousands of slips, each compared
+    /// with thousands of names, would take minutes, so the later ones get `otherwise`.
+    pub fn suggest<'a>(
+        &mut self,
+        word: &str,
+        known: impl IntoIterator<Item = &'a str>,
+        otherwise: &str,
+    ) -> String {
+        if self.compared > MAX_COMPARISONS {
+            return otherwise.to_owned();
+        }
+        suggest(word, known.into_iter().inspect(|_| self.compared += 1), otherwise)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.problems.is_empty()
     }
 
     pub fn locate(self, source: &str) -> Vec<Diagnostic> {
@@ -107,7 +139,9 @@ impl Findings {
             return Vec::new();
         }
         let document = DeValue::Table(DeTable::parse_recoverable(source).0.into_inner());
-        let placed = self.0.into_iter().map(|(keys, problem)| problem.at(span_of(&document, &keys), source));
+        let lines = Lines::of(source);
+        let placed =
+            self.problems.into_iter().map(|(keys, problem)| problem.at(span_of(&document, &keys), &lines));
         let mut problems: Vec<_> = placed.collect();
         problems.sort_by_key(|problem| problem.span.start);
         problems

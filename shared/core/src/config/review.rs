@@ -1,14 +1,18 @@
 //! The checks that compile schemas and templates. `usher check` runs them; a cold start does not.
 
-use serde_json::Value;
+mod params;
+mod plain_http;
 
-use super::diagnostic::{At, Findings, suggest};
+use params::{check_param, objection_to_item};
+use plain_http::warn_of_plain_http;
+
+use super::Config;
+use super::diagnostic::{At, Findings};
 use super::look_alikes::warn_of_look_alikes;
 use super::roles::all_stakes;
 use super::templates::check_template;
-use super::{Config, SCHEMA_KEYWORDS};
 use crate::catalogue::call::{DOOR_VALUES, header_templates};
-use crate::catalogue::{Command, Condition, Effect, Method, Param, Target, ValueKind};
+use crate::catalogue::{Command, Condition, Effect, Method, Param, Target};
 
 pub fn review(config: &Config) -> Findings {
     let mut found = Findings::default();
@@ -40,8 +44,12 @@ pub fn review(config: &Config) -> Findings {
         let approval = stakes.approval.as_ref().map(|approval| &approval.when);
         for (key, condition) in [("destructive", stakes.destructive.as_ref()), ("approval", approval)] {
             condition.into_iter().for_each(|condition| {
-                check_condition(at.key(key), condition, command.as_slice(), &mut found)
+                check_condition(at.key(key), condition, command.as_slice(), &mut found);
             });
+        }
+        for param in command.into_iter().flat_map(|command| &command.params) {
+            let guards = [stakes.destructive.as_ref(), approval].into_iter().flatten();
+            advise_an_enum(at.key("params").key(&param.name), param, guards, &mut found);
         }
         if let Some(risk) = &stakes.risk {
             check_template(
@@ -67,61 +75,27 @@ pub fn review(config: &Config) -> Findings {
         }
     }
     warn_of_look_alikes(config, &mut found);
+    warn_of_plain_http(config, &mut found);
     found
 }
 
-fn check_param(at: At, param: &Param, found: &mut Findings) {
-    if let Err(cause) = param.validator() {
-        return found.error(
+/// Only an `enum` tells the door that a value is not another name for the guarded one.
+fn advise_an_enum<'a>(
+    at: At,
+    param: &Param,
+    guards: impl Iterator<Item = &'a Condition>,
+    found: &mut Findings,
+) {
+    let guarded =
+        guards.flat_map(Condition::values).find(|(name, value)| *name == param.name && value.is_string());
+    let is_open =
+        param.choices().is_empty() && param.format().is_none() && !param.schema.contains_key("const");
+    if let Some((name, value)) = guarded.filter(|_| is_open) {
+        found.warning(
             at,
-            format!("`{}` is not a valid JSON Schema: {cause}", param.name),
-            "mend the keyword that it names",
+            format!("`{name}` is guarded when it is {value}, but takes any text, and the backend may know other names for that"),
+            format!("list its values with `enum = [{value}, …]`"),
         );
-    }
-    if let Some(key) = param.schema.iter().find_map(|(key, value)| unknown_keyword(key, value)) {
-        found.error(
-            at,
-            format!("unknown key `{key}`"),
-            suggest(key, SCHEMA_KEYWORDS.iter().copied(), "use a JSON Schema keyword"),
-        );
-    }
-    if let Some(why) = param.default().and_then(|default| param.objection(default)) {
-        found.error(
-            at.key("default"),
-            format!("the default is not valid: {why}"),
-            "change the default or the schema",
-        );
-    }
-    for (alias, value) in &param.aliases {
-        if let Some(why) = objection_to_item(param, value) {
-            found.error(
-                at.key("aliases"),
-                format!("the alias `{alias}` leads nowhere: {why}"),
-                "point it at a valid value",
-            );
-        }
-    }
-}
-
-/// A misspelt keyword in a nested schema would constrain nothing, in silence.
-fn unknown_keyword<'a>(key: &'a str, value: &'a Value) -> Option<&'a str> {
-    let within =
-        |schema: &'a Value| schema.as_object()?.iter().find_map(|(key, value)| unknown_keyword(key, value));
-    match key {
-        "items" | "additionalProperties" | "not" | "contains" => within(value),
-        "properties" | "patternProperties" => value.as_object()?.values().find_map(within),
-        "allOf" | "anyOf" | "oneOf" | "prefixItems" => value.as_array()?.iter().find_map(within),
-        _ => (!SCHEMA_KEYWORDS.contains(&key)).then_some(key),
-    }
-}
-
-/// Conditions and aliases name the items of a list, not the list.
-fn objection_to_item(param: &Param, value: &Value) -> Option<String> {
-    match param.kind() {
-        ValueKind::List => {
-            jsonschema::validate(param.schema.get("items")?, value).err().map(|error| error.to_string())
-        }
-        _ => param.objection(value),
     }
 }
 
@@ -143,11 +117,8 @@ fn check_condition(at: At, condition: &Condition, commands: &[&Command], found: 
         };
         if params.is_empty() {
             let known = commands.iter().flat_map(|command| &command.params).map(|param| param.name.as_str());
-            found.error(
-                at,
-                format!("the condition names `{name}`, which is not a parameter"),
-                suggest(name, known, "name a parameter"),
-            );
+            let fix = found.suggest(name, known, "name a parameter");
+            found.error(at, format!("the condition names `{name}`, which is not a parameter"), fix);
         } else if let Some(objections) = params.iter().map(objection).collect::<Option<Vec<_>>>() {
             found.error(
                 at,

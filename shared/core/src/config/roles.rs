@@ -1,9 +1,9 @@
 //! The `[roles]` tables, and the checks that tie them to commands and approvals.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::Config;
-use super::diagnostic::{At, Findings, suggest};
+use super::diagnostic::{At, Findings};
 use super::file::{GrantEntry, RoleTable};
 use crate::catalogue::policy::{ANY, Grant, Policy, Role};
 use crate::catalogue::{Action, Approval, Condition, Stakes};
@@ -67,6 +67,7 @@ pub fn all_stakes(config: &Config) -> impl Iterator<Item = (&'static str, &str, 
 
 pub fn check(config: &Config, found: &mut Findings) {
     let roles = At::table("roles");
+    let patterns = useful_patterns(config);
     for role in config.policy.roles() {
         let at = roles.key(role.name.as_str());
         for (position, member) in role.members.iter().enumerate() {
@@ -83,7 +84,7 @@ pub fn check(config: &Config, found: &mut Findings) {
             }
         }
         for (position, grant) in role.grants.iter().enumerate() {
-            check_grant(at.key("allow").key(&position.to_string()), grant, config, found);
+            check_grant(at.key("allow").key(&position.to_string()), grant, &patterns, found);
         }
     }
     for (table, name, stakes) in all_stakes(config) {
@@ -99,25 +100,32 @@ pub fn check(config: &Config, found: &mut Findings) {
     }
 }
 
-fn check_grant(at: At, grant: &Grant, config: &Config, found: &mut Findings) {
-    let Action { group, verb } = &grant.pattern;
-    let is_general = (group == ANY && ["read", "write", "exec", ANY].contains(&verb.as_str()))
-        || (group == Action::AGENT_GROUP && verb == ANY);
-    if !is_general && !all_stakes(config).any(|(.., stakes)| grant.names(&stakes.action)) {
-        let known: Vec<_> = all_stakes(config).map(|(.., stakes)| stakes.action.to_string()).collect();
-        let fix = suggest(
-            &grant.pattern.to_string(),
-            known.iter().map(String::as_str),
-            "remove it, or add what it names",
-        );
-        found.error(at, format!("no command or agent has the action `{}`", grant.pattern), fix);
+/// Every way to write a grant that allows something, or that is too general to be a slip.
+fn useful_patterns(config: &Config) -> IndexSet<String> {
+    let actions = || all_stakes(config).map(|(.., stakes)| &stakes.action);
+    let of_commands = actions().filter(|action| action.group != Action::AGENT_GROUP);
+    let verbs = of_commands.map(|action| action.verb.as_str()).chain(["read", "write", "exec", ANY]);
+    let groups = actions().map(|action| action.group.as_str()).chain([Action::AGENT_GROUP]);
+    actions()
+        .map(Action::to_string)
+        .chain(verbs.map(|verb| format!("{ANY}:{verb}")))
+        .chain(groups.map(|group| format!("{group}:{ANY}")))
+        .collect()
+}
+
+fn check_grant(at: At, grant: &Grant, patterns: &IndexSet<String>, found: &mut Findings) {
+    let written = grant.pattern.to_string();
+    if !patterns.contains(&written) {
+        let fix =
+            found.suggest(&written, patterns.iter().map(String::as_str), "remove it, or add what it names");
+        found.error(at, format!("no command or agent has the action `{written}`"), fix);
     }
 }
 
 fn check_approval(at: At, approval: &Approval, action: &Action, policy: &Policy, found: &mut Findings) {
     let known = || policy.roles().iter().map(|role| role.name.as_str());
     if let Some(unknown) = approval.by.iter().find(|name| policy.role(name).is_none()) {
-        let fix = suggest(unknown.as_str(), known(), &format!("add [roles.{unknown}]"));
+        let fix = found.suggest(unknown.as_str(), known(), &format!("add [roles.{unknown}]"));
         return found.error(at.key("by"), format!("there is no role `{unknown}`"), fix);
     }
     let people = |role: &Role| {

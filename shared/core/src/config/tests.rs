@@ -48,6 +48,14 @@ fn a_wrong_value_is_reported_at_its_line_with_its_fix() {
             13,
             "unknown key `tpye`",
         ),
+        ("type = \"string\", pos", "type = \"int\", pos", 13, "write `type = \"integer\"`"),
+        ("type = \"string\", pos", "items = { type = [\"strnig\"] }, pos", 13, "did you mean `string`?"),
+        ("{job}\"", "{{ job }}\"", 12, "write `{job}`, in single braces"),
+        ("{job}\"", "{ job }\"", 12, "write `{job}`"),
+        ("{{ job }}", "{{ job | uper }}", 11, "there is no filter `uper` (did you mean `upper`?)"),
+        ("{{ job }}", "{{ job is defnied }}", 11, "there is no test `defnied` (did you mean `defined`?)"),
+        ("path =", "query = { a = \"{{ job.lower() }}\" }, path =", 12, "`value | lower`"),
+        ("positional = true", "format = \"duration\", default = \"soon\"", 13, "is not a duration such as"),
         ("positional = true", "required = false", 12, "which is optional"),
         ("{job}\"", "{jobs}\"", 12, "did you mean `job`?"),
         ("backend = \"api\"", "backend = \"apo\"", 12, "did you mean `api`?"),
@@ -94,4 +102,56 @@ fn a_wrong_addition_is_reported_at_its_line() {
     ] {
         assert_rejected(&format!("{BASE}{added}"), line, expected);
     }
+}
+
+fn warnings(source: &str) -> Vec<String> {
+    let (_, warnings) = Config::check(source).unwrap_or_else(|problems| panic!("{problems:#?}"));
+    warnings.iter().map(Diagnostic::to_string).collect()
+}
+
+#[test]
+fn a_guard_on_free_text_is_advised_to_have_an_enum() {
+    assert_eq!(warnings(BASE), [""; 0]);
+    let [advice] = warnings(&BASE.replace("enum = [\"test\", \"live\"], ", "")).try_into().unwrap();
+    assert!(
+        advice.starts_with("line 14: `env` is guarded") && advice.contains("enum = [\"live\""),
+        "{advice}"
+    );
+}
+
+#[test]
+fn a_secret_over_plain_http_to_another_machine_is_warned_of() {
+    let model = "[model]\nprovider = \"openai\"\nname = \"m\"\nbase_url = \"URL\"\n";
+    let backend = "[backends.other]\nkind = \"http\"\nurl = \"URL\"\n";
+    let agent = "[agents.a]\nkind = \"http\"\ndescription = \"A.\"\neffect = \"read\"\nurl = \"URL\"\n";
+    let in_call =
+        read_named("job show", "").replace("\"api\",", "\"other\", headers.Key = { secret = \"K\" },");
+    let count = |tables: &str, url: &str| warnings(&format!("{BASE}{}", tables.replace("URL", url))).len();
+    for tables in [
+        format!("{model}api_key = \"K\""),
+        format!("{backend}bearer = \"K\""),
+        format!("{backend}{in_call}"),
+        format!("{agent}signing_secret = \"K\""),
+        "[slack]\nteam = \"T1\"\napi_url = \"URL\"".to_owned(),
+    ] {
+        for url in ["http://api.example.org", "http://10.0.0.7:8080", "http://localhost.example.org"] {
+            assert_eq!(count(&tables, url), 1, "{url} in {tables}");
+        }
+        for url in ["https://api.example.org", "http://localhost:1", "http://127.0.0.2", "http://[::1]"] {
+            assert_eq!(count(&tables, url), 0, "{url} in {tables}");
+        }
+    }
+    assert_eq!(count(&format!("{model}{backend}"), "http://api.example.org"), 0);
+}
+
+#[test]
+fn thousands_of_slips_are_each_reported_at_their_line() {
+    let one = |at: usize| {
+        let role = format!("[roles.r{at}]\nmembers = []\nallow = [\"group{at}:raed\"]\n");
+        read_named(&format!("group{at} show"), &role)
+    };
+    let problems =
+        Config::check(&(BASE.to_owned() + &(0..2_000).map(one).collect::<String>())).err().unwrap();
+    assert!(problems.iter().map(|problem| problem.line).eq((0..2_000).map(|at| 21 + 7 * at)));
+    assert_eq!(problems[0].fix, "did you mean `group0:read`?");
 }

@@ -56,8 +56,11 @@ pub fn add_configured(commands: &mut Commands, tables: Tables, backends: &Backen
         let Some(call) = require(at, "call", table.call.take(), "a command", found) else { continue };
         let Some(backend) = backends.get(&call.backend).cloned() else {
             let known = backends.keys().map(|name| name.as_str());
-            let fix =
-                suggest(call.backend.as_str(), known, &format!("add a valid [backends.{}]", call.backend));
+            let fix = found.suggest(
+                call.backend.as_str(),
+                known,
+                &format!("add a valid [backends.{}]", call.backend),
+            );
             found.error(
                 at.key("call").key("backend"),
                 format!("there is no backend `{}`", call.backend),
@@ -189,13 +192,26 @@ fn check_params(at: At, command: &Command, found: &mut Findings) {
             "rename one, and give the name that is sent in `as`",
         );
     }
-    for name in command.call().into_iter().flat_map(Call::placeholders) {
+    let Some(call) = command.call() else { return };
+    if let Some((_, inside)) = call.path.as_ref().and_then(|path| path.split_once("{{")) {
+        let name = inside.split(['}', '|']).next().unwrap_or_default().trim();
+        let fix = format!("write `{{{name}}}`, in single braces; the door encodes the value");
+        return found.error(
+            at.key("call").key("path"),
+            "a path is not a template, so it takes no `{{ … }}`",
+            fix,
+        );
+    }
+    for name in call.placeholders() {
         let (message, fix) = match command.param(name) {
             Some(param) if param.required || param.default().is_some() => continue,
             Some(_) => (
                 format!("the path needs `{name}`, which is optional"),
                 "require it, or give it a default".into(),
             ),
+            None if name.trim() != name && command.param(name.trim()).is_some() => {
+                (format!("the path has spaces inside `{{{name}}}`"), format!("write `{{{}}}`", name.trim()))
+            }
             None => {
                 let known = command.params.iter().map(|param| param.name.as_str());
                 (

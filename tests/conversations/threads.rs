@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use usher_core::log::Outcome;
-use usher_tests::fake::model::Scripted;
+use usher_tests::fake::model::{QUOTE, Scripted};
 use usher_tests::fake::slack::signed;
 use usher_tests::*;
 
@@ -278,8 +278,13 @@ async fn what_colleagues_say_to_each_other_never_enters_the_log() {
     let mut team = in_a_thread(Setup::default()).await;
     team.model.gates("silent");
     team.reply(BEN, "off to the dentist").await;
-    team.follow_up(ANA, "flag list").await;
-    team.hears("ok");
+    team.model.says(QUOTE).calls("intake", json!({"answer": QUOTE, "reason": "."})).calls(QUOTE, json!({}));
+    team.reply(BEN, "dentist").await;
+    assert!(json!(team.model.asked()).to_string().contains("unknown variant `dentist`"));
+    for who in [ANA, BEN] {
+        team.follow_up(who, "flag list").await;
+        team.hears("ok");
+    }
     assert!(!json!(team.store.items("log")).to_string().contains("dentist"));
 }
 

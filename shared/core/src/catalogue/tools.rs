@@ -8,6 +8,8 @@ pub const FIND: &str = "find_commands";
 pub const INTAKE: &str = "intake";
 pub const ROUTE: &str = "route";
 pub const VERIFY: &str = "verify";
+/// Not reserved: it gives way to a command of the same name.
+pub const WITHDRAW: &str = "withdraw_offer";
 pub const LOOKUP_PREFIX: &str = "lookup_";
 
 /// No command may take one of these as its tool name.

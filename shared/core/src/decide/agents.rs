@@ -10,7 +10,7 @@ use crate::common::text::clip;
 use crate::decide::Decision;
 use crate::decide::budget::Budget;
 use crate::decide::dialogue::{Dialogue, Reading, again_with, one_call};
-use crate::decide::prompts::readers;
+use crate::decide::prompts::{readers, talker};
 use crate::model::{Fault, ModelResponse, Purpose, Trouble, Violation};
 use crate::request::How;
 
@@ -84,6 +84,12 @@ impl Operation {
                     || one_call(answer).is_ok_and(|call| call.tool.is_some()) =>
             {
                 (Some(Fault::Violation(Violation::NoCall)), Decision::Trouble(Trouble::Garbled))
+            }
+            // The person would believe it and leave a live Run button behind, so the door makes it true.
+            Ok(answer)
+                if !self.brief.context.offers.is_empty() && talker::claims_a_withdrawal(&answer.text) =>
+            {
+                (None, Decision::Withdraw)
             }
             Ok(answer) => {
                 let text = format!("{}{}", answer.text.trim(), if answer.cut_off { "…" } else { "" });

@@ -33,7 +33,7 @@ use crate::decide::dialogue::Dialogue;
 use crate::decide::prompts::{intake, operator, readers, talker, verifier};
 use crate::log::{Attempt, Entry, Lookup};
 use crate::model::{Completion, Fault, ModelResponse, Prompt, Purpose, Trouble};
-use crate::request::thread::{Utterance, steers};
+use crate::request::thread::{Relation, Utterance, steers};
 use crate::request::{Brief, How};
 
 pub enum Event {
@@ -88,6 +88,8 @@ enum Phase {
     },
     Verifying {
         bind: Bind,
+        #[serde(default)]
+        relation: Relation,
         call: Completion,
         #[serde(rename = "seam")]
         dialogue: Dialogue,
@@ -169,7 +171,9 @@ impl Operation {
         match phase {
             Phase::Gate { dialogue, budget } => self.hear_gate(dialogue, budget, heard, at),
             Phase::Operating => self.hear_operator(heard, at),
-            Phase::Verifying { bind, call, dialogue } => self.hear_verifier(bind, call, dialogue, heard, at),
+            Phase::Verifying { bind, relation, call, dialogue } => {
+                self.hear_verifier(bind, relation, call, dialogue, heard, at)
+            }
             Phase::Readers { dialogue, budget, trouble } => {
                 self.hear_readers(dialogue, budget, trouble, heard, at)
             }
@@ -221,6 +225,7 @@ impl Operation {
                     | Refusal::ClosedQuestion,
                 ),
             ) => return phase,
+            Phase::Done(Decision::Withdraw) if !self.brief.context.offers.is_empty() => return phase,
             Phase::Done(Decision::Command { how: How::Typed, .. } | Decision::Mistake(_)) => {
                 Utterance::TypedLine
             }

@@ -5,8 +5,8 @@ use crate::catalogue::{Refusal, line};
 use crate::decide::Decision;
 use crate::decide::budget::Budget;
 use crate::decide::dialogue::{Dialogue, Reading, again_with};
-use crate::decide::prompts::intake;
-use crate::model::{ModelResponse, Purpose};
+use crate::decide::prompts::intake::{self, Addressee};
+use crate::model::{Completion, Fault, ModelResponse, Purpose, Violation};
 use crate::request::thread::{IntakeMode, Relation, Utterance};
 use crate::request::{Entrance, How, agent_pick};
 
@@ -40,8 +40,20 @@ impl Operation {
         let is_line =
             line::parse(catalogue, &self.brief.text).is_ok_and(|bind| bind.command.as_str().contains(' '));
         is_line
+            || (self.is_bare_cancel() && !self.brief.context.offers.is_empty())
             || agent_pick(&self.brief.text)
                 .is_some_and(|(name, opens)| opens && catalogue.agent(&name).is_some())
+    }
+
+    /// The word on the offer's button, which needs no model. Without an offer, "it" may be a command's target.
+    fn is_bare_cancel(&self) -> bool {
+        let brief = &self.brief;
+        let has_offer = !brief.context.offers.is_empty();
+        match brief.text.to_lowercase().trim_end_matches(['!', '.']) {
+            "cancel" => brief.entrance == Entrance::Chat && brief.open_question().is_none(),
+            "cancel it" | "cancel that" | "cancel this" => has_offer,
+            _ => false,
+        }
     }
 
     pub(super) fn hear_gate(
@@ -53,13 +65,13 @@ impl Operation {
     ) -> Phase {
         let reading =
             dialogue.read(&heard.answer, &mut budget, at.now, &again_with(intake::TOOL), intake::parse);
-        at.attempt(Purpose::Intake, heard, reading.fault(), &budget);
+        at.attempt(Purpose::Intake, &label_only(heard, &reading), reading.fault().map(unquoted), &budget);
         match reading {
-            Reading::Accepted(true) => self.read_message(at),
-            Reading::Accepted(false) => Phase::Done(Decision::Ignore),
+            Reading::Accepted(Addressee::Addressed) => self.read_message(at),
+            Reading::Accepted(Addressee::Silent | Addressee::Unsure) => Phase::Done(Decision::Ignore),
             Reading::Again(_) => Phase::Gate { dialogue, budget },
             Reading::Fallback(fault) => {
-                at.fall_back(Purpose::Intake, "error", fault);
+                at.fall_back(Purpose::Intake, "error", unquoted(fault));
                 Phase::Done(Decision::Ignore)
             }
         }
@@ -86,6 +98,9 @@ impl Operation {
             }
             Err(mistake) => mistake,
         };
+        if self.is_bare_cancel() {
+            return Phase::Done(Decision::Withdraw);
+        }
         let pick = agent_pick(text)
             .filter(|(_, opens)| *opens || (brief.entrance != Entrance::Line && !mistake.meant_as_line));
         Phase::Done(match pick.map(|(name, opens)| (config.catalogue.agent(&name), name, opens)) {
@@ -101,5 +116,29 @@ impl Operation {
             _ if config.model.is_none() => Decision::NoModel(mistake),
             _ => return Phase::Operating,
         })
+    }
+}
+
+/// The gate quotes what people said to each other, so the log keeps only its conclusion.
+fn label_only(heard: &ModelResponse, reading: &Reading<Addressee>) -> ModelResponse {
+    let text = match reading {
+        Reading::Accepted(addressee) => addressee.to_string(),
+        Reading::Again(_) | Reading::Fallback(_) => String::new(),
+    };
+    let answer =
+        heard.answer.clone().map(|answer| Completion { text, usage: answer.usage, ..Default::default() });
+    ModelResponse { answer, latency: heard.latency }
+}
+
+/// The same for a violation, which may repeat a part of the answer.
+fn unquoted(fault: Fault) -> Fault {
+    match fault {
+        Fault::Violation(Violation::Field(_)) => {
+            Fault::Violation(Violation::Field("answer or reason".into()))
+        }
+        Fault::Violation(Violation::OtherTool(_)) => {
+            Fault::Violation(Violation::OtherTool("of that name".into()))
+        }
+        other => other,
     }
 }

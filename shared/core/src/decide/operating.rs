@@ -21,7 +21,7 @@ impl Operation {
     pub(super) fn hear_operator(&mut self, heard: &ModelResponse, at: &mut StepContext) -> Phase {
         let config = at.config;
         let (mut dialogue, mut budget) = (std::mem::take(&mut self.operator), self.budget);
-        let parse = |answer: &Completion| self.weigh(operator::parse(config, answer)?, config);
+        let parse = |answer: &Completion| self.weigh(operator::parse(config, &self.brief, answer)?, config);
         let reading = dialogue.read(&heard.answer, &mut budget, at.now, &operator::again(&self.brief), parse);
         (self.operator, self.budget) = (dialogue, budget);
         at.attempt(Purpose::Operator, heard, reading.fault(), &budget);
@@ -43,7 +43,7 @@ impl Operation {
 
     fn salvaged<'c>(&self, fault: &Fault, answer: &Completion, config: &'c Config) -> Option<Weighed<'c>> {
         let may = self.rejected.is_none() && matches!(fault, Fault::Violation(Violation::SeveralCalls(_)));
-        self.weigh(operator::salvage(config, answer).filter(|_| may)?, config).ok()
+        self.weigh(operator::salvage(config, &self.brief, answer).filter(|_| may)?, config).ok()
     }
 
     fn sources(&self) -> Sources<'_> {
@@ -53,12 +53,12 @@ impl Operation {
     fn weigh<'c>(&self, chosen: Move<'c>, config: &Config) -> Result<Weighed<'c>, Violation> {
         match chosen {
             Move::Lookup(_) | Move::Find(_) if !self.budget.allows_a_lookup() => Err(Violation::NoLookupLeft),
-            Move::Command(command, bind) => {
+            Move::Command(command, bind, relation) => {
                 let sources = self.sources().split_for(command, &bind.input);
                 let bind = command.bind(sources.respelt(command, bind.input))?;
                 Ok(match self.guard(command, &bind, &sources, config)? {
                     Some(phase) => Weighed::Diverted(Box::new(phase)),
-                    None => Weighed::Move(Move::Command(command, bind)),
+                    None => Weighed::Move(Move::Command(command, bind, relation)),
                 })
             }
             other => Ok(Weighed::Move(other)),
@@ -97,10 +97,10 @@ impl Operation {
     fn make(&mut self, chosen: Move, call: Completion, at: &mut StepContext) -> Phase {
         let catalogue = &at.config.catalogue;
         Phase::Done(match chosen {
-            Move::Command(_, bind) if self.budget.take_read() => {
-                return Phase::Verifying { bind, call, dialogue: Dialogue::default() };
+            Move::Command(_, bind, relation) if self.budget.take_read() => {
+                return Phase::Verifying { bind, relation, call, dialogue: Dialogue::default() };
             }
-            Move::Command(_, bind) => return unverified(bind.command, None),
+            Move::Command(_, bind, _) => return unverified(bind.command, None),
             Move::Lookup(bind) => {
                 self.budget.take_read();
                 return Phase::Lookup { bind, call };
@@ -119,6 +119,7 @@ impl Operation {
                 self.sources().open_question(catalogue, crate::common::redact::redact(&text).into()),
             ),
             Move::Refrain => Decision::Refrain,
+            Move::Withdraw => Decision::Withdraw,
             Move::Several => Decision::Question(Question::Several),
             Move::Decline(reason) => {
                 Decision::Decline { reason: Some(crate::common::redact::redact(&reason).into()) }

@@ -15,6 +15,7 @@ impl Operation {
     pub(super) fn hear_verifier(
         &mut self,
         bind: Bind,
+        relation: Relation,
         call: Completion,
         mut dialogue: Dialogue,
         heard: &ModelResponse,
@@ -29,8 +30,10 @@ impl Operation {
         );
         at.attempt(Purpose::Verifier, heard, reading.fault(), &self.budget);
         let fault = match reading {
-            Reading::Accepted(opinion) => return self.follow(opinion, bind, call, at),
-            Reading::Again(_) if self.budget.take_read() => return Phase::Verifying { bind, call, dialogue },
+            Reading::Accepted(opinion) => return self.follow(opinion, bind, relation, call, at),
+            Reading::Again(_) if self.budget.take_read() => {
+                return Phase::Verifying { bind, relation, call, dialogue };
+            }
             Reading::Again(violation) => Fault::Violation(violation),
             Reading::Fallback(fault) => fault,
         };
@@ -43,6 +46,7 @@ impl Operation {
         &mut self,
         Opinion { agrees, reason }: Opinion,
         bind: Bind,
+        relation: Relation,
         call: Completion,
         at: &mut StepContext,
     ) -> Phase {
@@ -57,7 +61,7 @@ impl Operation {
             reason,
         }));
         if agrees {
-            return Phase::Done(Decision::Command { bind, how: How::Inferred, relation: Relation::Unmarked });
+            return Phase::Done(Decision::Command { bind, how: How::Inferred, relation });
         }
         if !self.budget.take_repair() {
             return unverified(bind.command, None);

@@ -57,7 +57,7 @@ impl Brief {
 
     /// For the lasting log, which keeps nothing that colleagues said to each other.
     pub fn without_asides(mut self) -> Self {
-        self.context.turns.retain(|turn| !turn.aside || turn.is_by(&self.requester));
+        self.context.turns.retain(|turn| !turn.aside);
         self
     }
 

@@ -18,6 +18,9 @@ use super::Breaches;
 pub use literal::literal;
 use wire::Wire;
 
+/// In a scripted answer, this stands for the message that the gate was asked about.
+pub const QUOTE: &str = "{quote}";
+
 #[derive(Clone, Debug, Default)]
 pub struct Scripted {
     pub text: String,
@@ -32,6 +35,16 @@ pub struct Scripted {
 impl Scripted {
     pub fn call(tool: &str, arguments: Value) -> Self {
         Self { calls: vec![(tool.to_owned(), arguments.to_string())], ..Self::default() }
+    }
+
+    fn quoting(mut self, body: &Value) -> Self {
+        let prompt = body["messages"].to_string();
+        let message = prompt.rsplit_once(r#"Last message: \""#).and_then(|(_, rest)| rest.split('\\').next());
+        let calls = self.calls.iter_mut().flat_map(|(tool, arguments)| [tool, arguments]);
+        for text in calls.chain([&mut self.text]) {
+            *text = text.replace(QUOTE, message.unwrap_or_default());
+        }
+        self
     }
 }
 
@@ -89,8 +102,9 @@ impl FakeModel {
         self.calls(tool, arguments).agrees()
     }
 
+    /// Its reason quotes the message, as the gate's prompt demands.
     pub fn gates(&self, answer: &str) -> &Self {
-        self.calls("intake", json!({"answer": answer, "reason": "So it reads."}))
+        self.calls("intake", json!({"answer": answer, "reason": format!("'{QUOTE}' reads so.")}))
     }
 
     /// `forcing`, `max_tokens`, `reasoning` or `choice of schemas`, as hosted models refuse them.
@@ -131,7 +145,7 @@ async fn answer(
     {
         return error(status, complaint);
     }
-    let Some(scripted) = inner.script.pop_front() else {
+    let Some(scripted) = inner.script.pop_front().map(|scripted| scripted.quoting(&body)) else {
         model.breaches.note(format!(
             "the model was asked with no answer left: {}",
             body["messages"].as_array().and_then(|all| all.last()).unwrap()

@@ -2,8 +2,9 @@
 
 use serde::Deserialize;
 use serde_json::json;
+use strum::Display;
 
-use super::{Draft, quoted, thread, tool};
+use super::{Draft, open_offers, quoted, thread, tool};
 use crate::config::Forcing;
 use crate::decide::dialogue::one_call;
 use crate::model::{Completion, Violation};
@@ -19,9 +20,10 @@ struct Intake {
     _reason: String,
 }
 
-#[derive(PartialEq, Deserialize)]
+#[derive(Clone, Copy, Display, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Addressee {
+#[strum(serialize_all = "lowercase")]
+pub enum Addressee {
     Addressed,
     Silent,
     Unsure,
@@ -36,16 +38,16 @@ pub fn draft(brief: &Brief, forcing: Forcing) -> Draft {
     } else {
         ""
     };
+    let offers = open_offers(brief, "Correcting that or taking it back is for the bot.\n");
     Draft::with_one_tool(
         include_str!("text/intake.txt"),
         tool(TOOL, "Say whether the new message is for the bot.", fields),
         forcing,
         include_str!("text/intake-examples.txt"),
-        format!("{}{working}Last message: {}", thread(brief), quoted(&brief.text)),
+        format!("{}{working}{offers}Last message: {}", thread(brief), quoted(&brief.text)),
     )
 }
 
-/// Whether the message is for the door. `unsure` is silent.
-pub fn parse(answer: &Completion) -> Result<bool, Violation> {
-    Ok(one_call(answer)?.of::<Intake>(TOOL)?.answer == Addressee::Addressed)
+pub fn parse(answer: &Completion) -> Result<Addressee, Violation> {
+    Ok(one_call(answer)?.of::<Intake>(TOOL)?.answer)
 }

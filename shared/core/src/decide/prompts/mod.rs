@@ -82,3 +82,11 @@ fn checkpoint(brief: &Brief) -> String {
     let targets = crate::common::text::join(targets, ", ");
     if targets.is_empty() { targets } else { format!("Working on: {targets}\n") }
 }
+
+/// The requester's open offers, followed by what this kind of call should make of them.
+fn open_offers(brief: &Brief, advice: &str) -> String {
+    match crate::common::text::join(brief.context.offers.iter().map(|offer| quoted(&offer.line)), ", ") {
+        none if none.is_empty() => none,
+        lines => format!("Waiting for the requester's click: {lines}. {advice}"),
+    }
+}

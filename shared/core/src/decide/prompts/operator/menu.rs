@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 
 use super::parse::Kind;
-use crate::catalogue::tools::{AGENT, ASK, DECLINE, FIND, LOOKUP_PREFIX};
+use crate::catalogue::tools::{AGENT, ASK, DECLINE, FIND, LOOKUP_PREFIX, WITHDRAW};
 use crate::catalogue::{Builtin, Catalogue, Command, Effect};
 use crate::common::ids::CommandName;
 use crate::common::limits::SHORTLIST;
@@ -85,9 +85,10 @@ pub fn fallback_agent(config: &Config) -> &str {
 }
 
 pub fn items(config: &Config, commands: &[&Command]) -> Vec<Item> {
-    const ACTING: &[Kind] = &[Kind::Do, Kind::Show];
+    const ACTING: &[Kind] = &[Kind::Do, Kind::Also, Kind::Instead, Kind::Show];
+    const CHANGING: &[Kind] = &[Kind::Do, Kind::Also, Kind::Instead];
     let of_command = |name, description, command: &Command| {
-        let kinds = if command.stakes.effect == Effect::Read { ACTING } else { &[Kind::Do] };
+        let kinds = if command.stakes.effect == Effect::Read { ACTING } else { CHANGING };
         Item::new(Tool { name, description, schema: for_models(command.schema()) }, kinds, Some(command))
     };
     let mut items: Vec<_> = commands
@@ -113,6 +114,10 @@ pub fn items(config: &Config, commands: &[&Command]) -> Vec<Item> {
         None,
     ));
     items.push(Item::new(tool(DECLINE, "Refuse abuse.", json!({"reason": text})), Kind::VARIANTS, None));
+    if config.catalogue.by_tool(WITHDRAW).is_none() {
+        let description = "Take back what is waiting for the requester's click.";
+        items.push(Item::new(tool(WITHDRAW, description, json!({})), &[Kind::Forbid, Kind::Withdraw], None));
+    }
     items
 }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 pub use menu::{found_commands, shortlist};
 pub use parse::{Move, parse, salvage};
 
-use super::{Draft, checkpoint, closed_object, examples, thread, unquoted};
+use super::{Draft, checkpoint, closed_object, examples, open_offers, thread, unquoted};
 use crate::catalogue::tools::AGENT;
 use crate::catalogue::{Class, Command, Param};
 use crate::common::ids::CommandName;
@@ -42,8 +42,13 @@ pub fn draft(config: &Config, brief: &Brief, found: &[CommandName], forcing: For
         }
     };
     let request =
-        format!("{}{}{}{}", form_reminder(&commands), thread(brief), checkpoint(brief), request(brief));
+        [form_reminder(&commands), &thread(brief), &checkpoint(brief), &offers(brief), &request(brief)]
+            .concat();
     Draft { system, format, examples, request }
+}
+
+fn offers(brief: &Brief) -> String {
+    open_offers(brief, include_str!("../text/operator-offers.txt"))
 }
 
 fn request(brief: &Brief) -> String {

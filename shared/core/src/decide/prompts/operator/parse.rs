@@ -5,16 +5,18 @@ use serde_json::Value;
 use strum::VariantArray;
 
 use super::menu::fallback_agent;
-use crate::catalogue::tools::{AGENT, ASK, DECLINE, FIND, LOOKUP_PREFIX};
+use crate::catalogue::tools::{AGENT, ASK, DECLINE, FIND, LOOKUP_PREFIX, WITHDRAW};
 use crate::catalogue::{Agent, Bind, Command, Effect, Input};
 use crate::common::limits::MAX_REASON_CHARS;
 use crate::common::text::clip;
 use crate::config::Config;
 use crate::decide::dialogue::{ParsedCall, calls, one_call};
 use crate::model::{Completion, Violation};
+use crate::request::Brief;
+use crate::request::thread::Relation;
 
 pub enum Move<'c> {
-    Command(&'c Command, Bind),
+    Command(&'c Command, Bind, Relation),
     Lookup(Bind),
     Find(String),
     Agent(&'c Agent),
@@ -26,6 +28,8 @@ pub enum Move<'c> {
     Talk,
     /// The sentence says not to do something.
     Refrain,
+    /// The sentence takes back what was offered.
+    Withdraw,
     /// It goes to whichever agent is the default here.
     Fallback,
 }
@@ -35,6 +39,11 @@ pub enum Move<'c> {
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Do,
+    /// Beside an open offer.
+    Also,
+    /// In place of an open offer.
+    Instead,
+    Withdraw,
     Show,
     Discuss,
     Report,
@@ -42,18 +51,18 @@ pub enum Kind {
     Several,
 }
 
-pub fn parse<'c>(config: &'c Config, answer: &Completion) -> Result<Move<'c>, Violation> {
-    read(config, one_call(answer)?)
+pub fn parse<'c>(config: &'c Config, brief: &Brief, answer: &Completion) -> Result<Move<'c>, Violation> {
+    read(config, brief, one_call(answer)?)
 }
 
 /// The only valid action among several calls, for when no repair is left.
-pub fn salvage<'c>(config: &'c Config, answer: &Completion) -> Option<Move<'c>> {
-    let moves = calls(answer).into_iter().filter_map(|call| read(config, call.ok()?).ok());
+pub fn salvage<'c>(config: &'c Config, brief: &Brief, answer: &Completion) -> Option<Move<'c>> {
+    let moves = calls(answer).into_iter().filter_map(|call| read(config, brief, call.ok()?).ok());
     let actions: Vec<_> = moves.filter(|valid| !matches!(valid, Move::Lookup(_) | Move::Find(_))).collect();
     <[_; 1]>::try_from(actions).ok().map(|[only]| only)
 }
 
-fn read(config: &Config, mut call: ParsedCall) -> Result<Move<'_>, Violation> {
+fn read<'c>(config: &'c Config, brief: &Brief, mut call: ParsedCall) -> Result<Move<'c>, Violation> {
     let (catalogue, tool) = (&config.catalogue, call.tool.clone().ok_or(Violation::NoCall)?);
     // Where a call is all that a model may write, it names the kind among the arguments.
     let is_its_own = catalogue
@@ -68,7 +77,15 @@ fn read(config: &Config, mut call: ParsedCall) -> Result<Move<'_>, Violation> {
         .transpose();
     let kind = kind.map_err(|error| Violation::Field(clip(&format!("kind: {error}"), 200)))?;
     let is_talk = matches!(kind, Some(Kind::Discuss | Kind::Report | Kind::Forbid));
+    let relation = match kind {
+        Some(Kind::Also) => Relation::New,
+        Some(Kind::Instead) => Relation::Corrects,
+        _ => Relation::Unmarked,
+    };
     match tool.as_str() {
+        WITHDRAW if catalogue.by_tool(WITHDRAW).is_none() => Ok(Move::Withdraw),
+        _ if kind == Some(Kind::Withdraw) => Ok(Move::Withdraw),
+        _ if kind == Some(Kind::Forbid) && !brief.context.offers.is_empty() => Ok(Move::Withdraw),
         DECLINE => sentence(call, "reason").map(Move::Decline),
         AGENT => Ok(match agent(config, call)? {
             Some(agent) if is_talk && agent.stakes.effect == Effect::Write => Move::Talk,
@@ -89,7 +106,7 @@ fn read(config: &Config, mut call: ParsedCall) -> Result<Move<'_>, Violation> {
                 (Some(command), _) if kind == Some(Kind::Show) && command.stakes.effect == Effect::Write => {
                     Ok(Move::Talk)
                 }
-                (Some(command), _) => Ok(Move::Command(command, bind(command, call.arguments)?)),
+                (Some(command), _) => Ok(Move::Command(command, bind(command, call.arguments)?, relation)),
                 (None, Some(command)) if command.lookup => Ok(Move::Lookup(bind(command, call.arguments)?)),
                 (None, _) => Err(Violation::OtherTool(clip(&tool, 80))),
             }

@@ -1,5 +1,7 @@
 //! Offers and their buttons.
 
+mod corrections;
+
 use std::time::Duration;
 
 use serde_json::json;

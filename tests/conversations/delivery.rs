@@ -125,3 +125,85 @@ async fn nothing_on_a_request_path_scans_and_every_item_has_a_version() {
         scan("log").len() > 4 && scan("log").iter().chain(&scan("state")).all(|item| item["v"]["N"] == "1")
     );
 }
+
+const BUILD: &str = r#"
+[commands."build start"]
+description = "Start a build."
+effect = "write"
+action = "build:exec"
+idempotent = true
+async = { timeout = "30m" }
+call = { backend = "ops", method = "POST", path = "/builds", body = { run = "{{ run.id }}", token = "{{ run.token }}" } }
+"#;
+
+/// The build is started, and the door dies before the answer. Returns the job, and the run's id and token.
+async fn die_while_starting_a_build(team: &mut Team) -> (String, String, String) {
+    post(team, "build start").await;
+    team.step().await;
+    let job = die_during_the_effect(team).await;
+    team.clock.advance(Stage::Execute.visibility());
+    let start = team.backend.take()[0].json();
+    let text = |name: &str| start[name].as_str().unwrap().to_owned();
+    (job, text("run"), text("token"))
+}
+
+#[tokio::test]
+async fn a_job_that_is_started_again_gets_the_token_that_it_already_holds() {
+    let mut team = Setup::default().adding(BUILD).start().await;
+    let (job, run, token) = die_while_starting_a_build(&mut team).await;
+    let keys = "a-newer-key-that-signs-from-now-on, the-click-key-that-the-tests-sign-with";
+    team.redeploy(Setup::default().adding(BUILD).secret("USHER_CLICK_KEYS", keys)).await;
+    team.handle(&job, false).await.unwrap();
+    team.hears_among("build start is running.");
+    assert_eq!(team.backend.take()[0].json()["token"], token);
+    assert_eq!(team.report(&run, &token, json!({"id": "1", "type": "done"})).await, 202);
+    team.hears("build start has finished.");
+    team.hears_among("(edited)");
+}
+
+#[tokio::test]
+async fn a_job_that_has_ended_is_not_started_again_and_stays_ended() {
+    let mut team = Setup::default().adding(BUILD).start().await;
+    let (job, run, token) = die_while_starting_a_build(&mut team).await;
+    team.report(&run, &token, json!({"id": "1", "type": "done"})).await;
+    team.hears("build start has finished.");
+    team.handle(&job, false).await.unwrap();
+    team.hears("build start has finished.\nRun <id> for @ana");
+    assert!(!team.backend.has_been_called());
+    assert_eq!(team.last_story().await.outcome, Some(Outcome::Ran));
+    assert!(team.door.store.open_runs().await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn a_click_that_began_and_can_no_longer_be_checked_has_an_unknown_outcome() {
+    for (keys, is_dead_letter) in [("", true), ("", false), ("another-key-of-thirty-two-characters", true)] {
+        let mut team = Team::new().await;
+        let offer = team.offer(ANA, "cache purge home").await;
+        team.post(team.press(ANA, &offer, "Run")).await;
+        let job = die_during_the_effect(&team).await;
+        team.clock.advance(Stage::Execute.visibility());
+        let mut setup = Setup::default();
+        setup.secrets.retain(|(name, _)| *name != "USHER_CLICK_KEYS");
+        team.redeploy(setup.secret("USHER_CLICK_KEYS", keys)).await;
+        team.handle(&job, is_dead_letter).await.unwrap();
+        team.hears_among("(edited) cache purge home was started, but its outcome is unknown");
+    }
+}
+
+#[tokio::test]
+async fn runs_are_listed_only_to_those_who_could_have_seen_them_or_may_stop_them() {
+    let mut team = Setup::default().adding(BUILD).start().await;
+    let run = team.typed(usher_core::request::Entrance::Line, "build start").await.run.unwrap();
+    team.say(SAM, "runs list").await;
+    team.hears("Nothing is running.");
+    team.say(SAM, &format!("runs show {run}")).await;
+    team.hears_among("There is no run");
+    team.say(BEN, "runs list").await;
+    team.hears_among("(only ben) <id>  build start  local:ana");
+
+    team.say(ANA, "build start").await;
+    team.heard();
+    team.say(SAM, "runs list").await;
+    let listed = team.hears_among("<id>  build start  slack:U0ANA");
+    assert_eq!((listed.sight, listed.text.lines().count()), (Sight::Everyone, 1));
+}

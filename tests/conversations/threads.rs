@@ -117,6 +117,7 @@ async fn a_typed_yes_confirms_nothing() {
     team.offer(ANA, "cache purge home").await;
     team.model.binds("cache_purge", json!({"key": "home"}));
     team.reply(ANA, "yes").await;
+    team.hears("(edited) cache purge home was cancelled and replaced by a later request. Nothing ran.");
     team.hears_among("[Run] [Cancel]");
     assert!(!team.backend.has_been_called());
 }

@@ -141,7 +141,11 @@ async fn a_second_person_approves_and_a_rebuff_is_private() {
     assert_eq!(page.run(LEAD, &offer).await, 409);
     let trace = page.trace(&offer).await;
     assert_eq!((&trace["approver"], &trace["rebuffed"]), (&json!(LEAD), &json!([ME])));
-    assert_eq!(page.get("requests").await["stories"], json!([trace]));
+    let listed = page.get("requests").await["stories"].take();
+    assert_eq!(
+        (&listed[0], &listed[1]["person"], &listed[1]["outcome"]),
+        (&trace, &json!(ME), &json!("denied"))
+    );
 }
 
 #[tokio::test]

@@ -5,14 +5,14 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter};
-use usher_core::common::ids::{RequestId, RunId};
+use usher_core::common::ids::RunId;
 use usher_core::common::limits::FORMAT_VERSION;
 use usher_core::decide::{Instruction, Operation};
 use usher_core::log::run::Report;
 use usher_core::model::Purpose;
-use usher_core::request::{Click, Entrance, Message, Origin, Sender};
-
-use crate::store::Position;
+pub use usher_core::request::Arrival;
+use usher_core::request::thread::Position;
+use usher_core::request::{Click, Entrance, Message};
 
 /// A function behind a queue.
 #[derive(Clone, Copy, Debug, Display, EnumIter, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -75,15 +75,6 @@ pub enum Job {
     Silence {
         run: RunId,
     },
-}
-
-/// What ingest knew of a message or a click. It is passed along, and never stored.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Arrival {
-    pub id: RequestId,
-    pub received: Timestamp,
-    pub origin: Origin,
-    pub sender: Sender,
 }
 
 /// An operation between two functions.

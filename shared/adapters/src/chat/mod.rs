@@ -8,53 +8,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
-use usher_core::common::ids::{MessageId, PersonId};
+use usher_core::common::ids::MessageId;
 use usher_core::config::Config;
-use usher_core::reply::Reply;
+use usher_core::execute::ChannelKind;
+pub use usher_core::execute::{Audience, Delivery, DeliveryError as ChatError, Freshness};
 use usher_core::request::{Origin, Person, Place, Sender, Surface};
 
 use crate::services::Services;
 
 /// How long a platform's word on someone is believed, except at a click.
 pub const MEMBERSHIP_MEMORY: Duration = Duration::from_secs(60);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Delivery {
-    /// Whom it answers. The origin's handle is only passed along when it is theirs.
-    pub to: PersonId,
-    pub audience: Audience,
-    pub reply: Reply,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Audience {
-    /// Everyone in the thread, or in the channel where there is no thread.
-    Everyone,
-    /// Nobody but the person it is to.
-    Alone,
-    /// In place of the message whose button was clicked.
-    Clicked,
-    /// In place of an earlier message of the door's.
-    Edit(MessageId),
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum ChatError {
-    /// The delivery will be tried again.
-    #[error("{0}")]
-    Passing(String),
-    #[error("{0}")]
-    Lasting(String),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Freshness {
-    Recent,
-    /// Ask the platform again.
-    Now,
-}
 
 #[async_trait]
 pub trait Chat: Send + Sync {
@@ -69,6 +32,14 @@ pub trait Chat: Send + Sync {
     /// Whether the place is another organisation's, where ingest could not tell.
     fn is_abroad(&self, _place: &Place) -> bool {
         false
+    }
+
+    fn channel_kind(&self, place: &Place) -> ChannelKind {
+        match (self.is_direct(place), self.is_abroad(place)) {
+            (true, _) => ChannelKind::Direct,
+            (false, true) => ChannelKind::Foreign,
+            (false, false) => ChannelKind::Team,
+        }
     }
 
     /// A sign on the person's message that work has begun. Failing to show it stops nothing.

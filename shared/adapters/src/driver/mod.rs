@@ -1,18 +1,11 @@
 //! The driver that every function runs: it performs the effects that belong to its stage, and
 //! forwards the rest.
 //!
-//! A message goes through [`deliberate`] until its operation has a decision, then through
-//! [`conclude`]. A click goes through [`click`]. Both reach [`invoke`] only with a permit, and
-//! everything ends in [`settle`], which records the one reply and then delivers it.
+//! [`decide`] drives core's deciding machine until a message has its decision. [`execute`] drives the
+//! executing machine for that decision, and for clicks, reports and timers.
 
-mod builtin;
-mod click;
-mod conclude;
-mod deliberate;
-mod invoke;
-mod outbox;
-mod runs;
-mod settle;
+mod decide;
+mod execute;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,20 +13,23 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use tracing::Instrument;
 use url::Url;
-use usher_core::common::ids::RoleName;
+use usher_core::common::ids::{RequestId, RoleName};
 use usher_core::common::limits::MAX_JOB_AGE;
 use usher_core::config::Config;
-use usher_core::log::Entry;
-use usher_core::request::{Person, Place, Sender, Standing};
+use usher_core::execute::{Cause, News};
+use usher_core::log::{ClaimKey, Entry};
+use usher_core::request::thread::Context;
+use usher_core::request::{Brief, Person, Place, Sender, Standing};
 
 use crate::chat::{ChatError, Chats, Freshness};
-use crate::job::{Arrival, Job, Stage};
+use crate::job::{Arrival, Job, LEASE_MARGIN, Stage};
 use crate::model::Model;
 use crate::queue::{Queue, QueueError};
 use crate::services::Services;
-use crate::store::{Batch, Guard, Lease, Store, StoreError};
+use crate::store::{Batch, Claim, Guard, Lease, Store, StoreError};
 use crate::telemetry::{Metrics, measures};
 
 /// Kept back from a function's time, to record a result and reply.
@@ -118,28 +114,36 @@ impl Door {
     async fn take_step(&self, job: Job, invocation: Invocation) -> Result<Option<Job>> {
         match job {
             Job::Message(arrival, message) if invocation.is_dead_letter => {
-                self.abandon(&arrival, &message, invocation).await?
+                if message.addressed || self.is_for_door(&arrival, &message).await? {
+                    let brief = Brief::new(
+                        arrival.sender.id.clone(),
+                        Vec::new(),
+                        message.entrance,
+                        &message.text,
+                        Context::default(),
+                    );
+                    self.execute(
+                        arrival,
+                        Cause::Message { brief: brief.into(), decision: None, turn: None },
+                        invocation,
+                    )
+                    .await?;
+                }
             }
             Job::Message(arrival, message) => return self.begin(arrival, message, invocation).await,
-            Job::Step(arrival, in_progress)
-                if invocation.is_dead_letter || in_progress.operation.decision().is_some() =>
-            {
-                self.conclude(
-                    &arrival,
-                    in_progress.operation.brief(),
-                    in_progress.operation.decision(),
-                    in_progress.turn,
-                    invocation,
-                )
-                .await?;
+            Job::Step(arrival, step) if invocation.is_dead_letter || step.operation.decision().is_some() => {
+                let (brief, decision) =
+                    (step.operation.brief().clone().into(), step.operation.decision().cloned());
+                self.execute(arrival, Cause::Message { brief, decision, turn: step.turn }, invocation)
+                    .await?;
             }
             Job::Step(arrival, in_progress) => return self.resume(arrival, *in_progress, invocation).await,
-            Job::Click(arrival, click) => self.click(&arrival, &click, invocation).await?,
+            Job::Click(arrival, click) => self.execute(arrival, Cause::Click(click), invocation).await?,
             Job::Report { run, report, received } => {
-                self.hear_report(&run, &report, received, invocation).await?
+                self.execute_news(&run, News::Report(report), received, invocation).await?
             }
+            Job::Silence { run } => self.execute_news(&run, News::Timer, self.now(), invocation).await?,
             Job::Sweep => self.sweep().await?,
-            Job::Silence { run } => self.hear_silence(&run, invocation).await?,
         }
         Ok(None)
     }
@@ -186,13 +190,24 @@ impl Door {
         Ok(())
     }
 
-    async fn record(
+    async fn claim<R: DeserializeOwned>(
         &self,
-        lease: &Lease,
-        entries: impl IntoIterator<Item = Entry>,
-    ) -> Result<(), StoreError> {
-        let mut batch = self.store.batch();
-        self.log(&mut batch, lease, entries);
-        self.commit(batch).await
+        request: &RequestId,
+        key: ClaimKey,
+        invocation: Invocation,
+    ) -> Result<Claim<R>> {
+        Ok(self.store.claim(request, key, invocation.until + LEASE_MARGIN).await?)
+    }
+
+    /// Failing to is harmless: the lease runs out.
+    async fn release(&self, lease: &Lease) {
+        let _ = self.store.release(lease, None::<&()>).await;
+    }
+
+    async fn release_on_error<T>(&self, lease: &Lease, result: Result<T>) -> Result<T> {
+        if result.is_err() {
+            self.release(lease).await;
+        }
+        result
     }
 }

@@ -3,14 +3,11 @@
 use std::time::Duration;
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use strum::IntoEnumIterator;
-use usher_core::catalogue::Input;
 use usher_core::common::digest::digest;
-use usher_core::common::ids::{PersonId, RequestId, RunId};
+use usher_core::common::ids::{PersonId, RequestId};
 use usher_core::common::limits::CLAIM_MEMORY;
+pub use usher_core::execute::Answer;
 use usher_core::log::Outcome;
 use usher_core::request::Handle;
 
@@ -20,32 +17,6 @@ use super::{Batch, Store, StoreError};
 
 const FIRST_POLL: Duration = Duration::from_millis(25);
 const SLOWEST_POLL: Duration = Duration::from_millis(250);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Answer {
-    #[schemars(with = "String")]
-    pub id: RequestId,
-    #[schemars(schema_with = "outcomes")]
-    pub outcome: Outcome,
-    /// The reply, as plain text.
-    pub text: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub command: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub input: Option<Input>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub line: Option<String>,
-    /// What the backend answered.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub result: Option<Value>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<String>")]
-    pub run: Option<RunId>,
-}
-
-fn outcomes(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({"type": "string", "enum": Outcome::iter().collect::<Vec<_>>()})
-}
 
 #[derive(Serialize, Deserialize)]
 struct Stored {

@@ -6,40 +6,34 @@ use serde::de::DeserializeOwned;
 use usher_core::catalogue::Class;
 use usher_core::common::ids::RequestId;
 use usher_core::common::limits::CLAIM_MEMORY;
-use usher_core::log::Attribution;
+use usher_core::log::{Attribution, ClaimKey};
+
+pub use usher_core::log::ClaimKey as StepKey;
 
 use super::item::{Key, json, millis, number, text};
 use super::write::{Expression, ItemUpdate};
 use super::{Batch, Guard, Store, StoreError};
 use crate::services::random_token;
 
-/// One step of one request. Their order here is their order in the log.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum StepKey {
-    Deciding(u8),
-    /// However a request gets there, it ends under this one key, so it has one answer.
-    Ending,
-    /// Each press of a button is its own step.
-    Click(RequestId),
-    RunEnd,
+pub(super) fn rank(key: &ClaimKey) -> u8 {
+    match key {
+        ClaimKey::Deciding(step) => *step,
+        ClaimKey::Ending => 50,
+        ClaimKey::Click(_) => 60,
+        ClaimKey::RunEnd => 70,
+    }
 }
 
-impl StepKey {
-    pub(super) fn rank(&self) -> u8 {
-        match self {
-            Self::Deciding(step) => *step,
-            Self::Ending => 50,
-            Self::Click(_) => 60,
-            Self::RunEnd => 70,
-        }
-    }
+fn item_key(request: &RequestId, key: &ClaimKey) -> Key {
+    let click = if let ClaimKey::Click(click) = key { click.as_str() } else { "" };
+    Key::of("claim", request).sorted(format!("{:02}{click}", rank(key)))
 }
 
 /// The right to take a step, until it runs out.
 #[derive(Clone, Debug)]
 pub struct Lease {
     pub request: RequestId,
-    pub(super) step: StepKey,
+    pub(super) step: ClaimKey,
     /// Names this one attempt at the step.
     pub(super) holder: String,
 }
@@ -47,15 +41,14 @@ pub struct Lease {
 pub struct Claim<R> {
     pub lease: Lease,
     pub first_claimed: Timestamp,
-    /// An earlier holder began this effect, and recorded no result.
-    pub started: Option<Attribution>,
+    /// An earlier holder began this effect, at this time.
+    pub started: Option<(Attribution, Timestamp)>,
     pub result: Option<R>,
 }
 
 impl Lease {
     fn key(&self) -> Key {
-        let click = if let StepKey::Click(click) = &self.step { click.as_str() } else { "" };
-        Key::of("claim", &self.request).sorted(format!("{:02}{click}", self.step.rank()))
+        item_key(&self.request, &self.step)
     }
 
     fn change(&self) -> ItemUpdate {
@@ -68,7 +61,7 @@ impl Store {
     pub async fn claim<R: DeserializeOwned>(
         &self,
         request: &RequestId,
-        step: StepKey,
+        step: ClaimKey,
         until: Timestamp,
     ) -> Result<Claim<R>, StoreError> {
         let now = self.clock.now();
@@ -85,9 +78,15 @@ impl Store {
         Ok(Claim {
             lease,
             first_claimed,
-            started: item.json("started")?,
+            started: item
+                .json("started")?
+                .map(|started| (started, item.time("began").unwrap_or(first_claimed))),
             result: self.unpack(&item, "result").await?,
         })
+    }
+
+    pub async fn was_claimed(&self, request: &RequestId, key: &ClaimKey) -> Result<bool, StoreError> {
+        Ok(self.get(item_key(request, key)).await?.is_some())
     }
 
     /// Lets the next delivery in at once, with a new result if one is given.
@@ -102,20 +101,28 @@ impl Store {
 
 impl Batch {
     /// From here on, nobody who takes the step over may assume that the effect has not happened.
-    pub fn start(&mut self, lease: &Lease, attribution: &Attribution) {
-        self.change(lease.change().set("started", json(attribution)), Some(Guard::Lease));
+    pub fn start(&mut self, lease: &Lease, attribution: &Attribution, at: Timestamp) {
+        self.change(
+            lease.change().set("started", json(attribution)).set("began", millis(at)),
+            Some(Guard::Lease),
+        );
         self.precedes_change = attribution.class != Some(Class::Read);
     }
 
-    /// With `keep`, the lease is held on, so that a duplicate cannot deliver the result as well.
-    pub async fn finish(
+    /// Stores the result, and gives up the lease.
+    pub async fn finish(&mut self, lease: &Lease, result: &impl Serialize) -> Result<(), StoreError> {
+        let update = lease.change().set("result", self.store.pack(result).await?);
+        self.change(update.set("lease", number(0)), Some(Guard::Lease));
+        Ok(())
+    }
+
+    /// Stores the result, and keeps the lease so that no duplicate delivers it as well.
+    pub(super) async fn finish_and_hold(
         &mut self,
         lease: &Lease,
         result: &impl Serialize,
-        keep: bool,
     ) -> Result<(), StoreError> {
-        let change = lease.change().set("result", self.store.pack(result).await?);
-        self.change(if keep { change } else { change.set("lease", number(0)) }, Some(Guard::Lease));
+        self.change(lease.change().set("result", self.store.pack(result).await?), Some(Guard::Lease));
         Ok(())
     }
 }

@@ -8,6 +8,7 @@ use usher_core::catalogue::Class;
 use usher_core::common::ids::{PersonId, RequestId};
 use usher_core::log::{Entry, Outcome, Record, Story};
 
+use super::claims::rank;
 use super::item::{BODY, Item, Key, json, text};
 use super::schema::{TIMELINE, TIMELINE_PARTITION, TIMELINE_SORT};
 use super::write::Expression;
@@ -57,7 +58,7 @@ impl Batch {
         } else {
             format!("{}#{:02}#{}", moment(at), self.entries.len(), lease.holder)
         };
-        let key = Key::of("request", &lease.request).sorted(format!("{:02}#{within}", lease.step.rank()));
+        let key = Key::of("request", &lease.request).sorted(format!("{:02}#{within}", rank(&lease.step)));
         let record = Record { at, entry };
         let mut item = Item::new(key, retention.map(|retention| at + retention)).with(BODY, json(&record));
 

@@ -13,7 +13,7 @@ use usher_core::request::thread::{Conversation, Owner};
 use super::item::{BODY, Item, Key, json, millis, number, text};
 use super::schema::SORT;
 use super::write::{Expression, ItemUpdate};
-use super::{Batch, Guard, Store, StoreError};
+use super::{Batch, Guard, Lease, Store, StoreError};
 
 const RUNS_AT_ONCE: usize = 8;
 
@@ -141,6 +141,11 @@ impl Store {
         Ok((marks[0].is_some(), marks[1].is_some()))
     }
 
+    pub async fn has_reported(&self, run: &RunId) -> Result<bool, StoreError> {
+        let marks = self.partition(&self.tables.state, last_report_key(run).partition).await?;
+        Ok(!marks.is_empty())
+    }
+
     pub async fn mark_report(
         &self,
         run: &RunId,
@@ -172,8 +177,12 @@ impl Batch {
         }
     }
 
-    pub fn close_run(&mut self, id: &RunId, end: RunEnd) {
-        self.change(ItemUpdate::of(run_key(id), Expression::default()).set_once("ended", json(&end)), None);
+    /// Fails with [`Guard::Run`] when another claim has ended the run.
+    pub(super) fn close_run(&mut self, lease: &Lease, id: &RunId, end: RunEnd) {
+        let is_open = Expression::only_if("attribute_not_exists(#ended) OR #closer = :new_closer");
+        let update =
+            ItemUpdate::of(run_key(id), is_open).set("ended", json(&end)).set("closer", text(&lease.holder));
+        self.change(update, Some(Guard::Run));
         self.delete(live_key(id));
     }
 }

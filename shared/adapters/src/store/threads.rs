@@ -1,39 +1,29 @@
 //! What is remembered of conversations: turns, checkpoints and settings.
 
+pub(super) mod offers;
+
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use usher_core::common::ids::{PersonId, RequestId};
 use usher_core::common::limits::MAX_TURNS;
 use usher_core::request::Place;
 use usher_core::request::thread::{Checkpoint, Context, Conversation, Setting, SettingScope, Settings, Turn};
 
 use super::item::{BODY, Item, Key, json, text};
+pub use usher_core::request::thread::Position;
+
+use self::offers::{offers_key, offers_of};
 use super::runs::owner_key;
 use super::schema::SORT;
 use super::write::{Expression, ItemUpdate};
 use super::{Batch, Store, StoreError};
 
-/// A turn's place: the platform's time, then a count for turns that have no time of their own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Position(i64, u32);
+fn sort_key(Position(time, count): Position) -> String {
+    format!("{time:018}.{count:010}")
+}
 
-impl Position {
-    pub fn at(time: Timestamp) -> Self {
-        Self(time.as_microsecond().max(0), 0)
-    }
-
-    pub fn next(self) -> Self {
-        Self(self.0, self.1.saturating_add(1))
-    }
-
-    fn key(self) -> String {
-        format!("{:018}.{:010}", self.0, self.1)
-    }
-
-    fn of(item: &Item) -> Option<Self> {
-        let mut parts = item.text(SORT)?.split(['.', '#']);
-        Some(Self(parts.next()?.parse().ok()?, parts.next()?.parse().ok()?))
-    }
+fn position_of(item: &Item) -> Option<Position> {
+    let mut parts = item.text(SORT)?.split(['.', '#']);
+    Some(Position(parts.next()?.parse().ok()?, parts.next()?.parse().ok()?))
 }
 
 fn checkpoint_key(conversation: &Conversation, person: &PersonId) -> Key {
@@ -73,12 +63,17 @@ impl Store {
                 None,
             ));
         };
-        keys.extend([checkpoint_key(&conversation, person), owner_key(&conversation)]);
+        keys.extend([
+            checkpoint_key(&conversation, person),
+            owner_key(&conversation),
+            offers_key(&conversation, person),
+        ]);
         let said = said_at.map(Position::at);
         let (mut newest_first, mut items) =
             tokio::try_join!(self.turns(&conversation, said, MAX_TURNS), self.get_all(&keys))?;
         // An earlier try at this request may have stored its turn already.
         newest_first.retain(|item| item.text(SORT).is_none_or(|key| !key.ends_with(request.as_str())));
+        let offers = offers_of(items.pop().flatten())?;
         let (owner, checkpoint) = (items.pop().flatten(), items.pop().flatten());
         let context = Context {
             turns: newest_first
@@ -89,7 +84,7 @@ impl Store {
             checkpoint: checkpoint.map(|item| item.json(BODY)).transpose()?.flatten().unwrap_or_default(),
             owner: self.live_owner(owner)?,
             settings: merged(&items),
-            offers: Vec::new(),
+            offers: offers.unexpired(self.clock.now()).cloned().collect(),
         };
         Ok((context, Some(said.unwrap_or_else(|| self.after_all(&newest_first)))))
     }
@@ -110,7 +105,7 @@ impl Store {
         let query = query
             .key_condition_expression("pk = :pk AND sk < :before")
             .expression_attribute_values(":pk", text(Key::of("turns", &conversation.key).partition))
-            .expression_attribute_values(":before", text(before.map_or("~".to_owned(), Position::key)));
+            .expression_attribute_values(":before", text(before.map_or("~".to_owned(), sort_key)));
         let items = query.send().await.map_err(StoreError::of)?.items.unwrap_or_default();
         Ok(items.into_iter().map(Item).filter(|item| item.is_live(self.clock.now())).collect())
     }
@@ -118,7 +113,7 @@ impl Store {
     fn after_all(&self, newest_first: &[Item]) -> Position {
         newest_first
             .first()
-            .and_then(Position::of)
+            .and_then(position_of)
             .map_or_else(|| Position::at(self.clock.now()), Position::next)
     }
 
@@ -139,24 +134,19 @@ impl Store {
             .zip(self.get_all(&keys).await?.iter().map(|item| settings_of(item.as_ref())))
             .collect())
     }
-
-    pub async fn change_setting(
-        &self,
-        scope_key: &str,
-        setting: Setting,
-        value: Option<&str>,
-    ) -> Result<(), StoreError> {
-        let (change, name) =
-            (ItemUpdate::of(Key::of("settings", scope_key), Expression::default()), setting.to_string());
-        let change = match value {
-            Some(value) => change.set(&name, text(value)),
-            None => change.remove(&name),
-        };
-        self.change(change).await.map(drop)
-    }
 }
 
 impl Batch {
+    pub(super) fn setting(&mut self, scope_key: &str, setting: Setting, value: Option<&str>) {
+        let (update, name) =
+            (ItemUpdate::of(Key::of("settings", scope_key), Expression::default()), setting.to_string());
+        let update = match value {
+            Some(value) => update.set(&name, text(value)),
+            None => update.remove(&name),
+        };
+        self.change(update, None);
+    }
+
     pub fn turn(
         &mut self,
         conversation: &Conversation,
@@ -164,7 +154,7 @@ impl Batch {
         request: &RequestId,
         turn: &Turn,
     ) {
-        let key = Key::of("turns", &conversation.key).sorted(format!("{}#{request}", position.key()));
+        let key = Key::of("turns", &conversation.key).sorted(format!("{}#{request}", sort_key(position)));
         self.put(Item::new(key, self.store.after(conversation.memory)).with(BODY, json(turn)));
     }
 

@@ -1,5 +1,7 @@
 //! Writes, alone and in transactions, and what their conditions guard.
 
+mod commit;
+
 use std::time::Duration;
 
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
@@ -10,15 +12,9 @@ use usher_core::common::limits::FORMAT_VERSION;
 
 use super::item::{Attributes, Item, Key, VERSION, number};
 use super::schema::EXPIRES;
-use super::{Store, StoreError};
+pub use usher_core::execute::Guard;
 
-/// What a failed condition means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Guard {
-    Lease,
-    Offer,
-    Thread,
-}
+use super::{Store, StoreError};
 
 /// An expression's names and values. Each `#name` is that attribute, so no reserved word gets in the way.
 #[derive(Clone, Default)]

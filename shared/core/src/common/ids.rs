@@ -54,9 +54,11 @@ ids! {
 }
 
 impl RequestId {
+    pub const DIGITS: usize = 24;
+
     /// The same parts give the same id, which is how a repeated delivery is recognised.
     pub fn derive(parts: &[&str]) -> Self {
-        Self(short_digest(parts, 24))
+        Self(short_digest(parts, Self::DIGITS))
     }
 }
 
@@ -67,9 +69,15 @@ impl RunId {
 }
 
 impl AgentName {
+    const PREFIX: &str = "agent:";
+
     /// As people pick it, and as the log names it beside commands.
     pub fn label(&self) -> String {
-        format!("agent:{self}")
+        format!("{}{self}", Self::PREFIX)
+    }
+
+    pub fn of_label(label: &str) -> Option<Self> {
+        label.strip_prefix(Self::PREFIX).map(Self::new)
     }
 }
 

@@ -1,9 +1,10 @@
 //! The outcome table: what becomes of a command or an agent that someone has asked for.
 
 use crate::catalogue::policy::Policy;
-use crate::catalogue::{Class, Refusal, Task};
+use crate::catalogue::{Bind, Class, Refusal, Task};
 use crate::common::ids::{PersonId, RoleName};
 use crate::common::limits::{MAX_OFFER_LINE_BYTES, MAX_TURN_CHARS};
+use crate::config::Config;
 use crate::log::Attribution;
 use crate::request::{Entrance, How};
 
@@ -16,7 +17,7 @@ pub struct Permit<'c> {
 }
 
 impl<'c> Permit<'c> {
-    pub(crate) fn new(
+    pub(super) fn new(
         task: Task<'c>,
         role: Option<RoleName>,
         approver: Option<(PersonId, RoleName)>,
@@ -78,5 +79,15 @@ pub fn rule<'c>(
         (Ok(_), None, Write | Destructive, Chat, _) => offer(),
         (Ok(_), None, Write | Destructive, Prose, _)
         | (Ok(_), None, Write | Destructive, Line, How::Inferred) => Ruling::HandBack,
+    }
+}
+
+/// The right to run a read on the model's behalf, or why there is none.
+pub fn permit_lookup<'c>(config: &'c Config, held: &[RoleName], bind: &Bind) -> Result<Permit<'c>, Refusal> {
+    let task = Task::of_bind(&config.catalogue, bind)?;
+    match rule(&config.policy, held, &task, Entrance::Prose, How::Inferred) {
+        Ruling::Run(permit) if task.command().is_some_and(|command| command.lookup) => Ok(permit),
+        Ruling::Refuse(refusal) => Err(refusal),
+        Ruling::Run(_) | Ruling::Offer | Ruling::HandBack => Err(Refusal::Changed { name: task.name() }),
     }
 }

@@ -7,7 +7,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::catalogue::Task;
 use crate::common::digest::{HmacSha256, MacExt, digest, hmac, short_digest};
-use crate::common::ids::{Fingerprint, RequestId};
+use crate::common::ids::{Fingerprint, RequestId, RunId};
 use crate::reply::clicks::ClickRejection;
 use crate::request::{Click, Terms, Token, Verb};
 
@@ -75,6 +75,14 @@ impl ClickKeys {
         let claims = format!("{VERSION}.{}.{offer}.{:x}.{fingerprint}", key_id(key), expires.as_second());
         let tag = mac(key, &claims, verb, terms).finalize().into_bytes();
         Token(format!("{claims}.{}", URL_SAFE_NO_PAD.encode(&tag[..MAC_BYTES])))
+    }
+
+    /// A run's token under each key, the signing key's first.
+    pub(super) fn run_tokens(&self, run: RunId) -> impl Iterator<Item = String> {
+        self.0.iter().map(move |key| {
+            let mac = hmac(key.expose_secret().as_bytes(), &[&digest(&["run token", run.as_str()])]);
+            hex::encode(mac.finalize().into_bytes())
+        })
     }
 
     /// Expiry is judged as of the click's arrival, however long it then waited in a queue.

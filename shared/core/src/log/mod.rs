@@ -10,10 +10,21 @@ use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 pub use story::{Fallback, Spent, Story};
 
 use crate::catalogue::{Class, Input, Refusal, Task};
-use crate::common::ids::{CommandName, Fingerprint, PersonId, RoleName};
+use crate::common::ids::{CommandName, Fingerprint, PersonId, RequestId, RoleName};
 use crate::config::Config;
 use crate::model::{Fault, Purpose, Usage};
 use crate::request::{Brief, How, Place, Verb};
+
+/// A piece of a request's work that is claimed, and so done once. Their order here is their order in the log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ClaimKey {
+    Deciding(u8),
+    /// However a request gets there, it ends under this one key, so it has one answer.
+    Ending,
+    /// Each press of a button has its own.
+    Click(RequestId),
+    RunEnd,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::common::digest::short_digest;
 use crate::common::ids::{AgentName, ClientName, MessageId, RequestId, RunId};
 use crate::log::{Attribution, Outcome};
-use crate::request::Place;
 use crate::request::thread::Owner;
+use crate::request::{Arrival, Origin, Place};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -29,6 +29,12 @@ pub struct Run {
 }
 
 impl Run {
+    /// News of a run is its requester's, and is told where they asked.
+    pub fn arrival(&self, received: Timestamp) -> Arrival {
+        let origin = Origin { place: self.place.clone(), message: None, handle: None };
+        Arrival { id: self.request.clone(), received, origin, sender: self.attribution.person.clone().into() }
+    }
+
     pub fn owner(&self) -> Option<Owner> {
         Some(Owner {
             run: self.id.clone(),
@@ -64,6 +70,10 @@ pub struct RunState {
 }
 
 impl RunState {
+    pub fn new(run: Run) -> Self {
+        Self { silent_at: run.started + run.timeout, status_message: None, progress: None, end: None, run }
+    }
+
     pub fn is_live(&self, now: Timestamp) -> bool {
         self.end.is_none() && now < self.silent_at
     }

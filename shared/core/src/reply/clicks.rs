@@ -3,24 +3,45 @@
 use jiff::Timestamp;
 
 use super::decisions::{any_of, refusal};
-use super::{Buttons, Reply, Span, code, spans};
+use super::{Buttons, Reply, Span, code, label, spans};
 use crate::catalogue::policy::{ANY, Policy};
 use crate::catalogue::{Class, Refusal, Task};
 use crate::common::ids::{PersonId, RoleName};
 use crate::common::limits::MAX_TURN_CHARS;
 use crate::common::text::clip;
-use crate::request::{Surface, Terms, Token};
+use crate::log::Outcome;
+use crate::request::{Click, Surface, Terms, Token, Verb};
 
 /// Why a click did nothing. None of these spends the offer.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ClickRejection {
     Forged,
+    /// The door has no key to check the signature with.
+    Unchecked,
     Expired,
-    NotYours { requester: PersonId },
-    NotAnApprover { by: Vec<RoleName> },
-    OwnRequest { by: Vec<RoleName> },
+    NotYours {
+        requester: PersonId,
+    },
+    NotAnApprover {
+        by: Vec<RoleName>,
+    },
+    OwnRequest {
+        by: Vec<RoleName>,
+    },
     Refused(Refusal),
     Spent,
+}
+
+impl ClickRejection {
+    pub fn outcome(&self) -> Outcome {
+        match self {
+            Self::NotYours { .. } | Self::NotAnApprover { .. } | Self::OwnRequest { .. } => Outcome::Denied,
+            Self::Forged | Self::Expired => Outcome::Refused,
+            Self::Unchecked => Outcome::Failed,
+            Self::Refused(refusal) => refusal.into(),
+            Self::Spent => Outcome::Ignored,
+        }
+    }
 }
 
 /// Enough to reach a team, and few enough to fit a message.
@@ -73,6 +94,34 @@ pub fn cancelled(line: &str, by: &PersonId) -> Reply {
     Reply::saying(spans![code(line), " was cancelled by ", by, ". Nothing ran."])
 }
 
+/// The later line is left out, since fewer people may be shown it.
+pub fn replaced(line: &str) -> Reply {
+    Reply::saying(spans![code(line), " was cancelled and replaced by a later request. Nothing ran."])
+}
+
+pub fn replaces_earlier() -> Reply {
+    Reply::default().note(spans!["Your earlier offer is cancelled, and its buttons no longer work."])
+}
+
+pub fn withdrawn(count: usize) -> Reply {
+    Reply::saying(spans![match count {
+        1 => "Your offer is cancelled. Nothing ran.".to_owned(),
+        count => format!("Your {count} offers are cancelled. Nothing ran."),
+    }])
+}
+
+pub fn nothing_to_withdraw() -> Reply {
+    Reply::saying(spans![
+        "You have no open offer here, so nothing was cancelled. What has already run or started stays as it is."
+    ])
+}
+
+/// A click, as the audit log lists it.
+pub fn pressed(click: &Click) -> String {
+    let button = if click.verb == Verb::Run { label::RUN } else { label::CANCEL };
+    format!("Pressed {button} on: {}", clip(&click.terms.line, MAX_TURN_CHARS))
+}
+
 pub fn answered_privately(requester: &PersonId) -> Reply {
     Reply::saying(spans!["The result went to ", requester, " alone."])
 }
@@ -81,6 +130,9 @@ pub fn rejection(rejection: &ClickRejection) -> Reply {
     Reply::saying(match rejection {
         ClickRejection::Forged => {
             spans!["This button does not carry the door's signature, so nothing ran. Please ask again."]
+        }
+        ClickRejection::Unchecked => {
+            spans!["The door has no key to check this button with, so your click did nothing."]
         }
         ClickRejection::Expired => spans!["This offer has expired, so nothing ran. Please ask again."],
         ClickRejection::NotYours { requester } => spans!["Only ", requester, " can use this offer."],

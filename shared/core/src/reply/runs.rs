@@ -49,15 +49,12 @@ pub fn ended(run: &Run, end: RunEnd, text: &str) -> Reply {
     if text.trim().is_empty() { reply } else { reply.text(spans![text.trim()]) }
 }
 
-pub fn may_still_report(run: Option<RunId>) -> Reply {
-    let note = |run| {
-        Reply::default().note(spans![
-            "If it has begun, it can still report. ",
-            code(format!("runs stop {run}")),
-            " ends the wait."
-        ])
-    };
-    run.map(note).unwrap_or_default()
+pub fn may_still_report(run: &RunId) -> Reply {
+    Reply::default().note(spans![
+        "If it has begun, it can still report. ",
+        code(format!("runs stop {run}")),
+        " ends the wait."
+    ])
 }
 
 pub fn steered(run: &RunId) -> Reply {
@@ -80,8 +77,8 @@ pub fn steer_unconfirmed(run: &RunId, cause: &str) -> Reply {
     Reply::saying(spans!["Your message may or may not have reached run ", code(run), format!(": {cause}.")])
 }
 
-pub fn list(runs: &[RunState]) -> Reply {
-    let row = |RunState { run, .. }: &RunState| {
+pub fn list(runs: &[&RunState]) -> Reply {
+    let row = |RunState { run, .. }: &&RunState| {
         format!(
             "{}  {}  {}  since {}",
             run.id,

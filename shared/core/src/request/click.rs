@@ -3,11 +3,21 @@
 use serde::{Deserialize, Serialize};
 
 use super::Place;
-use crate::common::ids::PersonId;
+use crate::common::ids::{PersonId, RequestId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Token(pub String);
+
+impl Token {
+    /// The offer that it claims to be for. Nothing has been checked.
+    pub fn offer(&self) -> Option<RequestId> {
+        let is_id = |part: &&str| {
+            part.len() == RequestId::DIGITS && part.bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
+        self.0.split('.').nth(2).filter(is_id).map(RequestId::new)
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -105,6 +105,15 @@ impl From<PersonId> for Sender {
     }
 }
 
+/// What ingest knew of a message or a click. It is passed along, and never stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Arrival {
+    pub id: RequestId,
+    pub received: Timestamp,
+    pub origin: Origin,
+    pub sender: Sender,
+}
+
 /// A sender, once the platform has been asked about them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Person {

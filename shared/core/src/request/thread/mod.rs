@@ -1,6 +1,7 @@
 //! What the door remembers of a conversation, and what that lets it conclude.
 
 mod checkpoint;
+mod offers;
 mod ownership;
 mod settings;
 
@@ -10,10 +11,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use checkpoint::Checkpoint;
+pub use offers::{OpenOffer, OpenOffers, Relation};
 pub use ownership::{Owner, Utterance, steers};
 pub use settings::{IntakeMode, Setting, SettingScope, Settings};
 
-use crate::common::ids::{MessageId, PersonId, RequestId};
+use crate::common::ids::{PersonId, RequestId};
 use crate::common::limits::{MAX_TURN_CHARS, THREAD_MEMORY, UNTHREADED_MEMORY};
 use crate::common::redact::redact;
 use crate::common::text::clip;
@@ -34,6 +36,20 @@ impl Conversation {
             None => (person.as_str(), UNTHREADED_MEMORY),
         };
         place.surface.is_chat().then(|| Self { key: format!("{}#{within}", place.channel_name()), memory })
+    }
+}
+
+/// A turn's place: the platform's time in microseconds, then a count for turns that have no time of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Position(pub i64, pub u32);
+
+impl Position {
+    pub fn at(time: Timestamp) -> Self {
+        Self(time.as_microsecond().max(0), 0)
+    }
+
+    pub fn next(self) -> Self {
+        Self(self.0, self.1.saturating_add(1))
     }
 }
 
@@ -74,34 +90,6 @@ pub struct OpenQuestion {
     pub request: Vec<String>,
     /// A value from a lookup that the question proposed.
     pub guess: Option<String>,
-}
-
-/// How a request stands to the offers that its requester has open in the thread.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Relation {
-    /// Its offer replaces earlier ones of the same command.
-    #[default]
-    Unmarked,
-    /// It replaces none.
-    New,
-    /// It also replaces the newest one, whatever that one's command.
-    Corrects,
-}
-
-/// An offer that nobody has run or cancelled yet. This is enough to spend it, and not to run it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct OpenOffer {
-    pub id: RequestId,
-    /// A command's name, or `agent:<name>`.
-    pub command: String,
-    pub line: String,
-    pub relation: Relation,
-    /// When its request reached the door.
-    pub asked: Timestamp,
-    pub expires: Timestamp,
-    /// Absent until it is posted, and for a message that cannot be edited.
-    pub message: Option<MessageId>,
 }
 
 /// The conversation as one requester meets it.

@@ -8,11 +8,26 @@ use usher_core::model::{ModelResponse, Purpose, Trouble};
 use usher_core::request::thread::{Author, Context, Conversation, Turn};
 use usher_core::request::{Brief, Message};
 
-use super::outbox::Outbox;
 use super::{Door, Invocation, Result};
+use crate::backend;
 use crate::chat::Freshness;
 use crate::job::{Arrival, InProgress, Job, Stage};
-use crate::store::{Batch, Claim, Lease, Position, StepKey};
+use crate::store::{Batch, Claim, Lease};
+use serde::{Deserialize, Serialize};
+use usher_core::catalogue::Bind;
+use usher_core::execute::{Sending, permit_lookup};
+use usher_core::log::ClaimKey;
+use usher_core::reply::{decisions, results};
+use usher_core::request::thread::Position;
+
+/// What a step left in its claim. Whoever finds one sends it on, and asks no model.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum StepResult {
+    Forward(Box<InProgress>),
+    /// The message was not for the door.
+    Ignored,
+}
 
 /// A message's conversation and sender, as the operation will know them.
 struct Briefing {
@@ -33,11 +48,11 @@ impl Door {
         message: Message,
         invocation: Invocation,
     ) -> Result<Option<Job>> {
-        let claiming = self.claim(&arrival.id, StepKey::Deciding(0), invocation);
+        let claiming = self.claim(&arrival.id, ClaimKey::Deciding(0), invocation);
         let (claim, briefing) = if message.addressed {
             let (claim, briefing) = tokio::join!(claiming, self.brief(&arrival, &message));
             let claim = claim?;
-            let briefing = self.let_go_on_error(&claim.lease, briefing).await?;
+            let briefing = self.release_on_error(&claim.lease, briefing).await?;
             (claim, briefing)
         } else {
             // Nothing is claimed, and so nothing stored, for a message that is plainly not for the door.
@@ -52,13 +67,13 @@ impl Door {
         };
         let Claim { lease, first_claimed, result, .. } = claim;
         // The other event of one mention may have come first, without saying that it was one.
-        let result = result.filter(|result| !(message.addressed && matches!(result, Outbox::Ignored)));
+        let result = result.filter(|result| !(message.addressed && matches!(result, StepResult::Ignored)));
         let (None, Some(Briefing { brief, turn, halt })) = (&result, briefing) else {
             return self.forward_again(arrival, &lease, result).await;
         };
         let operation = Operation::new(brief, &self.config, first_claimed);
         let in_progress = InProgress { step: 0, stage: invocation.stage, operation, turn };
-        self.let_go_on_error(&lease, self.deliberate(arrival, in_progress, halt, &lease, invocation).await)
+        self.release_on_error(&lease, self.deliberate(arrival, in_progress, halt, &lease, invocation).await)
             .await
     }
 
@@ -69,12 +84,12 @@ impl Door {
         invocation: Invocation,
     ) -> Result<Option<Job>> {
         let Claim { lease, result, .. } =
-            self.claim(&arrival.id, StepKey::Deciding(in_progress.step), invocation).await?;
+            self.claim(&arrival.id, ClaimKey::Deciding(in_progress.step), invocation).await?;
         if result.is_some() {
             return self.forward_again(arrival, &lease, result).await;
         }
         let halt = self.is_too_old(&arrival).then_some(Refusal::TooOld);
-        self.let_go_on_error(&lease, self.deliberate(arrival, in_progress, halt, &lease, invocation).await)
+        self.release_on_error(&lease, self.deliberate(arrival, in_progress, halt, &lease, invocation).await)
             .await
     }
 
@@ -82,10 +97,10 @@ impl Door {
         &self,
         arrival: Arrival,
         lease: &Lease,
-        result: Option<Outbox>,
+        result: Option<StepResult>,
     ) -> Result<Option<Job>> {
-        self.let_go(lease).await;
-        Ok(if let Some(Outbox::Forward(in_progress)) = result {
+        self.release(lease).await;
+        Ok(if let Some(StepResult::Forward(in_progress)) = result {
             Some(Job::Step(arrival, in_progress))
         } else {
             None
@@ -205,14 +220,14 @@ impl Door {
         });
         self.log(&mut batch, lease, records.into_iter().chain(silence.map(Entry::Ended)));
         let next = InProgress { step: in_progress.step + 1, stage: Stage::of(&instruction), ..in_progress };
-        let outbox = if is_ignored { Outbox::Ignored } else { Outbox::Forward(Box::new(next)) };
-        batch.finish(lease, &outbox, false).await?;
+        let result = if is_ignored { StepResult::Ignored } else { StepResult::Forward(Box::new(next)) };
+        batch.finish(lease, &result).await?;
         self.commit(batch).await?;
         // The sign must be up before another function can come to take it down.
         if let Some(sign) = sign {
             let _ = sign.await;
         }
-        Ok(if let Outbox::Forward(next) = outbox { Some(Job::Step(arrival, next)) } else { None })
+        Ok(if let StepResult::Forward(next) = result { Some(Job::Step(arrival, next)) } else { None })
     }
 
     fn add_own_turn(
@@ -234,6 +249,34 @@ impl Door {
     fn start_showing_work(&self, arrival: &Arrival) -> Option<tokio::task::JoinHandle<()>> {
         let (chat, origin) = (self.chats.get(&arrival.origin.place.surface)?.clone(), arrival.origin.clone());
         Some(tokio::spawn(async move { chat.show_working(&origin, true).await }.in_current_span()))
+    }
+
+    /// A read on the model's behalf, as the requester. Returns its result or its error, as text.
+    async fn look_up(
+        &self,
+        arrival: &Arrival,
+        bind: &Bind,
+        lease: &Lease,
+        invocation: Invocation,
+    ) -> Result<Result<String, String>> {
+        let (requester, roles) =
+            self.identify(&arrival.sender, &arrival.origin.place, Freshness::Recent).await;
+        let permit = match permit_lookup(&self.config, &roles, bind) {
+            Ok(permit) => permit,
+            Err(refusal) => return Ok(Err(decisions::refusal(&refusal).to_string())),
+        };
+        let mut batch = self.store.batch();
+        self.log(
+            &mut batch,
+            lease,
+            [Entry::Started(permit.attribute(Attribution::by(&requester.id, &self.config)))],
+        );
+        self.commit(batch).await?;
+        let sending =
+            Sending { request: arrival.id.clone(), requester, approver: None, run: None, began: self.now() };
+        Ok(results::as_text(
+            backend::invoke(&self.services, permit, &sending.context(), self.time_left(invocation)).await,
+        ))
     }
 
     async fn count_sentence(&self, arrival: &Arrival) -> Result<Event> {

@@ -1,0 +1,88 @@
+//! The executing machine's writes, as items.
+
+use std::time::Duration;
+
+use usher_core::execute::{Outbox, Write};
+use usher_core::log::{ClaimKey, Entry};
+
+use crate::store::threads::offers::offers_key;
+use crate::store::{Batch, Guard, Lease, Store, StoreError};
+
+impl Store {
+    /// Returns the log's entries among the writes. Without a `lease`, only a run's progress can be written.
+    pub async fn commit(
+        &self,
+        lease: Option<&Lease>,
+        writes: Vec<Write>,
+        retention: Option<Duration>,
+    ) -> Result<Vec<Entry>, StoreError> {
+        let (mut batch, mut last_request) = (self.batch(), None);
+        for write in writes {
+            match (write, lease) {
+                (Write::RunProgress(run, text, received), _) => {
+                    self.note_progress(&run, &text, received).await?.ok_or(StoreError::Lost(Guard::Run))?;
+                }
+                (Write::LastRequest(person), Some(lease)) => last_request = Some((person, &lease.request)),
+                (write, Some(lease)) => self.add(&mut batch, lease, write, retention).await?,
+                (_, None) => return Err(StoreError::Lost(Guard::Lease)),
+            }
+        }
+        let entries = std::mem::take(&mut batch.entries);
+        let remembering = async {
+            if let Some((person, request)) = last_request {
+                let _ = self.set_last_request(&person, request).await;
+            }
+        };
+        tokio::join!(batch.commit(), remembering).0.map(|()| entries)
+    }
+
+    /// Adds the write to the batch, or makes it at once if it lands apart.
+    async fn add(
+        &self,
+        batch: &mut Batch,
+        lease: &Lease,
+        write: Write,
+        retention: Option<Duration>,
+    ) -> Result<(), StoreError> {
+        match write {
+            Write::Log(entry) => batch.log(lease, entry, retention),
+            Write::LogIn(request, entry) => {
+                let step = ClaimKey::Click(lease.request.clone());
+                batch.log(&Lease { request, step, holder: lease.holder.clone() }, entry, retention);
+            }
+            Write::Begin(attribution, at) => batch.start(lease, &attribution, at),
+            Write::End(outbox @ Outbox::Deliver(_)) => batch.finish_and_hold(lease, &outbox).await?,
+            Write::End(outbox @ Outbox::Empty) => batch.finish(lease, &outbox).await?,
+            Write::Release(outbox) => self.release(lease, Some(&outbox)).await?,
+            Write::Turn(conversation, position, turn) => {
+                batch.turn(&conversation, position, &lease.request, &turn)
+            }
+            Write::Checkpoint(conversation, person, checkpoint) => {
+                batch.checkpoint(&conversation, &person, &checkpoint)
+            }
+            Write::Answer(open, sealed) => {
+                batch.answer(*open, sealed.as_ref().map(|(whole, key)| (&**whole, key))).await?;
+            }
+            Write::Setting { scope_key, setting, value } => {
+                batch.setting(&scope_key, setting, value.as_deref())
+            }
+            Write::AddOffer { to: (here, person), offer, seen, closed } => {
+                batch.add_offer(offers_key(&here, &person), &offer, seen.as_ref(), &closed);
+            }
+            Write::CloseOffers((here, person), closed) => {
+                batch.close_offers(offers_key(&here, &person), &closed)
+            }
+            Write::OfferPosted((here, person), offer, message) => {
+                self.set_offer_message(offers_key(&here, &person), &offer, &message).await?;
+            }
+            Write::OpenRun(run) => batch.open_run(&run),
+            Write::CloseRun(run, end) => {
+                self.free_thread(&run).await?;
+                batch.close_run(lease, &run.id, end);
+            }
+            Write::StatusPosted(run, message) => drop(self.set_status_message(&run, &message).await?),
+            Write::LastRequest(_) | Write::RunProgress(..) => {}
+        }
+        Ok(())
+    }
+}

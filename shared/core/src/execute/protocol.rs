@@ -1,0 +1,172 @@
+//! What passes between the machine and its driver.
+
+use jiff::Timestamp;
+use url::Url;
+
+use super::{Answer, Delivery, DeliveryError, Fact, Outbox, Permit, Query, Sending};
+use crate::catalogue::Agent;
+use crate::catalogue::response::Invoked;
+use crate::common::ids::{MessageId, PersonId, RequestId, RunId};
+use crate::decide::Decision;
+use crate::log::run::{Report, Run, RunEnd, RunState};
+use crate::log::{Attribution, ClaimKey, Entry};
+use crate::request::thread::{Checkpoint, Conversation, OpenOffer, Position, Setting, Turn};
+use crate::request::{Arrival, Brief, Click, Handle, Origin};
+
+/// Why an execution starts.
+#[derive(Clone, Debug)]
+pub enum Cause {
+    Message {
+        brief: Box<Brief>,
+        /// Absent when the request was given up before it had one.
+        decision: Option<Decision>,
+        /// Where the message stands among its thread's turns.
+        turn: Option<Position>,
+    },
+    Click(Click),
+    Run(Box<RunState>, News),
+}
+
+#[derive(Clone, Debug)]
+pub enum News {
+    Report(Report),
+    /// Its time may have run out.
+    Timer,
+    Stop,
+}
+
+/// What the driver knows of the job, beside its contents.
+#[derive(Clone, Debug)]
+pub struct JobContext {
+    pub source: JobSource,
+    pub channel: ChannelKind,
+    /// Where runs report back, unless the configuration says otherwise.
+    pub url: Option<Url>,
+    /// Fresh and secret, to serve as a run's token.
+    pub random: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JobSource {
+    Queue,
+    /// The job has failed too often. Nothing more starts, and the person is told.
+    DeadLetter,
+}
+
+/// Who can read a place, as its surface knows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChannelKind {
+    Team,
+    /// One person and the door.
+    Direct,
+    /// Another organisation's.
+    Foreign,
+}
+
+/// How far earlier deliveries of the job came.
+#[derive(Clone, Debug)]
+pub enum Progress {
+    NotBegun,
+    /// Its effect may have happened. The time is that of the first try.
+    Begun(Attribution, Timestamp),
+    Ended(Outbox),
+}
+
+pub enum Event {
+    /// The execution is new, or the last instruction had no result.
+    Continue,
+    Loaded(Vec<(Query, Fact)>),
+    Claimed(Progress, Vec<(Query, Fact)>),
+    /// None of the last writes landed, and their instruction was not performed.
+    Conflict(Guard),
+    Responded(Invoked),
+    /// With the message's id, when it can be edited later.
+    Delivered(Result<Option<MessageId>, DeliveryError>),
+}
+
+/// What the condition of a write protects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guard {
+    /// One delivery of a job works at a time.
+    Lease,
+    /// An offer is spent once.
+    Offer,
+    /// A new offer has seen all those that it might replace.
+    OpenOffers,
+    /// One run owns a thread.
+    Thread,
+    /// A run ends once, and its progress never goes back.
+    Run,
+}
+
+pub struct Transition<'c> {
+    /// These land before the instruction is performed.
+    pub writes: Vec<Write>,
+    pub instruction: Instruction<'c>,
+}
+
+pub enum Instruction<'c> {
+    Continue,
+    Load(Query),
+    /// Take the lease, and meanwhile load what is sure to be needed.
+    Claim(RequestId, ClaimKey, Vec<Query>),
+    Call(Permit<'c>, Box<Sending>),
+    /// A steer with `words`, and a stop without.
+    Tell {
+        agent: &'c Agent,
+        run: RunId,
+        request: RequestId,
+        from: PersonId,
+        words: Option<String>,
+    },
+    Deliver(Origin, Box<Delivery>),
+    /// Writes whose failure must not fail the job, because that would repeat a reply.
+    TryToWrite(Vec<Write>),
+    /// Take another execution to its end.
+    Execute(Box<Arrival>, Cause),
+    /// Take down the sign that the door is working on this message.
+    ClearSign(Origin),
+    /// Fail the job for this cause, so that it is delivered again.
+    Retry(String),
+    Finish,
+}
+
+/// The writes of one transition land together or not at all, except where one says otherwise.
+#[derive(Clone, Debug)]
+pub enum Write {
+    Log(Entry),
+    /// An entry about a click or an offer, in the log of another request than the claimed one.
+    LogIn(RequestId, Entry),
+    /// From here on, nobody may assume that the effect has not happened.
+    Begin(Attribution, Timestamp),
+    /// The lease is kept while there is mail to deliver, so that no duplicate delivers it too.
+    End(Outbox),
+    /// Gives up the lease, with what is left to deliver.
+    Release(Outbox),
+    Turn(Conversation, Position, Turn),
+    Checkpoint(Conversation, PersonId, Checkpoint),
+    /// For a typed surface. The second answer is sensitive, and is stored only under the handle's key.
+    Answer(Box<Answer>, Option<(Box<Answer>, Handle)>),
+    Setting {
+        scope_key: String,
+        setting: Setting,
+        value: Option<String>,
+    },
+    /// For `why`. It lands apart from the rest, and may fail.
+    LastRequest(PersonId),
+    /// `seen` is the newest offer that the person had been made when these were worked out.
+    AddOffer {
+        to: (Conversation, PersonId),
+        offer: OpenOffer,
+        seen: Option<RequestId>,
+        closed: Vec<RequestId>,
+    },
+    CloseOffers((Conversation, PersonId), Vec<RequestId>),
+    OfferPosted((Conversation, PersonId), RequestId, MessageId),
+    OpenRun(Box<Run>),
+    /// Its thread is freed first, apart from the rest.
+    CloseRun(Box<Run>, RunEnd),
+    /// Renews the run and its hold on the thread, apart from the rest.
+    RunProgress(Box<Run>, String, Timestamp),
+    StatusPosted(RunId, MessageId),
+}

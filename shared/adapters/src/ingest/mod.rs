@@ -11,9 +11,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::DefaultBodyLimit;
+use axum::extract::{DefaultBodyLimit, Request};
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::routing::{get, post};
+use tower::ServiceExt;
 use usher_core::common::limits::MAX_BODY_BYTES;
 use usher_core::config::Config;
 
@@ -42,7 +43,19 @@ pub struct Gateway {
 }
 
 impl Gateway {
+    /// A Function URL ends in a slash, so a path that is put after it starts with two.
     pub fn router(self) -> Router {
+        let routes = self.routes();
+        routes.clone().fallback(async move |mut request: Request| {
+            let target = request.uri().path_and_query().map_or("", |target| target.as_str());
+            if let Ok(single) = format!("/{}", target.trim_start_matches('/')).parse() {
+                *request.uri_mut() = single;
+            }
+            routes.oneshot(request).await
+        })
+    }
+
+    fn routes(self) -> Router {
         Router::new()
             .route("/health", get(async || axum::Json(serde_json::json!({"ok": true}))))
             .route("/slack", post(slack::receive))

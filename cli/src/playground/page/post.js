@@ -48,6 +48,7 @@ function drawPart(part) {
 function drawSpan(span) {
   if ("text" in span) return span.text;
   if ("code" in span) return make("code", "", span.code);
+  if ("link" in span) return Object.assign(make("a", "", span.link), { href: span.link, target: "_blank" });
   if ("time" in span) return time(span.time);
   return "person" in span ? make("b", "", span.person) : make("span", "mention", span.notify);
 }

@@ -1,6 +1,12 @@
 /** What the door sends to the page. */
 
-type Span = { text: string } | { code: string } | { person: string } | { notify: string } | { time: string };
+type Span =
+  | { text: string }
+  | { code: string }
+  | { link: string }
+  | { person: string }
+  | { notify: string }
+  | { time: string };
 type Part = { text: Span[] } | { block: string } | { note: Span[] };
 type Buttons = { offer: { dangerous: boolean; terms: { line: string } } } | { choices: { choices: string[] } };
 type Button = { offer: "run" | "cancel" } | { choice: string };

@@ -4,6 +4,7 @@ pub mod digest;
 pub mod duration;
 pub mod ids;
 pub mod limits;
+pub mod links;
 pub mod redact;
 pub mod text;
 pub mod time;

@@ -7,8 +7,10 @@ pub mod decisions;
 pub mod door;
 mod file;
 mod json;
+mod links;
 pub mod results;
 pub mod runs;
+mod shorten;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -17,8 +19,7 @@ pub use file::{Content, File};
 pub use json::readable;
 
 use crate::common::ids::{PersonId, RequestId};
-use crate::common::limits::{PREVIEW_CHARS, PREVIEW_LINES};
-use crate::common::text::{clip, join};
+use crate::common::text::join;
 use crate::request::{Terms, Token};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -44,6 +45,8 @@ pub enum Part {
 pub enum Span {
     Text(String),
     Code(String),
+    /// A web address, which shows as itself.
+    Link(String),
     Person(PersonId),
     /// A role's member, who is to be notified: a person, `slack-group:…` or `discord-role:…`.
     Notify(String),
@@ -95,7 +98,7 @@ use spans;
 impl std::fmt::Display for Span {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Text(text) | Self::Code(text) | Self::Notify(text) => f.write_str(text),
+            Self::Text(text) | Self::Code(text) | Self::Link(text) | Self::Notify(text) => f.write_str(text),
             Self::Person(person) => person.fmt(f),
             Self::Time(time) => time.strftime("%Y-%m-%d %H:%M UTC").fmt(f),
         }
@@ -143,31 +146,6 @@ impl Reply {
     pub fn then(mut self, mut rest: Self) -> Self {
         self.parts.append(&mut rest.parts);
         Self { parts: self.parts, buttons: rest.buttons.or(self.buttons), file: rest.file.or(self.file) }
-    }
-
-    /// For chat: a part that is too long becomes a preview and a count, and goes whole into the file.
-    pub fn shortened(mut self) -> Self {
-        for part in std::mem::take(&mut self.parts) {
-            let whole = part.to_string();
-            let (lines, chars) = (whole.lines().count(), whole.chars().count());
-            if self.buttons.is_some() || (lines <= PREVIEW_LINES && chars <= PREVIEW_CHARS) {
-                self.parts.push(part);
-                continue;
-            }
-            let preview = clip(&join(whole.lines().take(PREVIEW_LINES), "\n"), PREVIEW_CHARS);
-            let shown = match preview.lines().count() {
-                shown if shown < lines => format!("{shown} of {lines} lines"),
-                _ => format!("{} of {chars} characters", preview.chars().count()),
-            };
-            self.parts.push(if matches!(part, Part::Block(_)) {
-                Part::Block(preview)
-            } else {
-                Part::Text(spans![preview])
-            });
-            self.parts.push(Part::Note(spans![format!("Shortened to {shown}; the file has more.")]));
-            self.file.get_or_insert(File::text("result", whole));
-        }
-        self
     }
 }
 

@@ -36,7 +36,7 @@ pub fn render(task: &Task, context: &CallContext, invoked: Invoked) -> Rendered 
             (Outcome::Ran, result(template, context.scope(&task.input()), &whole), Some(whole))
         }
     };
-    Rendered { outcome, reply, result: whole }
+    Rendered { outcome, reply: reply.linked(), result: whole }
 }
 
 /// A lookup's result or its error, as a model reads it.

@@ -32,7 +32,7 @@ static MARKDOWN: LazyLock<Regex> = LazyLock::new(|| {
         r"<@&?(?<mention>\d+)>",
         r"(?<time><t:\d+:f>)",
         r"^-# ",
-        r"(?<live>[*_~`|<\[]|^ *[#>-]|@everyone|@here)",
+        r"(?<live>[*_~`|<\[]|^ *[#>-]|@everyone|@here|://)",
     ];
     Regex::new(&format!("(?m){}", rules.join("|"))).unwrap()
 });

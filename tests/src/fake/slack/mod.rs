@@ -19,6 +19,8 @@ use crate::{Button, Platform, Said, Shown, Sight, Upload, Who};
 pub const SIGNING_SECRET: &str = "slack-signing-secret-of-the-tests";
 pub const BOT_TOKEN: &str = "slack-bot-token-of-the-tests";
 pub const TEAM: &str = "T0HOME";
+/// The other side of a shared channel.
+pub const OTHER_TEAM: &str = "T0AWAY";
 pub const DOOR: &str = "U0DOOR";
 
 pub fn user_id(who: Who) -> String {
@@ -27,6 +29,15 @@ pub fn user_id(who: Who) -> String {
 
 fn name_of(id: &str) -> String {
     id[2..].to_lowercase()
+}
+
+fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+/// The `blocks` of a message that a person wrote.
+pub fn rich_text(elements: Value) -> Value {
+    json!([{"type": "rich_text", "block_id": "b1", "elements": elements}])
 }
 
 pub fn signed(body: String, now: Timestamp) -> Request<Body> {
@@ -46,6 +57,8 @@ pub struct Workspace {
     /// Where people are talking.
     pub channel: String,
     pub is_shared: bool,
+    /// Slack may or may not escape the value of a pressed button.
+    pub leaves_values_alone: bool,
     pub groups: HashMap<&'static str, Vec<Who>>,
     /// Each fails the next call of its method: an error's name, or `429`.
     pub failures: Vec<(&'static str, &'static str)>,
@@ -117,8 +130,9 @@ impl FakeSlack {
         } else {
             event["thread_ts"] = workspace.thread.as_str().into();
         }
+        let team = if workspace.is_shared { OTHER_TEAM } else { TEAM };
         json!({
-            "type": "event_callback", "team_id": TEAM, "event_id": format!("Ev{}", workspace.clock), "event": event,
+            "type": "event_callback", "team_id": team, "event_id": format!("Ev{}", workspace.clock), "event": event,
             "is_ext_shared_channel": workspace.is_shared, "authorizations": [{"team_id": TEAM, "user_id": DOOR, "is_bot": true}],
         })
     }
@@ -142,8 +156,16 @@ impl FakeSlack {
 
 impl Platform for FakeSlack {
     fn message(&self, said: Said, now: Timestamp) -> Request<Body> {
-        let text = said.text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-        signed(self.event(&said, &text).to_string(), now)
+        let mut envelope = self.event(&said, &escaped(said.text));
+        let mut elements = vec![json!({"type": "text", "text": said.text})];
+        if envelope["event"]["type"] == "app_mention" {
+            elements.splice(
+                ..0,
+                [json!({"type": "user", "user_id": DOOR}), json!({"type": "text", "text": " "})],
+            );
+        }
+        envelope["event"]["blocks"] = rich_text(json!([{"type": "rich_text_section", "elements": elements}]));
+        signed(envelope.to_string(), now)
     }
 
     fn click(&self, who: Who, shown: &Shown, button: &Button, now: Timestamp) -> Request<Body> {
@@ -151,11 +173,13 @@ impl Platform for FakeSlack {
         let response_url = self.response_url(who, message.clone());
         let mut workspace = self.workspace();
         let channel = message["channel"].as_str().unwrap_or(&workspace.channel).to_owned();
+        let value = button.native["value"].as_str().unwrap_or_default();
+        let value = if workspace.leaves_values_alone { value.to_owned() } else { escaped(value) };
         let payload = json!({
             "type": "block_actions", "user": {"id": user_id(who), "team_id": TEAM}, "team": {"id": TEAM}, "channel": {"id": channel},
             "container": {"type": "message", "message_ts": message["ts"], "channel_id": channel, "is_ephemeral": is_ephemeral},
             "response_url": response_url,
-            "actions": [{"type": "button", "action_id": button.native["action_id"], "value": button.native["value"], "action_ts": workspace.next_ts()}],
+            "actions": [{"type": "button", "action_id": button.native["action_id"], "value": value, "action_ts": workspace.next_ts()}],
         });
         signed(serde_urlencoded::to_string([("payload", payload.to_string())]).unwrap(), now)
     }

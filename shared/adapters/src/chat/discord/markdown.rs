@@ -25,6 +25,8 @@ fn span(span: &Span) -> String {
     match span {
         Span::Code(code) if !code.trim().is_empty() && !code.contains(['`', '\n']) => format!("`{code}`"),
         Span::Text(text) | Span::Code(text) => escape(text),
+        // The brackets keep its signs from being read as Markdown.
+        Span::Link(address) => format!("<{address}>"),
         Span::Person(person) => mention(person.as_str()),
         Span::Notify(member) => mention(member),
         Span::Time(time) => format!("<t:{}:f>", time.as_second()),
@@ -55,19 +57,17 @@ pub fn mention(member: &str) -> String {
     }
 }
 
-/// A backslash would become part of an address, so an address goes in angle brackets instead.
+/// Discord would make a link of any address, and only a [`Span::Link`] may be one.
 fn escape(text: &str) -> String {
     static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-        let address = r#"https?://[^\s<>`\\]*[^\s<>`\\.,:;"')\]]"#;
-        let signs = r"[\\*_~`|<\[]|^ *(?:[#>-]|[0-9]+\. )|@(?:everyone|here)|:[a-z][a-z0-9_]*:";
-        Regex::new(&format!("(?m)({address})|{signs}")).expect("a constant pattern")
+        let signs = r"(?m)[\\*_~`|<\[]|^ *(?:[#>-]|[0-9]+\. )|@(?:everyone|here)|:[a-z][a-z0-9_]*:|://";
+        Regex::new(signs).expect("a constant pattern")
     });
-    let escaped = |found: &Captures| match found.get(1) {
-        Some(address) => format!("<{}>", address.as_str()),
-        None => found[0]
+    let escaped = |found: &Captures| -> String {
+        found[0]
             .chars()
             .flat_map(|c| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c]))
-            .collect(),
+            .collect()
     };
     MARKUP.replace_all(text, escaped).into_owned()
 }

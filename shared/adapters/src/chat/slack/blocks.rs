@@ -1,11 +1,11 @@
 //! A reply as Block Kit, within Slack's limits.
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use usher_core::common::ids::{PersonId, RequestId, ThreadId};
-use usher_core::reply::{Buttons, Part, Reply, Span, label};
-use usher_core::request::{Place, Terms, Token};
+use usher_core::common::links;
+use usher_core::reply::{Buttons, Part, Reply, Span};
+use usher_core::request::Place;
 
+use super::buttons::elements;
 use super::markup::escape;
 use super::{GROUP_PREFIX, REALM};
 
@@ -14,31 +14,13 @@ const SECTION_CHARS: usize = 2_990;
 /// What `chat.update` takes as `text`, which Slack counts in bytes, less an ellipsis.
 const FALLBACK_BYTES: usize = 3_990;
 
-pub const RUN: &str = "run";
-pub const CANCEL: &str = "cancel";
-pub const CHOICE: &str = "choice";
-
-/// A button's `value`, which Slack sends back with the click.
-#[derive(Serialize, Deserialize)]
-pub struct Pressed {
-    #[serde(flatten)]
-    pub meaning: Meaning,
-    pub thread: Option<ThreadId>,
-    pub private: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Meaning {
-    Offer { token: Token, line: String, requester: PersonId },
-    Choice { question: RequestId, text: String },
-}
+const DATE_FORMAT: &str = "{date_short_pretty} at {time}";
 
 /// With link previews off: Slack would fetch any URL that a model or a backend wrote.
 pub fn message(reply: &Reply, place: &Place) -> Value {
     let buttons =
         reply.buttons.iter().map(|buttons| json!({"type": "actions", "elements": elements(buttons, place)}));
-    let blocks: Vec<_> = reply.parts.iter().flat_map(blocks).chain(buttons).collect();
+    let blocks: Vec<_> = reply.parts.iter().flat_map(|part| blocks(part, reply)).chain(buttons).collect();
     let mut text = escape(&reply.to_string());
     if text.len() > FALLBACK_BYTES {
         text.truncate(text.floor_char_boundary(FALLBACK_BYTES));
@@ -49,7 +31,7 @@ pub fn message(reply: &Reply, place: &Place) -> Value {
     json!({"text": text, "blocks": blocks, "mrkdwn": false, "parse": "none", "unfurl_links": false, "unfurl_media": false})
 }
 
-fn plain(text: &str) -> Value {
+pub fn plain(text: &str) -> Value {
     json!({"type": "plain_text", "text": text, "emoji": false})
 }
 
@@ -57,51 +39,124 @@ fn marked_up(text: &str) -> Value {
     json!({"type": "mrkdwn", "text": text, "verbatim": true})
 }
 
-/// Slack's markup has no way to escape its own signs, so text that holds them goes as plain text.
-fn blocks(part: &Part) -> Vec<Value> {
-    let whole = part.to_string();
+/// Slack's markup has no way to escape its own signs. Text that holds them goes as plain text, or
+/// as rich text where it needs a link, a mention or a fixed width.
+fn blocks(part: &Part, reply: &Reply) -> Vec<Value> {
+    let (whole, is_offer) = (part.to_string(), matches!(reply.buttons, Some(Buttons::Offer { .. })));
     let texts: Vec<_> = match part {
-        Part::Block(text) if !text.contains('`') => {
-            pieces(text, SECTION_CHARS).iter().map(|piece| marked_up(&format!("```\n{piece}\n```"))).collect()
-        }
         Part::Text(spans) | Part::Note(spans) if let Some(text) = with_markup(spans) => {
             vec![marked_up(&text)]
         }
-        _ => pieces(&whole, SECTION_CHARS).iter().map(|piece| plain(piece)).collect(),
+        Part::Text(spans) | Part::Note(spans) if spans.iter().any(is_live) => {
+            return vec![rich_text("rich_text_section", spans)];
+        }
+        Part::Block(_) if !whole.contains('`') => {
+            let pieces = pieces(&whole, SECTION_CHARS, if is_offer { escape } else { with_links });
+            pieces.iter().map(|piece| marked_up(&format!("```\n{piece}\n```"))).collect()
+        }
+        Part::Block(_) if !is_offer && whole.contains('\n') => {
+            return vec![rich_text("rich_text_preformatted", &Span::Text(whole).linked())];
+        }
+        _ => pieces(&whole, SECTION_CHARS, escape).iter().map(|piece| plain(piece)).collect(),
     };
     let block = |text| match part {
         Part::Note(_) => json!({"type": "context", "elements": [text]}),
-        Part::Text(_) | Part::Block(_) => json!({"type": "section", "text": text}),
+        // Slack folds a long section, and would show Run under half a line.
+        _ if is_offer => json!({"type": "section", "text": text, "expand": true}),
+        _ => json!({"type": "section", "text": text}),
     };
     texts.into_iter().map(block).collect()
 }
 
+fn is_live(span: &Span) -> bool {
+    matches!(span, Span::Link(_) | Span::Person(_) | Span::Notify(_))
+}
+
+fn with_links(line: &str) -> String {
+    let (mut written, mut done) = (String::new(), 0);
+    for link in links::find(line) {
+        written.extend([&escape(&line[done..link.start]), "<", &escape(&line[link.clone()]), ">"]);
+        done = link.end;
+    }
+    written + &escape(&line[done..])
+}
+
+enum Mention<'a> {
+    User(&'a str),
+    Group(&'a str),
+}
+
+/// Nothing for a member of another platform.
+fn mention(span: &Span) -> Option<Mention<'_>> {
+    let member = match span {
+        Span::Person(person) => person.as_str(),
+        Span::Notify(member) => member,
+        _ => return None,
+    };
+    match member.split_once(':')? {
+        (REALM, user) => Some(Mention::User(user)),
+        _ => member.strip_prefix(GROUP_PREFIX).map(Mention::Group),
+    }
+}
+
+/// Whether Slack could read some of it as style, a quote or an emoji. An underscore inside a word is a letter.
+fn looks_like_markup(text: &str) -> bool {
+    let is_inside_word = |(at, _): (usize, &str)| {
+        text[..at].ends_with(char::is_alphanumeric) && text[at + 1..].starts_with(char::is_alphanumeric)
+    };
+    let is_emoji_name =
+        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_+-".contains(c));
+    let between_colons = text.split_once(':').and_then(|(_, rest)| rest.rsplit_once(':'));
+    text.contains(['*', '~', '`'])
+        || !text.match_indices('_').all(is_inside_word)
+        || text.lines().any(|line| line.starts_with('>'))
+        || between_colons
+            .is_some_and(|(between, _)| between.split(':').any(|name| is_emoji_name(name) && !is_clock(name)))
+}
+
+/// The minutes of `14:05:30`. No emoji has a name of two digits.
+fn is_clock(name: &str) -> bool {
+    name.len() == 2 && name.bytes().all(|byte| byte.is_ascii_digit())
+}
+
 /// Nothing when the spans need no markup, or could not be shown faithfully in it.
 fn with_markup(spans: &[Span]) -> Option<String> {
-    let has_mention = spans.iter().any(|span| matches!(span, Span::Person(_) | Span::Notify(_)));
-    let mention = |id: &str| match (id.split_once(':'), id.strip_prefix(GROUP_PREFIX)) {
-        (Some((REALM, user)), _) => format!("<@{}>", escape(user)),
-        (_, Some(group)) => format!("<!subteam^{}>", escape(group)),
-        _ => escape(id),
-    };
-    let written = |span: &Span| match span {
-        Span::Text(text) => (has_mention || !text.contains(['*', '_', '~', '`'])).then(|| escape(text)),
-        Span::Code(code) => (!code.contains(['`', '\n'])).then(|| format!("`{}`", escape(code))),
-        Span::Person(person) => Some(mention(person.as_str())),
-        Span::Notify(member) => Some(mention(member)),
-        Span::Time(time) => {
-            Some(format!("<!date^{}^{{date_short_pretty}} at {{time}}|{span}>", time.as_second()))
-        }
+    let written = |span: &Span| match (span, mention(span)) {
+        (_, Some(Mention::User(id))) => Some(format!("<@{}>", escape(id))),
+        (_, Some(Mention::Group(id))) => Some(format!("<!subteam^{}>", escape(id))),
+        (Span::Text(text), _) => (!looks_like_markup(text)).then(|| escape(text)),
+        (Span::Code(code), _) => (!code.contains(['`', '\n'])).then(|| format!("`{}`", escape(code))),
+        (Span::Link(address), _) => Some(format!("<{}>", escape(address))),
+        (Span::Time(time), _) => Some(format!("<!date^{}^{DATE_FORMAT}|{span}>", time.as_second())),
+        (Span::Person(_) | Span::Notify(_), None) => Some(escape(&span.to_string())),
     };
     let text: String = spans.iter().map(written).collect::<Option<_>>()?;
     (!spans.iter().all(|span| matches!(span, Span::Text(_))) && text.len() <= SECTION_CHARS).then_some(text)
 }
 
+/// Slack reads no markup in the text of these elements.
+fn rich_text(kind: &str, spans: &[Span]) -> Value {
+    let element = |span: &Span| match (span, mention(span)) {
+        (_, Some(Mention::User(id))) => json!({"type": "user", "user_id": id}),
+        (_, Some(Mention::Group(id))) => json!({"type": "usergroup", "usergroup_id": id}),
+        (Span::Code(code), _) => json!({"type": "text", "text": code, "style": {"code": true}}),
+        (Span::Link(address), _) => json!({"type": "link", "url": address}),
+        (Span::Time(time), _) => {
+            json!({"type": "date", "timestamp": time.as_second(), "format": DATE_FORMAT, "fallback": span.to_string()})
+        }
+        (Span::Text(_) | Span::Person(_) | Span::Notify(_), None) => {
+            json!({"type": "text", "text": span.to_string()})
+        }
+    };
+    let elements: Vec<_> = spans.iter().map(element).filter(|element| element["text"] != "").collect();
+    json!({"type": "rich_text", "elements": [{"type": kind, "elements": elements}]})
+}
+
 /// The text, escaped, in pieces of at most `max` characters that break at line ends where they can.
-fn pieces(text: &str, max: usize) -> Vec<String> {
+fn pieces(text: &str, max: usize, write_line: fn(&str) -> String) -> Vec<String> {
     let (mut pieces, mut size) = (vec![String::new()], 0);
     for line in text.split_inclusive('\n') {
-        let whole = [escape(line)];
+        let whole = [write_line(line)];
         let characters =
             || line.chars().map(|character| escape(character.encode_utf8(&mut [0; 4]))).collect();
         let units: Vec<_> = if whole[0].encode_utf16().count() <= max { whole.into() } else { characters() };
@@ -116,38 +171,4 @@ fn pieces(text: &str, max: usize) -> Vec<String> {
     }
     pieces.retain(|piece| !piece.trim().is_empty());
     pieces
-}
-
-fn elements(buttons: &Buttons, place: &Place) -> Vec<Value> {
-    let button = |action: &str, label: &str, meaning, place: &Place| {
-        let pressed = Pressed { meaning, thread: place.thread.clone(), private: place.private };
-        json!({"type": "button", "action_id": action, "text": plain(label), "value": json!(pressed).to_string()})
-    };
-    match buttons {
-        Buttons::Offer { terms: Terms { line, requester, place }, run, cancel, dangerous } => {
-            let meaning = |token: &Token| Meaning::Offer {
-                token: token.clone(),
-                line: line.clone(),
-                requester: requester.clone(),
-            };
-            let mut run = button(RUN, label::RUN, meaning(run), place);
-            run["style"] = if *dangerous { "danger" } else { "primary" }.into();
-            if *dangerous {
-                let (title, text) = (plain(label::CONFIRM_TITLE), plain(label::CONFIRM_TEXT));
-                run["confirm"] = json!({"title": title, "text": text, "confirm": plain(label::RUN), "deny": plain(label::CONFIRM_NO), "style": "danger"});
-            }
-            vec![run, button(CANCEL, label::CANCEL, meaning(cancel), place)]
-        }
-        Buttons::Choices { question, choices } => {
-            let choice = |(at, text): (usize, &String)| {
-                button(
-                    &format!("{CHOICE}-{at}"),
-                    text,
-                    Meaning::Choice { question: question.clone(), text: text.clone() },
-                    place,
-                )
-            };
-            choices.iter().enumerate().map(choice).collect()
-        }
-    }
 }

@@ -14,8 +14,8 @@ use usher_core::request::{
     Click, Entrance, Handle, Message, Origin, Place, Sender, Surface, Terms, Token, Verb,
 };
 
-use super::blocks::{CANCEL, CHOICE, Meaning, Pressed, RUN};
-use super::{REALM, SIGNING_SECRET, plain_text};
+use super::buttons::{CANCEL, CHOICE, Meaning, Pressed, RUN};
+use super::{REALM, SIGNING_SECRET, plain_text, rich_text};
 use crate::ingest::{Gateway, Problem, RawBody};
 use crate::job::{Arrival, Job};
 use crate::services::random_token;
@@ -131,15 +131,17 @@ fn event(
         return None;
     }
     let private = is_ext_shared_channel.unwrap_or(false);
-    let workspace = team_id.unwrap_or_default();
+    // In a shared channel `team_id` may be the other side's. A click names the workspace that installed the door.
+    let workspace =
+        authorizations[0]["team_id"].as_str().map(WorkspaceId::new).or(team_id).unwrap_or_default();
     let sender = sender(user, field("user_team").or((!private).then_some(workspace.as_str())));
     // A direct conversation goes on at its top level; in a channel, the message starts a thread.
     let thread = parent.or((!is_direct).then_some(ts)).map(ThreadId::new);
     let place =
         Place { surface: Surface::Slack, workspace, channel: ChannelId::new(channel), thread, private };
     let origin = Origin { place, message: Some(MessageId::new(ts)), handle: None };
-    let message =
-        Message { addressed, said_at: time_of(ts), ..Message::new(Entrance::Chat, &plain_text(text, door)) };
+    let typed = plain_text(rich_text::unstyled(&event["blocks"], text).as_deref().unwrap_or(text), door);
+    let message = Message { addressed, said_at: time_of(ts), ..Message::new(Entrance::Chat, &typed) };
     // One mention arrives as two events with different ids, but one channel and one ts.
     Some(Job::Message(
         Arrival { id: RequestId::derive(&[REALM, channel, ts]), received: now, origin, sender },
@@ -177,7 +179,7 @@ fn interaction(payload: &Value, now: Timestamp) -> Option<Job> {
     // A value that cannot be read has been tampered with, and is answered like any other forgery.
     let unreadable =
         || Meaning::Offer { token: Token(String::new()), line: String::new(), requester: sender.id.clone() };
-    let pressed = first(&["/actions/0/value"]).and_then(|value| serde_json::from_str(value).ok());
+    let pressed = first(&["/actions/0/value"]).and_then(Pressed::read);
     let Pressed { meaning, thread, private } =
         pressed.unwrap_or_else(|| Pressed { meaning: unreadable(), thread: None, private: true });
     let is_ephemeral = payload["container"]["is_ephemeral"] == true;

@@ -1,5 +1,7 @@
 //! Slack's markup, undone on the way in and defused on the way out.
 
+use usher_core::catalogue::line::undecorated;
+
 /// The message as it was typed, without mentions of the `door`. Tokens are unwrapped first, and
 /// entities decoded after and once, so that typed text can never turn into a token.
 pub fn plain_text(text: &str, door: Option<&str>) -> String {
@@ -12,17 +14,18 @@ pub fn plain_text(text: &str, door: Option<&str>) -> String {
         rest = after;
         let (target, label) =
             token.split_once('|').map_or((token, None), |(target, label)| (target, Some(label)));
-        let is_at_edge = plain.trim().is_empty() || !rest.contains(char::is_alphanumeric);
+        let is_first = undecorated(&plain).trim_matches(['*', '_']).is_empty();
+        let is_at_edge = is_first || !rest.contains(char::is_alphanumeric);
         if !target.starts_with(['@', '#', '!']) && !target.contains(':') {
             plain.extend(["<", token, ">"]);
         } else if door.is_none() || target.strip_prefix('@') != door || !is_at_edge {
             plain.push_str(&as_typed(target, label));
-        } else if plain.trim().is_empty() {
+        } else if is_first && undecorated(rest).starts_with([':', ',']) {
             rest = rest.trim_start_matches([':', ',']);
         }
     }
     plain.push_str(rest);
-    plain.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").trim().to_owned()
+    unescape(&plain).trim().to_owned()
 }
 
 fn as_typed(target: &str, label: Option<&str>) -> String {
@@ -48,6 +51,10 @@ fn is_label_of(label: &str, target: &str) -> bool {
 /// Without `<`, nothing can be a mention or a link.
 pub fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+pub fn unescape(text: &str) -> String {
+    text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 }
 
 #[cfg(test)]

@@ -2,10 +2,12 @@
 
 mod api;
 mod blocks;
+mod buttons;
 mod deliver;
 mod inbound;
 mod markup;
 mod people;
+mod rich_text;
 
 use async_trait::async_trait;
 use serde_json::json;

@@ -9,6 +9,7 @@ mod write;
 
 use serde::{Deserialize, Serialize};
 
+pub use decoration::undecorated;
 pub use parse::parse;
 pub use write::{canonical, from_arguments, usage};
 

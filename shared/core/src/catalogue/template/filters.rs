@@ -13,6 +13,7 @@ use super::TemplateError;
 use super::engine::to_json;
 use super::scope::CLOCK;
 use crate::catalogue::encoding::Encoding;
+use crate::common::links;
 use crate::common::text::clip;
 use crate::common::time::{parse_duration, rfc3339};
 
@@ -31,6 +32,7 @@ pub fn add_all(environment: &mut Environment) {
     environment
         .add_filter("unix", |value: Data| if_present(&value, |value| Ok(time(value)?.as_second().into())));
     environment.add_filter("ago", ago);
+    environment.add_filter("link", link);
     environment.add_filter("urlencode", |value: Data| if_present(&value, urlencode));
     environment.add_filter("b64encode", |value: Data| {
         if_present(&value, |value| Ok(STANDARD.encode(text(value)?).into()))
@@ -113,6 +115,18 @@ fn ago(state: &State, value: Data) -> Filtered {
         let (size, unit) = units.into_iter().find(|(size, _)| elapsed.abs() >= 2 * size).unwrap_or((1, 's'));
         let count = elapsed.abs() / size;
         Ok(if elapsed < 0 { format!("in {count}{unit}") } else { format!("{count}{unit} ago") }.into())
+    })
+}
+
+/// An address that becomes one link whole, after its label if it has one. Any other value stays as it is.
+fn link(address: Data, label: Option<Data>) -> Filtered {
+    if_present(&address, |address| {
+        let given = text(address)?;
+        let address = links::whole(&given).unwrap_or(given);
+        Ok(match label.filter(|label| !is_absent(label)) {
+            Some(label) => format!("{} ({address})", text(&label)?).into(),
+            None => address.into(),
+        })
     })
 }
 

@@ -87,7 +87,7 @@ async fn the_status_follows_the_outcome() {
     team.backend.fails(500, json!("down"));
     for (line, status, outcome, field, words) in [
         ("cache purge a", 403, "denied", "detail", "oncall"),
-        ("cache purge", 422, "invalid", "detail", "key"),
+        ("oncall show", 422, "invalid", "detail", "team"),
         ("flag list", 200, "failed", "text", "down"),
     ] {
         let (given, body) = run(&mut team, CI, line).await;

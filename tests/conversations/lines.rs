@@ -1,6 +1,7 @@
 //! Typed lines, as chat clients really send them. The model has no answer, so asking it fails a test.
 
 use serde_json::json;
+use usher_core::log::Outcome;
 use usher_core::request::{Entrance, Surface};
 use usher_tests::*;
 
@@ -11,6 +12,7 @@ on_every_platform!(
     a_line_that_hides_something_is_refused,
     a_role_allows_only_the_input_that_it_names,
     help_lists_what_the_person_may_run,
+    a_mistyped_line_tells_nothing_of_a_command_that_help_hides,
 );
 
 async fn a_typed_read_runs_and_is_recorded(surface: Surface) {
@@ -37,6 +39,11 @@ async fn a_line_reads_the_same_however_it_was_typed(surface: Surface) {
         ("logs search api --query '&amp;'", "%26amp%3B"),
         ("Logs Search api --Query=x", "x"),
         ("`logs search api --query x`", "x"),
+        ("logs search api --query x?", "x"),
+        ("logs search api --query 'x?'.", "x%3F"),
+        ("**logs search api --query x**", "x"),
+        ("\u{26a0}\u{fe0f} logs search api --query x", "x"),
+        (":mag: logs search api --query x!", "x"),
         ("```\r\nlogs search api --query x\r\n```", "x"),
         ("\u{feff}\n logs\u{a0}search  --query x api\n\n", "x"),
     ] {
@@ -143,4 +150,74 @@ async fn without_a_model_a_sentence_gets_the_nearest_commands() {
     team.hears_among(
         "No model is set up here, so only typed lines work.\nThe nearest commands:\noncall show <team>",
     );
+}
+
+async fn a_mistyped_line_tells_nothing_of_a_command_that_help_hides(surface: Surface) {
+    let mut team = Setup::on(surface).start().await;
+    for typed in ["flag set --x", "flag set beta --state sideways", "flag set beta --stat on"] {
+        team.say(SAM, typed).await;
+        team.hears("You may not run flag set like this: it takes the role oncall.");
+        assert_eq!(team.last_story().await.outcome, Some(Outcome::Denied));
+    }
+    team.say(SAM, "flag sett --x").await;
+    let told = team.hears_among("There is no such command.").to_string();
+    assert!(!told.contains("flag set"), "{told}");
+}
+
+#[tokio::test]
+async fn a_denial_names_the_channel_in_which_a_role_holds() {
+    let role = "[roles.night]\nmembers = [\"slack:U0SAM\"]\nchannels = [\"slack:C0NIGHT\"]\nallow = [\"cache:write\"]";
+    let mut team = Setup::default().adding(role).start().await;
+    team.say(SAM, "cache purge home").await;
+    team.hears(
+        "You may not run cache purge like this: it takes one of the roles oncall, night (in slack:C0NIGHT).",
+    );
+
+    team.redeploy(Setup::default().adding(role).changing("\"slack:*\", ", "")).await;
+    team.say(SAM, "who is on call?").await;
+    team.hears_among("night (in slack:C0NIGHT).");
+}
+
+const SERVICE_STOP: &str = r#"
+[commands."service stop"]
+description = "Stop services until a time."
+effect = "write"
+destructive = { services = "payments" }
+approval = { when = { services = "payments" }, by = ["oncall"] }
+risk = "Stops {{ services | join(', ') }}."
+call = { backend = "ops", method = "POST", path = "/stops" }
+params.services = { type = "array", items = { type = "string" }, positional = true }
+params.end = { type = "string", format = "date-time", required = false }
+"#;
+
+#[tokio::test]
+async fn a_list_is_typed_as_words_and_a_value_with_a_full_stop_survives_its_click() {
+    let mut team = Setup::default().adding(SERVICE_STOP).start().await;
+    let offer = team.offer(ANA, "service stop api, web worker.").await;
+    team.click(ANA, &offer, "Run").await;
+    team.heard();
+    assert_eq!(team.backend.take()[0].json(), json!({"services": ["api", "web", "worker"]}));
+
+    let offer = team.offer(ANA, "cache purge 'example.org.'").await;
+    team.click(ANA, &offer, "Run").await;
+    team.heard();
+    assert_eq!(team.backend.calls(), ["DELETE /cache/example.org."]);
+}
+
+#[tokio::test]
+async fn what_could_mean_the_guarded_value_needs_the_approver() {
+    let mut team = Setup::default().adding(SERVICE_STOP).start().await;
+    for services in ["[]", "''", "api,payments", "web payments/", "p%61yments", "p\u{430}yments"] {
+        let answer = team.typed(Entrance::Line, &format!("service stop {services}")).await;
+        assert!(answer.text.contains("needs the approval of the role oncall"), "{services}: {}", answer.text);
+    }
+    assert!(!team.backend.has_been_called());
+    assert_eq!(team.typed(Entrance::Line, "service stop api web").await.text, "ok");
+}
+
+#[tokio::test]
+async fn a_time_in_another_form_is_refused_before_any_offer() {
+    let mut team = Setup::default().adding(SERVICE_STOP).start().await;
+    team.say(ANA, "service stop api --end 2h").await;
+    team.hears_among("end is not valid: \"2h\" is not a date and time such as 2027-01-31T14:00:00Z");
 }

@@ -85,6 +85,15 @@ async fn a_tool_that_was_not_listed_is_denied_on_the_record() {
 }
 
 #[tokio::test]
+async fn a_bad_call_of_a_tool_that_was_not_listed_learns_nothing_of_it() {
+    let mut team = team().await;
+    let called = call(&mut team, CI, "deploy_start", json!({"service": "api", "env": "moon"})).await;
+    let text = called["result"]["content"][0]["text"].as_str().unwrap();
+    assert!(text.starts_with("You may not run") && !text.contains("staging"), "{text}");
+    assert_eq!(team.last_story().await.outcome, Some(Outcome::Denied));
+}
+
+#[tokio::test]
 async fn a_bad_call_runs_nothing() {
     let mut team = team().await;
     let result = &call(&mut team, ROBOT, "cache_purge", json!({})).await["result"];

@@ -85,13 +85,8 @@ impl ServerHandler for Tools {
             request.and_then(|request| request.cursor).map_or(Ok(0), |cursor| cursor.parse::<usize>());
         let start =
             start.map_err(|_| ErrorData::invalid_params("the cursor is not one that the door gave", None))?;
-        let Config { policy, catalogue, .. } = &*self.config;
-        let roles = policy
-            .held_by(&Person::new(self.requester.clone(), Standing::Member), &Place::typed(Surface::Mcp));
-        let mut allowed = catalogue
-            .commands()
-            .filter(|command| policy.authorize(&roles, &command.stakes.action, None).is_ok())
-            .skip(start);
+        let is_listed = self.listed();
+        let mut allowed = self.config.catalogue.commands().filter(|command| is_listed(command)).skip(start);
         let page = ListToolsResult::with_all_items(allowed.by_ref().take(TOOLS_PER_PAGE).map(tool).collect());
         let next_cursor = allowed.next().map(|_| (start + TOOLS_PER_PAGE).to_string());
         Ok(ListToolsResult { next_cursor, ..page }
@@ -109,6 +104,11 @@ impl ServerHandler for Tools {
         let command = self.config.catalogue.by_tool(&name).ok_or_else(unknown)?;
         Ok(match command.bind(arguments.unwrap_or_default()) {
             Ok(bind) => self.run(&line::canonical(command, &bind.input)).await?,
+            // The error would describe a tool that is hidden from this client. No parameter can have
+            // this name, so the line runs nothing, and gets the denial.
+            Err(_) if !self.listed()(command) => {
+                self.run(&format!("{} --invalid/input", command.name)).await?
+            }
             Err(error) => CallToolResult::error(vec![ContentBlock::text(format!("Nothing ran: {error}."))]),
         }
         .into())
@@ -116,6 +116,14 @@ impl ServerHandler for Tools {
 }
 
 impl Tools {
+    /// Whether this client's roles allow a command on any input.
+    fn listed(&self) -> impl Fn(&Command) -> bool {
+        let policy = &self.config.policy;
+        let client = Person::new(self.requester.clone(), Standing::Member);
+        let roles = policy.held_by(&client, &Place::typed(Surface::Mcp));
+        move |command| policy.authorize(&roles, &command.stakes.action, None).is_ok()
+    }
+
     async fn run(&self, text: &str) -> Result<CallToolResult, ErrorData> {
         let requester = self.requester.clone();
         let typed =

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::catalogue::policy::Denial;
+use crate::catalogue::policy::{Confined, Denial};
 use crate::common::ids::{RoleName, RunId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,6 +15,8 @@ pub enum Refusal {
     /// A sentence from someone without any role, on which no model call is spent.
     NoRole {
         roles: Vec<RoleName>,
+        #[serde(default, skip_serializing_if = "Confined::is_empty")]
+        confined: Confined,
     },
     NeedsApproval {
         name: String,

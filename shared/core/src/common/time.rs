@@ -67,6 +67,21 @@ impl Zone {
     }
 }
 
+/// A moment, with the zone of the person whom it concerns.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LocalTime {
+    pub at: Timestamp,
+    pub zone: Zone,
+}
+
+impl LocalTime {
+    /// As [`Zone::describe`], to the minute.
+    pub fn to_the_minute(&self) -> String {
+        let minute = Timestamp::from_second(self.at.as_second().div_euclid(60) * 60);
+        self.zone.describe(minute.unwrap_or(self.at))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -154,7 +154,7 @@ impl Operation {
             (phase, Event::Resume | Event::LookedUp(_)) => phase,
         };
         let instruction = loop {
-            phase = self.folded(phase);
+            phase = self.concealed(self.folded(phase), at);
             match self.instruction_of(&phase, at) {
                 Ok(instruction) => break instruction,
                 Err(next) => phase = *next,

@@ -1,6 +1,8 @@
 //! The first reading of a message: is it for the door, and does it need a model?
 
 use super::{Operation, Phase, StepContext};
+use crate::catalogue::line::Mistake;
+use crate::catalogue::policy::confined;
 use crate::catalogue::{Refusal, line};
 use crate::decide::Decision;
 use crate::decide::budget::Budget;
@@ -77,6 +79,19 @@ impl Operation {
         }
     }
 
+    /// A mistyped line says no more of its command than `help` would.
+    pub(super) fn concealed(&self, phase: Phase, at: &StepContext) -> Phase {
+        let told = |mistake: Mistake, decision: fn(Mistake) -> Decision| {
+            let told = mistake.as_told_to(&self.brief.roles, &at.config.policy, &at.config.catalogue);
+            Phase::Done(told.map_or_else(Decision::Refuse, decision))
+        };
+        match phase {
+            Phase::Done(Decision::Mistake(mistake)) => told(mistake, Decision::Mistake),
+            Phase::Done(Decision::NoModel(mistake)) => told(mistake, Decision::NoModel),
+            other => other,
+        }
+    }
+
     fn read_message(&mut self, at: &mut StepContext) -> Phase {
         let (config, brief) = (at.config, &self.brief);
         if brief.overlong {
@@ -85,7 +100,6 @@ impl Operation {
         let text = match brief.text.trim_end_matches(['?', '!', '.']) {
             // A bare mention is someone finding out what the door is.
             "" if brief.entrance == Entrance::Chat => "help",
-            word if config.catalogue.named(word).is_some_and(|command| command.builtin().is_some()) => word,
             _ => &brief.text,
         };
         let mistake = match line::parse(&config.catalogue, text) {
@@ -111,7 +125,10 @@ impl Operation {
             }
             _ if brief.roles.is_empty() => {
                 let useful = config.policy.roles().iter().filter(|role| !role.grants.is_empty());
-                Decision::Refuse(Refusal::NoRole { roles: useful.map(|role| role.name.clone()).collect() })
+                Decision::Refuse(Refusal::NoRole {
+                    roles: useful.clone().map(|role| role.name.clone()).collect(),
+                    confined: confined(useful),
+                })
             }
             _ if config.model.is_none() => Decision::NoModel(mistake),
             _ => return Phase::Operating,

@@ -2,6 +2,7 @@
 
 use super::{Buttons, Reply, Span, code, spans};
 use crate::catalogue::line::{Mistake, Slip, usage};
+use crate::catalogue::policy::Confined;
 use crate::catalogue::{Command, Refusal, Task};
 use crate::common::ids::{AgentName, CommandName, RequestId, RoleName};
 use crate::common::limits::{MAX_JOB_AGE, MAX_MESSAGE_CHARS};
@@ -19,6 +20,17 @@ pub(super) fn any_of(roles: &[RoleName]) -> String {
         [only] => format!("the role {only}"),
         several => format!("one of the roles {}", join(several, ", ")),
     }
+}
+
+/// Someone may well have one of these roles, in another channel.
+fn any_of_where_they_hold(roles: &[RoleName], confined: &Confined) -> String {
+    let placed = |role: &RoleName| match confined.get(role) {
+        Some(channels) if !channels.is_empty() => {
+            RoleName::new(format!("{role} (in {})", channels.join(" or ")))
+        }
+        _ => role.clone(),
+    };
+    any_of(&roles.iter().map(placed).collect::<Vec<_>>())
 }
 
 pub fn footer(config: &Config, settings: &Settings, place: &Place) -> Reply {
@@ -178,11 +190,17 @@ pub fn refusal(refusal: &Refusal) -> Reply {
             spans!["You may not run ", code(name), format!(" like this: it takes {roles}, in {channels}.")]
         }
         Refusal::Denied { name, denial } => {
-            spans!["You may not run ", code(name), format!(" like this: it takes {}.", any_of(&denial.roles))]
+            let roles = any_of_where_they_hold(&denial.roles, &denial.confined);
+            spans!["You may not run ", code(name), format!(" like this: it takes {roles}.")]
         }
-        Refusal::NoRole { roles } if roles.is_empty() => spans!["Nothing ran: no role has been set up yet."],
-        Refusal::NoRole { roles } => {
-            spans![format!("You may not use this door here: it takes {}.", any_of(roles))]
+        Refusal::NoRole { roles, .. } if roles.is_empty() => {
+            spans!["Nothing ran: no role has been set up yet."]
+        }
+        Refusal::NoRole { roles, confined } => {
+            spans![format!(
+                "You may not use this door here: it takes {}.",
+                any_of_where_they_hold(roles, confined)
+            )]
         }
         Refusal::NeedsApproval { name, by } => {
             spans![

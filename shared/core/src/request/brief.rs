@@ -6,6 +6,7 @@ use crate::common::ids::{PersonId, RoleName};
 use crate::common::limits::{MAX_MESSAGE_CHARS, MAX_TURN_CHARS};
 use crate::common::redact::redact;
 use crate::common::text::{clip, join, own_words, tidy};
+use crate::common::time::LocalTime;
 use crate::request::Entrance;
 use crate::request::thread::{Context, OpenQuestion};
 
@@ -23,6 +24,9 @@ pub struct Brief {
     pub overlong: bool,
     pub addressed: bool,
     pub context: Context,
+    /// When it was asked, in the requester's zone. A model is told no time when there is none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub now: Option<LocalTime>,
 }
 
 impl Brief {
@@ -36,7 +40,7 @@ impl Brief {
         let overlong = text.chars().nth(MAX_MESSAGE_CHARS).is_some();
         let text = redact(&tidy(text)).into_owned();
         let text = if overlong { clip(&text, MAX_TURN_CHARS) } else { text };
-        Self { requester, roles, entrance, text, overlong, addressed: true, context }
+        Self { requester, roles, entrance, text, overlong, addressed: true, context, now: None }
     }
 
     /// The question that this message answers. One that opens by naming a person or an agent answers none.

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use usher_core::catalogue::{Catalogue, Input, line};
 use usher_core::common::ids::{AgentName, CommandName, PersonId, RequestId, RunId};
 use usher_core::common::limits::MAX_TURNS;
 use usher_core::common::text::bare;
+use usher_core::common::time::{LocalTime, Zone};
 use usher_core::config::Config;
 use usher_core::log::Lookup;
 use usher_core::request::thread::{Author, Checkpoint, Context, IntakeMode, OpenQuestion, Owner, Turn};
@@ -15,6 +17,10 @@ use usher_core::request::{Brief, Entrance};
 
 use super::score::Expected;
 use crate::BoundCommand;
+
+/// For a case that names no time: Wednesday 2027-01-13 at 10:00 UTC. The real time would change every
+/// prompt, and no kept answer could be used again.
+const DEFAULT_NOW: i64 = 1_799_834_400;
 
 pub struct Case {
     pub id: String,
@@ -46,6 +52,10 @@ pub struct Written {
     /// The agent whose run, started by the requester, owns the thread.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub running: Option<AgentName>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub now: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timezone: Option<Zone>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -103,6 +113,7 @@ impl Written {
             (None, Some(addressed)) => Expected::Addressed(addressed),
             (None, None) => return Err("it has neither `accept` nor `addressed`".into()),
         };
+        self.now = self.now.or(Timestamp::from_second(DEFAULT_NOW).ok());
         self.expecting(expected, config)
     }
 
@@ -113,6 +124,7 @@ impl Written {
         let roles = config.policy.roles().iter().map(|role| role.name.clone()).collect();
         let mut brief = Brief::new(requester(), roles, Entrance::Chat, &self.text, self.context(config)?);
         brief.addressed = !matches!(expected, Expected::Addressed(_));
+        brief.now = self.now.map(|at| LocalTime { at, zone: self.timezone.clone().unwrap_or_default() });
         let lookup = |Given { command, input, result, failed }| Lookup {
             command,
             input,

@@ -57,6 +57,8 @@ fn case(recorded: &Recorded) -> Written {
     let is_in_thread = !context.turns.is_empty() || !context.checkpoint.targets().is_empty();
     let own_run = context.owner.as_ref().filter(|owner| owner.requester == brief.requester);
     Written {
+        now: brief.now.as_ref().map(|now| now.at),
+        timezone: brief.now.as_ref().map(|now| now.zone.clone()),
         id: story.id.to_string(),
         kind: Some(kind.to_owned()),
         turns: context.turns.iter().map(said).collect(),

@@ -61,6 +61,11 @@ fn unquoted(text: &str) -> String {
     quoted[1..quoted.len() - 1].replace("\\\"", "\"")
 }
 
+/// The requester's date and time, as a line of the prompt. It changes, so it stands after all that is cached.
+fn clock(brief: &Brief) -> String {
+    brief.now.as_ref().map(|now| format!("Now: {}\n", now.to_the_minute())).unwrap_or_default()
+}
+
 /// The recent turns, marked by author and fenced as data.
 fn thread(brief: &Brief) -> String {
     let turn = |turn: &crate::request::thread::Turn| {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Draft, checkpoint, quoted, tool};
+use super::{Draft, checkpoint, clock, quoted, tool};
 use crate::catalogue::{Command, Input};
 use crate::common::limits::MAX_REASON_CHARS;
 use crate::common::text::join;
@@ -35,7 +35,8 @@ pub fn draft(brief: &Brief, command: &Command, input: &Input, forcing: Forcing) 
         forcing,
         include_str!("text/verifier-examples.txt"),
         format!(
-            "Action: {} {{{input}}}\n{earlier}{}Request: {request}",
+            "{}Action: {} {{{input}}}\n{earlier}{}Request: {request}",
+            clock(brief),
             command.description,
             checkpoint(brief)
         ),

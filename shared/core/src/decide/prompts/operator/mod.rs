@@ -8,7 +8,7 @@ use serde_json::json;
 pub use menu::{found_commands, shortlist};
 pub use parse::{Move, parse, salvage};
 
-use super::{Draft, checkpoint, closed_object, examples, open_offers, thread, unquoted};
+use super::{Draft, checkpoint, clock, closed_object, examples, open_offers, thread, unquoted};
 use crate::catalogue::tools::AGENT;
 use crate::catalogue::{Class, Command, Param};
 use crate::common::ids::CommandName;
@@ -41,9 +41,15 @@ pub fn draft(config: &Config, brief: &Brief, found: &[CommandName], forcing: For
             )
         }
     };
-    let request =
-        [form_reminder(&commands), &thread(brief), &checkpoint(brief), &offers(brief), &request(brief)]
-            .concat();
+    let request = [
+        &clock(brief),
+        form_reminder(&commands),
+        &thread(brief),
+        &checkpoint(brief),
+        &offers(brief),
+        &request(brief),
+    ]
+    .concat();
     Draft { system, format, examples, request }
 }
 

@@ -9,3 +9,4 @@ mod import;
 mod local;
 mod playground;
 mod remote;
+mod upgrade;

@@ -8,8 +8,10 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use aws_sdk_dynamodb::config::retry::RetryConfig;
 use aws_sdk_dynamodb::config::{BehaviorVersion, Builder, Region, StalledStreamProtectionConfig};
 use aws_smithy_runtime_api::client::http::{
     HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn,
@@ -66,7 +68,11 @@ impl Embedded {
     }
 
     pub async fn store(&self, clock: &Clock) -> Result<Store> {
-        let (store, journal) = (store_on(self.clone(), clock).await?, self.journal.clone());
+        // There is no network to recover, so a full disk is reported without the SDK's long pauses.
+        let retries = RetryConfig::standard().with_initial_backoff(Duration::from_millis(20));
+        let store = store_with(client_on(self.clone()).retry_config(retries), clock);
+        store.create_tables().await?;
+        let journal = self.journal.clone();
         let flush = |journal| std::fs::OpenOptions::new().write(true).open(journal)?.sync_data();
         Ok(store.flushing(move || journal.clone().map_or(Ok(()), flush)))
     }
@@ -121,7 +127,7 @@ impl HttpConnector for Embedded {
         let embedded = self.clone();
         HttpConnectorFuture::new(async move {
             let worker = embedded.worker.clone();
-            let answer = worker.have(move || {
+            let answer = worker.run(move || {
                 let (operation, body) = parts_of(&request);
                 embedded.answer(operation, body)
             });

@@ -1,10 +1,13 @@
-//! The same stages as on AWS, in one process, over a channel that carries the same JSON.
+//! The same stages as on AWS, in one process, with a store and a queue in the data folder.
 
 pub mod chat;
+mod chores;
 pub mod database;
+mod processes;
+pub mod queue;
 mod runner;
 mod server;
 mod worker;
 
-pub use runner::{Runner, Wiring};
+pub use runner::{Runner, Wiring, Workers};
 pub use server::{Server, stop_signal};

@@ -10,13 +10,13 @@ type Work = Box<dyn FnOnce() + Send>;
 pub struct Worker {
     /// Each piece of work holds a clone until it is done.
     unfinished: Arc<()>,
-    tray: OnceLock<mpsc::Sender<Work>>,
+    sender: OnceLock<mpsc::Sender<Work>>,
 }
 
 impl Worker {
     /// A lone piece is done on the spot, which spares two changes of thread. A crowd waits for a
     /// thread of its own: behind an async lock, each turn would also wait for the last holder's task.
-    pub async fn have<T: Send + 'static>(
+    pub async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, oneshot::error::RecvError> {
@@ -25,7 +25,7 @@ impl Worker {
             return Ok(work());
         }
         let (done, result) = oneshot::channel();
-        let _ = self.tray.get_or_init(start).send(Box::new(move || {
+        let _ = self.sender.get_or_init(start).send(Box::new(move || {
             let value = work();
             drop(ticket);
             let _ = done.send(value);
@@ -34,9 +34,9 @@ impl Worker {
     }
 }
 
-/// The thread ends with its clerk.
+/// The thread ends when its worker is dropped.
 fn start() -> mpsc::Sender<Work> {
-    let (tray, waiting) = mpsc::channel::<Work>();
+    let (sender, waiting) = mpsc::channel::<Work>();
     std::thread::spawn(move || waiting.into_iter().for_each(|work| work()));
-    tray
+    sender
 }

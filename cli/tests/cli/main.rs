@@ -8,5 +8,7 @@ mod folder;
 mod import;
 mod local;
 mod playground;
+mod process;
 mod remote;
+mod restart;
 mod upgrade;

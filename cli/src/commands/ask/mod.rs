@@ -2,21 +2,27 @@
 
 mod remote;
 
+use std::time::Duration;
+
 use anyhow::{Result, bail};
 use url::Url;
 use usher_adapters::ingest::Typed;
 use usher_adapters::job::Stage;
+use usher_adapters::queue::QueueName;
 use usher_adapters::store::Answer;
 use usher_core::catalogue::line;
 use usher_core::common::ids::PersonId;
 use usher_core::request::{Entrance, Surface};
 
 use super::Invocation;
-use crate::local::database::Embedded;
+use crate::local::queue::{DataFolder, Program};
 use crate::local::{Runner, Wiring, stop_signal};
 use crate::output::{Exit, say, say_json};
 use crate::project::{Project, read_text};
 use remote::{Remote, door_url};
+
+/// For what follows the answer, and for the jobs that a killed command left.
+const TIME_AFTER_ANSWER: Duration = Duration::from_secs(15);
 
 #[derive(clap::Args)]
 struct Door {
@@ -79,10 +85,11 @@ pub async fn run(Run { door, mut line }: Run, given: Invocation) -> Result<Exit>
 
 async fn answer_locally(project: &Project, entrance: Entrance, text: &str) -> Result<Answer> {
     let (config, services) = (project.config()?, project.services()?);
-    let store = Embedded::open(&project.data)?.store(&services.clock).await?;
+    let DataFolder { store, queue, .. } =
+        DataFolder::open(&project.data, Program::Command, &services.clock).await?;
     let url = read_text(&project.url_path())?.and_then(|url| url.parse().ok());
-    let runner = Runner::start(config, Wiring { services, store, chats: Default::default(), url });
-    let gateway = runner.gateway();
+    let runner = Runner::new(config, Wiring { url, ..Wiring::new(services, store, queue.clone()) });
+    let (gateway, _workers) = (runner.gateway(), runner.work_on(QueueName::all()));
     let ticket = gateway
         .submit(Typed {
             surface: Surface::Cli,
@@ -94,14 +101,20 @@ async fn answer_locally(project: &Project, entrance: Entrance, text: &str) -> Re
         .await?;
     // Jobs are retried for far longer than anyone waits at a terminal.
     let patience = Stage::Execute.timeout() + 2 * runner.door().config.door.deadline;
-    tokio::select! {
-        _ = tokio::time::timeout(patience, runner.idle()) => {}
-        () = stop_signal() => {}
-    }
+    let finishing = async {
+        let _ = gateway.answer(&ticket).await;
+        let _ = tokio::time::timeout(TIME_AFTER_ANSWER, queue.idle()).await;
+    };
+    let cause = tokio::select! {
+        _ = tokio::time::timeout(patience, finishing) => String::new(),
+        () = stop_signal() => String::new(),
+        cause = runner.failure() => format!("{cause}\n"),
+    };
+    let _ = queue.erase_finished().await;
     match gateway.answer_so_far(&ticket).await? {
         Some(answer) => Ok(answer),
         None => bail!(
-            "the request was not finished, and a call that had begun may have had its effect; see `usher audit --id {}`",
+            "{cause}the request was not finished, and a call that had begun may have had its effect; see `usher audit --id {}`",
             ticket.id
         ),
     }

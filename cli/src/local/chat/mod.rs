@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use usher_adapters::job::{Arrival, Job};
-use usher_adapters::queue::QueueError;
+use usher_adapters::queue::{Inbox, QueueError};
 use usher_adapters::services::random_token;
 use usher_core::common::ids::{ChannelId, MessageId, PersonId, RequestId, ThreadId};
 use usher_core::reply::Buttons;
@@ -18,6 +18,7 @@ use usher_core::request::{Click, Entrance, Message, Origin, Place, Surface, Term
 pub use transcript::{Content, Post, Transcript};
 
 use super::Runner;
+use super::queue::LocalQueue;
 
 /// Where a thread is, unless it stands in for a channel that a role names.
 pub const HOME_CHANNEL: &str = "local:general";
@@ -26,6 +27,7 @@ pub const HOME_CHANNEL: &str = "local:general";
 pub struct LocalChat {
     pub transcript: Arc<Transcript>,
     pub runner: Arc<Runner>,
+    pub queue: Arc<LocalQueue>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -65,14 +67,40 @@ impl LocalChat {
         let post = self.transcript.add(place, Some(request.clone()), None, content);
         let origin = Origin { place: place.clone(), message: Some(post.clone()), handle: None };
         let arrival = Arrival { id: request, received, origin, sender: person.clone().into() };
-        let sent = door.queue.send(&Job::Message(arrival, message)).await;
-        // The door gives no sign when it lets a message pass.
+        let sent = self.queue.admit(&Job::Message(arrival, message)).await;
+        self.settle_when_idle(post);
+        sent
+    }
+
+    /// The door gives no sign when it lets a message pass.
+    fn settle_when_idle(&self, post: MessageId) {
         let chat = self.clone();
         tokio::spawn(async move {
-            chat.runner.idle().await;
+            chat.queue.idle().await;
             chat.transcript.settle(&post);
         });
-        sent
+    }
+
+    /// After a restart, shows again each message that is still queued, so its answer has a thread.
+    pub async fn restore_unanswered(&self) -> Result<(), QueueError> {
+        let (chat, runtime) = (self.clone(), tokio::runtime::Handle::current());
+        let restore = move |job: Job| {
+            let (arrival, text, addressed) = match &job {
+                Job::Message(arrival, message) => (arrival, &message.text, message.addressed),
+                Job::Step(arrival, step) => {
+                    (arrival, &step.operation.brief().text, step.operation.brief().addressed)
+                }
+                _ => return,
+            };
+            let Origin { place, message: Some(post), .. } = &arrival.origin else { return };
+            if place.surface == Surface::Local && chat.transcript.find(post).is_none() {
+                let content = Content::Said { by: arrival.sender.id.clone(), text: text.clone(), addressed };
+                chat.transcript.add_as(post.clone(), place, Some(arrival.id.clone()), None, content);
+                let _within = runtime.enter();
+                chat.settle_when_idle(post.clone());
+            }
+        };
+        self.queue.each_job(restore).await
     }
 
     /// The token comes from the message, and the door alone judges whether this person may use it.
@@ -94,7 +122,7 @@ impl LocalChat {
                     },
                     sender: person.clone().into(),
                 };
-                Ok(door.queue.send(&Job::Click(arrival, Click { token, verb, terms })).await?)
+                Ok(self.queue.admit(&Job::Click(arrival, Click { token, verb, terms })).await?)
             }
             (Some(Buttons::Choices { question, choices }), Button::Choice(choice))
                 if choices.contains(&choice) =>

@@ -90,10 +90,19 @@ impl Transcript {
         only_for: Option<PersonId>,
         content: Content,
     ) -> MessageId {
-        let mut id = MessageId::default();
+        self.add_as(MessageId::new(super::fresh_id().as_str()), place, request, only_for, content)
+    }
+
+    pub(super) fn add_as(
+        &self,
+        id: MessageId,
+        place: &Place,
+        request: Option<RequestId>,
+        only_for: Option<PersonId>,
+        content: Content,
+    ) -> MessageId {
         self.0.send_modify(|posts| {
             posts.revision += 1;
-            id = MessageId::new(super::fresh_id().as_str());
             if posts.oldest_first.len() == MAX_POSTS {
                 posts.oldest_first.pop_front();
             }

@@ -24,6 +24,9 @@ pub struct Problem {
     pub status: StatusCode,
     pub detail: String,
     answer: Option<Box<Answer>>,
+    /// Never sent over HTTP. The command line shows it.
+    #[source]
+    cause: Option<Box<dyn std::error::Error + Send + Sync>>,
 }
 
 /// What went wrong. A request that the door took in and then refused also has the fields of its answer.
@@ -40,11 +43,11 @@ pub struct ProblemBody {
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        Self { status, detail: detail.into(), answer: None }
+        Self { status, detail: detail.into(), answer: None, cause: None }
     }
 
     pub fn about(status: StatusCode, answer: Answer) -> Self {
-        Self { status, detail: answer.text.clone(), answer: Some(Box::new(answer)) }
+        Self { status, detail: answer.text.clone(), answer: Some(Box::new(answer)), cause: None }
     }
 
     pub fn nothing_here() -> Self {
@@ -54,10 +57,8 @@ impl Problem {
     /// The cause goes to the log, and not to a caller who may be anyone.
     pub fn unavailable(cause: impl std::fmt::Display) -> Self {
         tracing::error!(%cause, "a request could not be taken in");
-        Self::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "the door cannot take this now; try again, and see its log for the cause",
-        )
+        let detail = "the door cannot take this now; try again, and see its log for the cause";
+        Self { cause: Some(cause.to_string().into()), ..Self::new(StatusCode::SERVICE_UNAVAILABLE, detail) }
     }
 }
 
@@ -80,7 +81,7 @@ impl From<SecretError> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let Self { status, detail, answer } = self;
+        let Self { status, detail, answer, .. } = self;
         let title = status.canonical_reason().unwrap_or_default();
         let body = ProblemBody { r#type: "about:blank", title, status: status.as_u16(), detail, answer };
         let mut response =

@@ -13,7 +13,6 @@ pub use usher_core::log::ClaimKey as StepKey;
 use super::item::{Key, json, millis, number, text};
 use super::write::{Expression, ItemUpdate};
 use super::{Batch, Guard, Store, StoreError};
-use crate::services::random_token;
 
 pub(super) fn rank(key: &ClaimKey) -> u8 {
     match key {
@@ -65,15 +64,23 @@ impl Store {
         until: Timestamp,
     ) -> Result<Claim<R>, StoreError> {
         let now = self.clock.now();
-        let lease = Lease { request: request.clone(), step, holder: random_token()[..16].to_owned() };
-        let is_free = Expression::only_if("attribute_not_exists(#lease) OR #lease < :now OR #holder = :me");
-        let take =
-            ItemUpdate::of(lease.key(), is_free.with("now", millis(now)).with("me", text(&lease.holder)))
+        let lease = Lease { request: request.clone(), step, holder: self.new_holder() };
+        let take_from = |holder: &str| {
+            let is_free =
+                Expression::only_if("attribute_not_exists(#lease) OR #lease < :now OR #holder = :holder");
+            ItemUpdate::of(lease.key(), is_free.with("now", millis(now)).with("holder", text(holder)))
                 .set("holder", text(&lease.holder))
                 .set("lease", millis(until))
                 .set_once("claimed", millis(now))
-                .expiring(now + CLAIM_MEMORY);
-        let item = self.change(take).await?.ok_or(StoreError::Lost(Guard::Lease))?;
+                .expiring(now + CLAIM_MEMORY)
+        };
+        let mut taken = self.change(take_from(&lease.holder)).await?;
+        if taken.is_none()
+            && let Some(ended) = self.ended_holder(lease.key()).await?
+        {
+            taken = self.change(take_from(&ended)).await?;
+        }
+        let item = taken.ok_or(StoreError::Lost(Guard::Lease))?;
         let first_claimed = item.time("claimed").unwrap_or(now);
         Ok(Claim {
             lease,

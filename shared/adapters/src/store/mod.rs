@@ -3,6 +3,7 @@
 mod answers;
 mod bookmarks;
 mod claims;
+mod holders;
 mod item;
 mod log;
 mod people;
@@ -19,6 +20,7 @@ use aws_sdk_dynamodb::error::DisplayErrorContext;
 pub use answers::{Accepted, Answer};
 pub use bookmarks::{Bookmark, Reader};
 pub use claims::{Claim, Lease, StepKey};
+pub use holders::Processes;
 pub use log::{Filter, Order, Page};
 pub use threads::Position;
 pub use write::{Batch, Guard};
@@ -63,6 +65,7 @@ pub struct Store {
     /// Wakes whoever waits for an answer in this same process.
     answered: Arc<tokio::sync::Notify>,
     flush: Option<Arc<Flush>>,
+    processes: Option<Arc<dyn Processes>>,
 }
 
 impl Store {
@@ -73,6 +76,7 @@ impl Store {
             clock,
             answered: Arc::default(),
             flush: None,
+            processes: None,
         }
     }
 

@@ -114,7 +114,7 @@ impl Terminal<'_> {
 
     async fn await_answer(&mut self, tick: impl Fn() -> std::io::Result<()>) -> Result<()> {
         self.catch_up()?;
-        while tokio::time::timeout(TICK, self.chat.runner.idle()).await.is_err() {
+        while tokio::time::timeout(TICK, self.chat.queue.idle()).await.is_err() {
             self.catch_up()?;
             tick()?;
         }

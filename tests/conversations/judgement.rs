@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use usher_core::catalogue::Class;
 use usher_core::model::Purpose;
 use usher_core::request::Surface;
-use usher_tests::fake::model::Scripted;
+use usher_tests::fake::model::{Failure, Scripted};
 use usher_tests::*;
 
 on_every_platform!(
@@ -219,7 +219,7 @@ async fn no_doubtful_verdict_is_a_yes() {
         (verdict(json!({"agrees": "true", "reason": "Fits."})), 3),
         (Scripted { cut_off: true, ..yes.clone() }, 3),
         (Scripted { takes: Duration::from_secs(61), ..yes.clone() }, 1),
-        (Scripted { status: Some(500), ..yes }, 1),
+        (Scripted { failure: Some(Failure::status(500)), ..yes }, 3),
     ] {
         team.model.calls("flag_list", json!({}));
         for _ in 0..tries {

@@ -1,5 +1,8 @@
 //! Each provider, with each kind of forcing, against a fake that refuses what the real one would.
 
+mod outages;
+mod settings;
+
 use serde_json::json;
 use usher_tests::fake::model::Scripted;
 use usher_tests::*;
@@ -7,12 +10,13 @@ use usher_tests::*;
 const PROVIDERS: [&str; 3] = ["openai", "anthropic", "bedrock"];
 
 fn setup(provider: &str, settings: &str) -> Setup {
+    let key = if provider == "anthropic" { "api_key = 'ANTHROPIC_API_KEY'" } else { "" };
     let base = if provider == "bedrock" { "{model}" } else { "{model}/v1" };
-    let setup =
-        Setup::default().changing("provider = \"openai\"", &format!("provider = \"{provider}\"\n{settings}"));
+    let setup = Setup::default()
+        .changing("provider = \"openai\"", &format!("provider = \"{provider}\"\n{key}\n{settings}"));
     setup
         .changing("{model}/v1", base)
-        .changing("\"scripted\"", "\"arn:aws:bedrock:eu-west-1:1:inference-profile/eu.model:0\"")
+        .changing("\"scripted\"", "\"arn:aws:bedrock:eu-west-1:1:inference-profile/eu.claude:0\"")
 }
 
 #[tokio::test]

@@ -77,7 +77,8 @@ impl Setup {
     }
 
     pub async fn start(self) -> Team {
-        let (breaches, clock, backend) = (Breaches::default(), Clock::default(), FakeBackend::default());
+        let (breaches, clock, backend) =
+            (Breaches::default(), Clock::skipping_waits(), FakeBackend::default());
         let (model, slack) =
             (FakeModel::new(breaches.clone(), clock.clone()), FakeSlack::start(breaches.clone()).await);
         let discord = FakeDiscord::start(breaches.clone(), clock.clone()).await;

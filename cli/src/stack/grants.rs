@@ -30,7 +30,7 @@ impl Grants {
             .as_ref()
             .is_some_and(|model| model.provider == Provider::Bedrock && model.api_key.is_none());
         let parameters = [
-            ("ModelSecret", secrets(&[Purpose::Model, Purpose::OwnModel])),
+            ("ModelSecret", secrets(&[Purpose::Model])),
             ("ClientSecrets", secrets(&[Purpose::Client])),
             ("BackendSecrets", secrets(&[Purpose::Backend, Purpose::Webhook])),
             ("BackendFunctions", join(names, ",")),

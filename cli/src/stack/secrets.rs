@@ -5,9 +5,8 @@ use jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
 use usher_adapters::backend::webhook;
 use usher_adapters::chat::{discord, slack};
-use usher_adapters::model::key_name;
 use usher_core::catalogue::{Header, Target};
-use usher_core::config::Config;
+use usher_core::config::{Config, ModelConfig};
 use usher_core::execute::ClickKeys;
 
 /// Of a standard parameter.
@@ -21,8 +20,6 @@ pub enum Purpose {
     DiscordSignature,
     DiscordBot,
     Model,
-    /// A server of one's own often takes no key.
-    OwnModel,
     Client,
     Backend,
     Webhook,
@@ -49,10 +46,7 @@ pub fn needs(config: &Config) -> IndexSet<Need<'_>> {
             (discord::BOT_TOKEN, Purpose::DiscordBot),
         ]);
     }
-    if let Some(model) = &config.model {
-        let is_optional = model.base_url.is_some() && model.api_key.is_none();
-        named.extend(key_name(model).zip(Some(if is_optional { Purpose::OwnModel } else { Purpose::Model })));
-    }
+    named.extend(config.model.as_ref().and_then(ModelConfig::key_name).zip(Some(Purpose::Model)));
     named.extend(config.clients.values().map(|client| (client.token.as_str(), Purpose::Client)));
 
     let remotes = || config.backends.values().filter_map(|backend| backend.remote());
@@ -72,10 +66,6 @@ pub fn needs(config: &Config) -> IndexSet<Need<'_>> {
 }
 
 impl Purpose {
-    pub fn is_optional(self) -> bool {
-        self == Self::OwnModel
-    }
-
     /// Where a person gets the value.
     pub fn origin(self) -> &'static str {
         match self {
@@ -84,7 +74,7 @@ impl Purpose {
             Self::SlackBot => "the Bot User OAuth Token, under OAuth & Permissions in the Slack app",
             Self::DiscordSignature => "the Public Key, under General Information in the Discord application",
             Self::DiscordBot => "the token, under Bot in the Discord application",
-            Self::Model | Self::OwnModel => "the model provider's API key",
+            Self::Model => "the model provider's API key",
             Self::Client => "a random token that the client is given too (openssl rand -hex 32)",
             Self::Backend => "the credential that the backend expects",
             Self::Webhook => {

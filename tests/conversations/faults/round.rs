@@ -42,7 +42,7 @@ pub struct Round {
 impl Round {
     pub async fn new(seed: u64, flaw: Option<Flaw>) -> Self {
         let (chaos, clock, breaches) =
-            (Arc::new(Chaos::new(seed, flaw)), Clock::default(), Breaches::default());
+            (Arc::new(Chaos::new(seed, flaw)), Clock::skipping_waits(), Breaches::default());
         let (agenda, embedded) =
             (Arc::new(Agenda::new(chaos.clone(), clock.clone())), Embedded::in_memory().unwrap());
         embedded.store(&clock).await.unwrap();

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use super::model::Options;
 use crate::local::database::Embedded;
 use crate::output::UsageError;
 use crate::project::{Project, read_text};
@@ -43,11 +44,15 @@ impl Folder {
         }
     }
 
-    pub fn configure(&self, model: &ModelChoice, model_name: Option<&str>, origin: &str) -> Result<()> {
+    pub fn configure(&self, model: &ModelChoice, options: &Options, origin: &str) -> Result<()> {
         let starter = configuration(model, &[Starter::Operations]);
         let mut source = format!("{HEADER}{starter}\n{ADDITIONS}").replace(STARTER_ORIGIN, origin);
-        if let Some(name) = model_name {
+        if let Some(name) = options.model_name.as_deref() {
             source = source.replacen(STARTER_MODEL, &toml::Value::from(name).to_string(), 1);
+        }
+        if let Some(key) = options.model_key.as_deref() {
+            source =
+                source.replacen("[model]\n", &format!("[model]\napi_key = {}\n", toml::Value::from(key)), 1);
         }
         let path = &self.project.config_path;
         std::fs::write(path, source).with_context(|| format!("cannot write {}", path.display()))

@@ -72,7 +72,7 @@ pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result
 async fn hold(args: &Args, folder: &Folder, started: &mut Started, json: bool) -> Result<()> {
     let model = args.model.prepare(&folder.project.data, &mut started.children).await?;
     let example = Example::start(args.agent_pace).await?;
-    folder.configure(&model, args.model.name(), &example.origin)?;
+    folder.configure(&model, &args.model, &example.origin)?;
     let own_secrets = example.secrets().into_iter().chain([(ClickKeys::SECRET.to_owned(), random_token())]);
     let services = Services::new(Secrets::fixed(Secrets::environment().chain(own_secrets)), Aws::default());
     let server = started.server.insert(Server::start(&folder.project, services, args.port).await?);

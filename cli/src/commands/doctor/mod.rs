@@ -96,7 +96,6 @@ impl Patient {
                     Some(flaw) => Finding::failed(subject, flaw, fix),
                     None => Finding::ok(subject, "set"),
                 },
-                Ok(None) if purpose.is_optional() => Finding::ok(subject, "not set, so no key is sent"),
                 Ok(None) => Finding::failed(subject, "not set", fix),
                 Err(error) => {
                     Finding::failed(subject, error, "use AWS credentials that allow ssm:GetParameter on it")

@@ -1,8 +1,8 @@
 //! One real question to the operator, with this configuration's menu. Its answer is never acted on.
 
-use usher_adapters::model::{connect, key_name};
+use usher_adapters::model::connect;
 use usher_core::common::ids::PersonId;
-use usher_core::config::{Forcing, ModelConfig};
+use usher_core::config::{Forcing, ModelConfig, Provider};
 use usher_core::decide::{Event, Operation};
 use usher_core::log::{Attempt, Entry};
 use usher_core::model::{Fault, Trouble};
@@ -74,15 +74,18 @@ async fn ask(Patient { config, services, .. }: &Patient, table: &ModelConfig) ->
 }
 
 fn mend(trouble: Trouble, table: &ModelConfig, patient: &Patient) -> String {
-    match (trouble, key_name(table)) {
+    match (trouble, table.key_name()) {
         (Trouble::Unauthorized, Some(key)) => patient.how_to_set(key),
+        (Trouble::Unauthorized, None) if table.provider != Provider::Bedrock => {
+            "name the secret that holds this server's key with `api_key` under [model]".into()
+        }
         (Trouble::Unauthorized, None) => {
             "use AWS credentials that allow bedrock:InvokeModel on this model".into()
         }
         (Trouble::Timeout, _) => "raise `deadline` under [door], or use a faster model".into(),
         (Trouble::Unreachable, _) => "check `base_url` under [model], and that the server is running".into(),
         (Trouble::Garbled, _) => "check `provider` and `base_url` under [model]".into(),
-        (Trouble::Rejected(_), _) => "check `name`, `base_url` and `forcing` under [model]".into(),
+        (Trouble::Rejected(_), _) => "check `name`, `base_url`, `forcing` and `options` under [model]".into(),
         (Trouble::RateLimited, _) => "check the account's rate and spending limits with the provider".into(),
         (Trouble::Failing(_), _) => "try again once the provider has recovered".into(),
     }

@@ -48,8 +48,6 @@ enum Status {
     Kept,
     #[strum(to_string = "unchanged: the stack already has the value given")]
     Unchanged,
-    #[strum(to_string = "not set, and optional")]
-    Optional,
     #[strum(to_string = "missing")]
     Missing,
 }
@@ -149,9 +147,6 @@ impl Sources {
         }
         if let Some(value) = self.local.find(need.name).await? {
             return Ok((Status::Copied, Some(value)));
-        }
-        if need.purpose.is_optional() {
-            return Ok((Status::Optional, None));
         }
         let prompt = format!("{}, {} (Enter skips it)", need.name, need.purpose.origin());
         let ask = || Password::new().with_prompt(prompt).allow_empty_password(true).interact();

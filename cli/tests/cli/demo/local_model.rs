@@ -10,6 +10,8 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
+use usher_tests::fake::backend::FakeBackend;
+use usher_tests::fake::serve;
 
 use super::{Running, assert_in_order};
 use crate::folder::Folder;
@@ -113,6 +115,18 @@ async fn a_running_server_is_used_under_its_model_name() {
     let ran = Folder::new().usher(&["demo", "--model-url", &url, "--model-name", "qwen3:4b"]);
     assert_eq!(ran.code, 0, "{ran:?}");
     assert_eq!(asked.lock().unwrap()[0]["model"], "qwen3:4b");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_running_server_gets_a_key_only_when_one_is_named() {
+    let model = FakeBackend::default();
+    let url = format!("{}/v1", serve(|_| model.router()).await);
+    for (flags, sent) in [(&[][..], ""), (&["--model-key", "OPENAI_API_KEY"], "Bearer in-the-shell")] {
+        let folder = Folder::new();
+        let mut demo = folder.command(&[&["demo", "--model-url", &url], flags].concat());
+        demo.env("OPENAI_API_KEY", "in-the-shell").output().unwrap();
+        assert_eq!(model.take()[0].header("authorization"), sent);
+    }
 }
 
 #[test]

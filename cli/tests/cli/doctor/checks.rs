@@ -69,7 +69,7 @@ async fn refused_keys_and_a_wavering_model_are_told_apart() {
     site.model.fails(401);
     insta::assert_snapshot!(troubles(&site, "doctor"), @r#"
     failed | Slack token | Slack answers invalid_auth | set SLACK_BOT_TOKEN in .env
-    failed | model | scripted has no valid key from us | set OPENAI_API_KEY in .env
+    failed | model | scripted has no valid key from us | name the secret that holds this server's key with `api_key` under [model]
     "#);
 
     site.slack_knows_the_token("T0HOME", &format!("{SCOPES}, admin"));

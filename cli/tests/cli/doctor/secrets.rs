@@ -13,7 +13,6 @@ async fn one_command_stores_what_the_stack_lacks() {
     USHER_CLICK_KEYS      generated
     SLACK_SIGNING_SECRET  stored from the environment or .env
     SLACK_BOT_TOKEN       missing: put in .env the Bot User OAuth Token, under OAuth & Permissions in the Slack app
-    OPENAI_API_KEY        not set, and optional
     OPS_TOKEN             stored from the environment or .env
     "#);
     assert!(!ENV.contains(&site.stored("USHER_CLICK_KEYS").await));
@@ -74,5 +73,7 @@ async fn the_stacks_parameters_follow_from_the_configuration() {
     let site = Site::new().await;
     site.change("path = \"/flags\"", "path = \"/flags\", headers = { X-Key = { secret = \"FLAGS_KEY\" } }");
     site.add("[clients.ci]\ntoken = \"CI_TOKEN\"\n[backends.vault]\nkind = \"lambda\"\nfunction = \"vault:live\"\n");
+    assert!(site.usher("secrets --parameters").out.starts_with(r#"ModelSecret="" "#));
+    site.change("[model]", "[model]\napi_key = \"OPENAI_API_KEY\"");
     insta::assert_snapshot!(site.usher("secrets --parameters").out, @r#"ModelSecret="OPENAI_API_KEY" ClientSecrets="CI_TOKEN" BackendSecrets="OPS_TOKEN,FLAGS_KEY" BackendFunctions="vault:live" BackendFunctionArns="" Bedrock="false""#);
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::response::IntoResponse;
 use axum::{Json, Router};
 use serde_json::{Value, json};
 use usher::starter::Starter;
@@ -97,10 +98,15 @@ impl Lab {
 async fn answer(
     State(script): State<Arc<Mutex<Script>>>,
     Json(body): Json<Value>,
-) -> Result<Json<Value>, StatusCode> {
+) -> Result<Json<Value>, impl IntoResponse> {
     let mut script = script.lock().unwrap();
     script.asked.push(body);
-    script.answers.pop_front().flatten().map(Json).ok_or(StatusCode::SERVICE_UNAVAILABLE)
+    script
+        .answers
+        .pop_front()
+        .flatten()
+        .map(Json)
+        .ok_or((StatusCode::SERVICE_UNAVAILABLE, [("retry-after", "0")]))
 }
 
 /// The value at a JSON pointer in each line that was printed.

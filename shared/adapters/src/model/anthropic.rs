@@ -4,10 +4,10 @@ use async_trait::async_trait;
 use reqwest::RequestBuilder;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
-use usher_core::config::ModelConfig;
 use usher_core::model::{Completion, Exchange, Format, ToolCall, Trouble};
 
-use super::remote::{Asking, Concession, NO_ANSWER, Wire, string};
+use super::concession::{Asking, Complaints, Concession};
+use super::remote::{NO_ANSWER, Wire, string};
 use super::schema::{with_object_root, without_bounds};
 use crate::services::{Http, Services};
 
@@ -19,9 +19,7 @@ fn text(text: &str) -> Value {
 
 #[async_trait]
 impl Wire for Anthropic {
-    fn complaints() -> impl Iterator<Item = &'static (&'static str, Concession)> {
-        super::blocks::COMPLAINTS.iter()
-    }
+    const COMPLAINTS: &[Complaints] = &[super::blocks::COMPLAINTS];
 
     fn body(&self, asking: &Asking) -> Value {
         let prompt = asking.prompt;
@@ -39,11 +37,15 @@ impl Wire for Anthropic {
             "system": [cached(text(&prompt.system))],
             "messages": opening.chain(prompt.exchanges.iter().flat_map(|exchange| turns(exchange, asking))).collect::<Vec<_>>(),
         });
+        if let Some(effort) = asking.effort() {
+            body["output_config"]["effort"] = effort.into();
+        }
         match &prompt.format {
             Format::Words => {}
             Format::Schema { .. } if asking.concedes(Concession::NoSchema) => {}
             Format::Schema { schema, .. } => {
-                body["output_config"] = json!({"format": {"type": "json_schema", "schema": without_bounds(&with_object_root(schema))}})
+                let schema = without_bounds(&with_object_root(schema));
+                body["output_config"]["format"] = json!({"type": "json_schema", "schema": schema});
             }
             Format::Tools { tools, .. } => {
                 body["tools"] = tools.iter().map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema})).collect();
@@ -55,12 +57,13 @@ impl Wire for Anthropic {
 
     async fn request(
         &self,
-        config: &ModelConfig,
+        asking: &Asking<'_>,
         services: &Services,
         key: Option<&SecretString>,
         body: Value,
     ) -> Result<RequestBuilder, Trouble> {
-        let base = config
+        let base = asking
+            .config
             .base_url
             .clone()
             .or("https://api.anthropic.com".parse().ok())
@@ -73,7 +76,7 @@ impl Wire for Anthropic {
         Ok(request.header("anthropic-version", "2023-06-01").json(&body))
     }
 
-    fn answer(&self, body: &Value) -> Option<Completion> {
+    fn answer(&self, _: &Asking, body: &Value) -> Option<Completion> {
         let blocks = body.get("content")?.as_array()?;
         let call = |block: &Value| ToolCall {
             id: string(&block["id"]),

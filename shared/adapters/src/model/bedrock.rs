@@ -4,10 +4,10 @@ use async_trait::async_trait;
 use reqwest::RequestBuilder;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
-use usher_core::config::ModelConfig;
 use usher_core::model::{Completion, Exchange, Format, Tool, ToolCall, Trouble};
 
-use super::remote::{Asking, Concession, NO_ANSWER, Wire, string};
+use super::concession::{Asking, Complaints, Concession};
+use super::remote::{NO_ANSWER, Wire, string};
 use super::schema::{with_object_root, without_bounds};
 use crate::services::{AwsError, Http, Services};
 
@@ -15,9 +15,7 @@ pub struct Bedrock;
 
 #[async_trait]
 impl Wire for Bedrock {
-    fn complaints() -> impl Iterator<Item = &'static (&'static str, Concession)> {
-        [("cach", Concession::NoCachePoints)].iter().chain(super::blocks::COMPLAINTS)
-    }
+    const COMPLAINTS: &[Complaints] = &[&[("cach", Concession::NoCachePoints)], super::blocks::COMPLAINTS];
 
     fn body(&self, asking: &Asking) -> Value {
         let prompt = asking.prompt;
@@ -35,12 +33,15 @@ impl Wire for Bedrock {
             "messages": opening.chain(prompt.exchanges.iter().flat_map(|exchange| turns(exchange, asking))).collect::<Vec<_>>(),
             "inferenceConfig": {"maxTokens": prompt.max_output},
         });
+        if let Some(effort) = asking.effort().filter(|_| asking.config.name.contains("claude")) {
+            body["outputConfig"]["effort"] = effort.into();
+        }
         match &prompt.format {
             Format::Words => {}
             Format::Schema { .. } if asking.concedes(Concession::NoSchema) => {}
             Format::Schema { name, schema } => {
                 let structure = json!({"jsonSchema": {"name": name, "schema": without_bounds(&with_object_root(schema)).to_string()}});
-                body["outputConfig"] = json!({"textFormat": {"type": "json_schema", "structure": structure}});
+                body["outputConfig"]["textFormat"] = json!({"type": "json_schema", "structure": structure});
             }
             Format::Tools { tools, .. } => {
                 let spec = |tool: &Tool| json!({"toolSpec": {"name": tool.name, "description": tool.description, "inputSchema": {"json": tool.schema}}});
@@ -55,12 +56,12 @@ impl Wire for Bedrock {
 
     async fn request(
         &self,
-        config: &ModelConfig,
+        asking: &Asking<'_>,
         services: &Services,
         key: Option<&SecretString>,
         body: Value,
     ) -> Result<RequestBuilder, Trouble> {
-        let Services { aws, http, .. } = services;
+        let (Services { aws, http, .. }, config) = (services, asking.config);
         let request = async {
             let base = match &config.base_url {
                 Some(base) => base.clone(),
@@ -88,7 +89,7 @@ impl Wire for Bedrock {
         })
     }
 
-    fn answer(&self, body: &Value) -> Option<Completion> {
+    fn answer(&self, _: &Asking, body: &Value) -> Option<Completion> {
         let blocks = body.pointer("/output/message/content")?.as_array()?;
         let call = |used: &Value| ToolCall {
             id: string(&used["toolUseId"]),

@@ -3,12 +3,20 @@
 use serde_json::Value;
 use usher_core::model::{Completion, ToolCall, Usage};
 
-use super::remote::{Asking, Concession, count, string};
+use super::concession::{Asking, Complaints, Concession};
+use super::remote::{count, string};
 
-pub const COMPLAINTS: &[(&str, Concession)] = &[
+pub const COMPLAINTS: Complaints = &[
     ("bound to a different conversation", Concession::NoThinking),
+    ("effort", Concession::NoEffort),
+    ("output_config.format", Concession::NoSchema),
     ("chema", Concession::NoSchema),
     ("grammar", Concession::NoSchema),
+    // The effort and the schema share this field, and the complaint may not say which is at fault.
+    ("output_config", Concession::NoEffort),
+    ("outputConfig", Concession::NoEffort),
+    ("output_config", Concession::NoSchema),
+    ("outputConfig", Concession::NoSchema),
 ];
 
 /// An earlier answer's blocks, to be sent back.
@@ -34,6 +42,10 @@ pub fn answer(
         text: blocks.iter().map(|block| string(&block["text"])).collect(),
         calls,
         cut_off: !matches!(stop_reason.as_str(), None | Some("end_turn" | "tool_use" | "stop_sequence")),
+        refused: matches!(
+            stop_reason.as_str(),
+            Some("refusal" | "guardrail_intervened" | "content_filtered")
+        ),
         // Thinking blocks are signed, so the turn goes back whole. Only blank text is refused there.
         native: blocks.iter().filter(|block| !is_blank(block)).cloned().collect(),
         usage: Usage { input: fresh.saturating_add(written).saturating_add(cached), cached, output },

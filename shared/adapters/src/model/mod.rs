@@ -3,8 +3,11 @@
 mod anthropic;
 mod bedrock;
 mod blocks;
+mod concession;
 mod openai;
 mod remote;
+mod responses;
+mod retry;
 mod schema;
 
 use std::sync::Arc;
@@ -36,13 +39,4 @@ pub fn connect(config: &ModelConfig, services: &Services) -> Arc<dyn Model> {
         Provider::Openai => Arc::new(remote::Remote::new(openai::OpenAi, config, services)),
         Provider::Bedrock => Arc::new(remote::Remote::new(bedrock::Bedrock, config, services)),
     }
-}
-
-/// The secret that a provider's key is read from. Bedrock signs with the AWS role unless one is named.
-pub fn key_name(config: &ModelConfig) -> Option<&str> {
-    config.api_key.as_ref().map(|name| name.as_str()).or(match config.provider {
-        Provider::Anthropic => Some("ANTHROPIC_API_KEY"),
-        Provider::Openai => Some("OPENAI_API_KEY"),
-        Provider::Bedrock => None,
-    })
 }

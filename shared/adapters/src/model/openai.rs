@@ -4,10 +4,11 @@ use async_trait::async_trait;
 use reqwest::RequestBuilder;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
-use usher_core::config::ModelConfig;
 use usher_core::model::{Completion, Exchange, Format, ToolCall, Trouble, Usage};
 
-use super::remote::{Asking, Concession, NO_ANSWER, Wire, count, string};
+use super::concession::{Asking, Complaints, Concession};
+use super::remote::{NO_ANSWER, Wire, count, string};
+use super::responses;
 use super::schema::with_object_root;
 use crate::services::{Http, Services};
 
@@ -15,29 +16,34 @@ pub struct OpenAi;
 
 #[async_trait]
 impl Wire for OpenAi {
-    fn complaints() -> impl Iterator<Item = &'static (&'static str, Concession)> {
-        [
-            ("max_completion_tokens", Concession::OtherTokenLimit),
-            ("reasoning_effort", Concession::NoReasoning),
-            ("parallel_tool_calls", Concession::NoParallelSetting),
-            ("schema", Concession::ObjectRoot),
-        ]
-        .iter()
-    }
+    const COMPLAINTS: &[Complaints] = &[&[
+        ("max_completion_tokens", Concession::OtherTokenLimit),
+        // Not every gateway has the Responses API, so the model is first asked without reasoning.
+        ("reasoning_effort", Concession::NoReasoning),
+        ("reasoning_effort", Concession::ResponsesApi),
+        ("v1/responses", Concession::ResponsesApi),
+        ("not a chat model", Concession::ResponsesApi),
+        ("reasoning.effort", Concession::NoEffort),
+        ("encrypted", Concession::NoThinking),
+        ("parallel_tool_calls", Concession::NoParallelSetting),
+        ("schema", Concession::ObjectRoot),
+    ]];
 
     fn body(&self, asking: &Asking) -> Value {
+        if asking.concedes(Concession::ResponsesApi) {
+            return responses::body(asking);
+        }
         let prompt = asking.prompt;
         let opening = [("system", prompt.system.as_str())].into_iter().chain(asking.opening());
         let opening = opening.map(|(role, content)| json!({"role": role, "content": content}));
         let mut body = json!({"model": asking.config.name, "messages": opening.chain(prompt.exchanges.iter().flat_map(turns)).collect::<Vec<_>>()});
         // OpenAI's reasoning models take only the newer name, and Ollama only the older.
-        let takes_newer = asking.config.base_url.is_none() != asking.concedes(Concession::OtherTokenLimit);
+        let takes_newer = asking.config.is_at_provider() != asking.concedes(Concession::OtherTokenLimit);
         body[if takes_newer { "max_completion_tokens" } else { "max_tokens" }] = prompt.max_output.into();
         match &prompt.format {
             Format::Words => {}
             Format::Schema { name, schema } => {
-                let needs_object =
-                    asking.config.base_url.is_none() || asking.concedes(Concession::ObjectRoot);
+                let needs_object = asking.config.is_at_provider() || asking.concedes(Concession::ObjectRoot);
                 let schema = if needs_object { &with_object_root(schema) } else { schema };
                 body["response_format"] =
                     json!({"type": "json_schema", "json_schema": {"name": name, "schema": schema}});
@@ -58,23 +64,37 @@ impl Wire for OpenAi {
         body
     }
 
+    fn options(&self, asking: &Asking) -> Value {
+        let written = &asking.config.options;
+        if asking.concedes(Concession::ResponsesApi) {
+            responses::options(written)
+        } else {
+            written.clone().into()
+        }
+    }
+
     async fn request(
         &self,
-        config: &ModelConfig,
+        asking: &Asking<'_>,
         services: &Services,
         key: Option<&SecretString>,
         body: Value,
     ) -> Result<RequestBuilder, Trouble> {
-        let base = config
+        let base = asking
+            .config
             .base_url
             .clone()
             .or("https://api.openai.com/v1".parse().ok())
             .ok_or(Trouble::Unreachable)?;
-        let request = services.http.post(Http::under(&base, ["chat", "completions"])).json(&body);
+        let path = if asking.concedes(Concession::ResponsesApi) { "responses" } else { "chat/completions" };
+        let request = services.http.post(Http::under(&base, path.split('/'))).json(&body);
         Ok(key.into_iter().fold(request, |request, key| request.bearer_auth(key.expose_secret())))
     }
 
-    fn answer(&self, body: &Value) -> Option<Completion> {
+    fn answer(&self, asking: &Asking, body: &Value) -> Option<Completion> {
+        if asking.concedes(Concession::ResponsesApi) {
+            return responses::answer(body);
+        }
         // A gateway whose upstream fails midway says so here, under HTTP 200.
         let choice = body.get("choices")?.get(0).filter(|choice| choice["finish_reason"] != "error")?;
         let message = choice.get("message").filter(|message| message.is_object())?;
@@ -93,7 +113,8 @@ impl Wire for OpenAi {
         Some(Completion {
             text: text_of(&message["content"]),
             calls: message["tool_calls"].as_array().into_iter().flatten().enumerate().map(call).collect(),
-            cut_off: matches!(choice["finish_reason"].as_str(), Some("length" | "content_filter")),
+            cut_off: choice["finish_reason"] == "length",
+            refused: choice["finish_reason"] == "content_filter" || !string(&message["refusal"]).is_empty(),
             native: json!({"tool_calls": message["tool_calls"], "reasoning_content": message["reasoning_content"]}),
             usage: Usage {
                 input: count(&usage["prompt_tokens"]),

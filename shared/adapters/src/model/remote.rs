@@ -1,17 +1,20 @@
-//! What all providers share: the call, its errors, and settings that a server turns out to refuse.
+//! What all providers share: the call, its retries and its errors.
 
 use std::sync::{Mutex, PoisonError};
 
 use async_trait::async_trait;
+use reqwest::header::HeaderMap;
 use reqwest::{RequestBuilder, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use usher_core::common::redact::{MARK, redact};
 use usher_core::common::text::clip;
 use usher_core::config::ModelConfig;
-use usher_core::model::{Completion, Format, Prompt, Trouble, Usage};
+use usher_core::model::{Completion, Prompt, Trouble, Usage};
 
-use super::{Model, key_name};
+use super::Model;
+use super::concession::{Asking, Complaints, Concession};
+use super::retry::{Retries, is_temporary};
 use crate::services::{Services, cause_of, read_body};
 
 const MAX_ANSWER_BYTES: usize = 256 * 1024;
@@ -19,85 +22,26 @@ const BYTES_PER_TOKEN: usize = 4;
 /// In place of an empty turn, which providers refuse.
 pub const NO_ANSWER: &str = "(no answer)";
 
-/// A setting that is given up or changed when a server refuses it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Concession {
-    Unforced,
-    OtherTokenLimit,
-    NoReasoning,
-    NoParallelSetting,
-    NoCachePoints,
-    ObjectRoot,
-    /// Claude signs its thinking for one list of tools, and a search changes that list.
-    NoThinking,
-    /// Claude limits a schema's optional and union fields. The prompt describes the answer too.
-    NoSchema,
-}
-
-impl Concession {
-    fn answers(self, status: StatusCode) -> bool {
-        // Bedrock takes a cache point on a model without a cache for a lack of permission.
-        matches!(status.as_u16(), 400 | 422)
-            || (status == StatusCode::FORBIDDEN && self == Self::NoCachePoints)
-    }
-
-    /// Whether later calls should make it without being refused first.
-    fn lasts(self, complaint: &str) -> bool {
-        match self {
-            Self::Unforced => complaint.to_lowercase().contains("tool"),
-            Self::NoThinking | Self::NoSchema => false,
-            Self::OtherTokenLimit
-            | Self::NoReasoning
-            | Self::NoParallelSetting
-            | Self::NoCachePoints
-            | Self::ObjectRoot => true,
-        }
-    }
-}
-
-pub struct Asking<'a> {
-    pub config: &'a ModelConfig,
-    pub prompt: &'a Prompt,
-    pub conceded: &'a [Concession],
-}
-
-impl Asking<'_> {
-    pub fn concedes(&self, concession: Concession) -> bool {
-        self.conceded.contains(&concession)
-    }
-
-    pub fn is_forced(&self) -> bool {
-        matches!(self.prompt.format, Format::Tools { forced: true, .. })
-            && !self.concedes(Concession::Unforced)
-    }
-
-    /// The examples and the request, as roles with their text.
-    pub fn opening(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let examples = self
-            .prompt
-            .examples
-            .iter()
-            .flat_map(|example| [("user", example.request.as_str()), ("assistant", &example.answer)]);
-        examples.chain([("user", self.prompt.request.as_str())])
-    }
-}
-
 #[async_trait]
 pub trait Wire: Send + Sync {
-    /// The word in an error that calls for each concession.
-    fn complaints() -> impl Iterator<Item = &'static (&'static str, Concession)>;
+    const COMPLAINTS: &[Complaints];
 
     fn body(&self, asking: &Asking) -> Value;
 
+    /// What is merged into the body.
+    fn options(&self, asking: &Asking) -> Value {
+        asking.config.options.clone().into()
+    }
+
     async fn request(
         &self,
-        config: &ModelConfig,
+        asking: &Asking<'_>,
         services: &Services,
         key: Option<&SecretString>,
         body: Value,
     ) -> Result<RequestBuilder, Trouble>;
 
-    fn answer(&self, body: &Value) -> Option<Completion>;
+    fn answer(&self, asking: &Asking, body: &Value) -> Option<Completion>;
 }
 
 pub struct Remote<W> {
@@ -113,82 +57,129 @@ impl<W: Wire> Remote<W> {
         Self { wire, config, services, conceded: Mutex::default() }
     }
 
-    /// Caps count tokens, and must also hold on a server that reports none.
-    fn with_usage(&self, mut answer: Completion, asking: &Asking) -> Completion {
-        if answer.usage == Usage::default() {
-            let tokens = |bytes: usize| u32::try_from(bytes.div_ceil(BYTES_PER_TOKEN)).unwrap_or(u32::MAX);
-            let calls: usize = answer.calls.iter().map(|call| call.name.len() + call.arguments.len()).sum();
-            answer.usage.input = tokens(self.wire.body(asking).to_string().len());
-            answer.usage.output = tokens(answer.text.len() + calls);
-        }
-        answer
+    async fn key(&self) -> Result<Option<SecretString>, Trouble> {
+        let Some(name) = self.config.key_name() else { return Ok(None) };
+        let key = self.services.secrets.find(name).await.map_err(|_| Trouble::Unauthorized)?;
+        // A server of one's own often needs no key; a provider's always does.
+        if key.is_none() && self.config.is_at_provider() { Err(Trouble::Unauthorized) } else { Ok(key) }
     }
 
+    fn body(&self, asking: &Asking) -> Value {
+        let mut body = self.wire.body(asking);
+        merge(&mut body, self.wire.options(asking));
+        body
+    }
+
+    /// Sends the same request again while its failure is temporary and `retries` last.
     async fn send(
         &self,
         asking: &Asking<'_>,
         key: Option<&SecretString>,
+        retries: &mut Retries<'_>,
     ) -> Result<(StatusCode, String), Trouble> {
-        let unreachable = |error| {
-            tracing::warn!(cause = cause_of(error), "the model could not be reached");
-            Trouble::Unreachable
-        };
-        let request = self.wire.request(&self.config, &self.services, key, self.wire.body(asking)).await?;
-        let response = request.send().await.map_err(unreachable)?;
-        Ok((response.status(), read_body(response, MAX_ANSWER_BYTES).await.map_err(unreachable)?.text))
+        loop {
+            let request = self.wire.request(asking, &self.services, key, self.body(asking)).await?;
+            match exchange(request).await {
+                Ok((status, headers, text)) => {
+                    let may_pass = !status.is_success() && is_temporary(status, &headers, &text);
+                    if !(may_pass && retries.wait(&headers).await) {
+                        return Ok((status, text));
+                    }
+                }
+                Err(error) => {
+                    tracing::warn!(cause = cause_of(error), "the model could not be reached");
+                    if !retries.wait(&HeaderMap::new()).await {
+                        return Err(Trouble::Unreachable);
+                    }
+                }
+            }
+        }
     }
 
-    /// Servers word a refused forced tool in many ways, so that is given up on any other complaint.
-    fn concession_for(asking: &Asking, complaint: &str) -> Option<Concession> {
-        let named =
-            W::complaints().filter(|(word, _)| complaint.contains(word)).map(|(_, concession)| *concession);
+    fn completion(&self, asking: &Asking, text: &str) -> Option<Completion> {
+        let mut answer = self.wire.answer(asking, &serde_json::from_str(text).ok()?)?;
+        // Caps count tokens, and must also hold on a server that reports none.
+        if answer.usage == Usage::default() {
+            let tokens = |bytes: usize| u32::try_from(bytes.div_ceil(BYTES_PER_TOKEN)).unwrap_or(u32::MAX);
+            let calls: usize = answer.calls.iter().map(|call| call.name.len() + call.arguments.len()).sum();
+            answer.usage.input = tokens(self.body(asking).to_string().len());
+            answer.usage.output = tokens(answer.text.len() + calls);
+        }
+        // A filter can stop an answer midway, and what came before it must not be acted on.
+        if answer.refused {
+            answer = Completion { refused: true, usage: answer.usage, ..Completion::default() };
+        }
+        Some(answer)
+    }
+
+    /// Servers word a refused forced tool or effort in many ways, so those go on any other complaint.
+    fn concession_for(&self, asking: &Asking, status: StatusCode, complaint: &str) -> Option<Concession> {
+        let named = W::COMPLAINTS.iter().copied().flatten().filter(|(words, _)| complaint.contains(words));
+        let changes_the_request = |concession: Concession| {
+            let conceded = &[asking.conceded, &[concession]].concat();
+            self.body(&Asking { conceded, ..*asking }) != self.body(asking)
+        };
         named
-            .chain(asking.is_forced().then_some(Concession::Unforced))
-            .find(|concession| !asking.concedes(*concession))
+            .map(|(_, concession)| *concession)
+            .chain([Concession::Unforced, Concession::NoEffort])
+            .find(|concession| concession.answers(status) && changes_the_request(*concession))
     }
 }
 
 #[async_trait]
 impl<W: Wire> Model for Remote<W> {
     async fn answer(&self, prompt: &Prompt) -> Result<Completion, Trouble> {
-        let key = match key_name(&self.config) {
-            Some(name) => self.services.secrets.find(name).await.map_err(|_| Trouble::Unauthorized)?,
-            None => None,
-        };
-        // A server of one's own often needs no key; a provider's always does.
-        if key.is_none() && key_name(&self.config).is_some() && self.config.base_url.is_none() {
-            return Err(Trouble::Unauthorized);
-        }
+        let mut retries = Retries::within(prompt.timeout, &self.services.clock);
+        let key = self.key().await?;
         let remembered = || self.conceded.lock().unwrap_or_else(PoisonError::into_inner);
         let mut conceded = remembered().clone();
         let mut lasting = conceded.clone();
+        let mut complaints = Vec::new();
         loop {
             let asking = Asking { config: &self.config, prompt, conceded: &conceded };
-            let (status, text) = self.send(&asking, key.as_ref()).await?;
+            let (status, text) = self.send(&asking, key.as_ref(), &mut retries).await?;
             if status.is_success() {
                 *remembered() = lasting;
-                let answer = serde_json::from_str(&text).ok().and_then(|body| self.wire.answer(&body));
-                return answer.map(|answer| self.with_usage(answer, &asking)).ok_or(Trouble::Garbled);
+                return self.completion(&asking, &text).ok_or(Trouble::Garbled);
             }
-            if let Some(concession) = Self::concession_for(&asking, &text).filter(|it| it.answers(status)) {
-                tracing::info!(
-                    ?concession,
-                    "the model provider refused a setting, so it is asked without it"
-                );
-                lasting.extend(concession.lasts(&text).then_some(concession));
-                conceded.push(concession);
-                continue;
-            }
-            let text = key.as_ref().map_or(text.clone(), |key| text.replace(key.expose_secret(), MARK));
-            tracing::warn!(%status, cause = clip(&redact(&text), 500), "the model provider refused");
-            return Err(match status.as_u16() {
-                401 | 403 => Trouble::Unauthorized,
-                408 | 504 => Trouble::Timeout,
-                429 => Trouble::RateLimited,
-                code @ 500.. => Trouble::Failing(code),
-                code => Trouble::Rejected(code),
-            });
+            let shown = key.as_ref().map_or(text.clone(), |key| text.replace(key.expose_secret(), MARK));
+            complaints.push(clip(&redact(&shown), 500));
+            let Some(concession) = self.concession_for(&asking, status, &text) else {
+                // The first complaint is often the real one, and the last only follows from a concession.
+                complaints.dedup();
+                tracing::warn!(%status, cause = complaints.join("; then "), "the model provider refused");
+                return Err(trouble_of(status));
+            };
+            tracing::info!(?concession, "the model provider refused a setting, so it is asked without it");
+            lasting.extend(concession.lasts(&text).then_some(concession));
+            conceded.push(concession);
         }
+    }
+}
+
+async fn exchange(request: RequestBuilder) -> reqwest::Result<(StatusCode, HeaderMap, String)> {
+    let response = request.send().await?;
+    let (status, headers) = (response.status(), response.headers().clone());
+    Ok((status, headers, read_body(response, MAX_ANSWER_BYTES).await?.text))
+}
+
+fn trouble_of(status: StatusCode) -> Trouble {
+    match status.as_u16() {
+        401 | 403 => Trouble::Unauthorized,
+        408 | 504 => Trouble::Timeout,
+        429 => Trouble::RateLimited,
+        code @ 500.. => Trouble::Failing(code),
+        code => Trouble::Rejected(code),
+    }
+}
+
+/// Objects are merged key by key, and any other value replaces what was there.
+pub fn merge(into: &mut Value, from: Value) {
+    match (into, from) {
+        (Value::Object(into), Value::Object(from)) => {
+            from.into_iter().for_each(|(name, value)| merge(into.entry(name).or_insert(Value::Null), value));
+        }
+        (into, from) => *into = from,
     }
 }
 

@@ -9,11 +9,21 @@ use jiff::Timestamp;
 pub struct Clock {
     behind: Duration,
     ahead_ms: Arc<AtomicU64>,
+    skips_waits: bool,
 }
 
 impl Clock {
     pub fn behind(behind: Duration) -> Self {
         Self { behind, ..Self::default() }
+    }
+
+    /// For tests: it moves forward where another would sleep.
+    pub fn skipping_waits() -> Self {
+        Self { skips_waits: true, ..Self::default() }
+    }
+
+    pub async fn sleep(&self, time: Duration) {
+        if self.skips_waits { self.advance(time) } else { tokio::time::sleep(time).await }
     }
 
     pub fn now(&self) -> Timestamp {

@@ -3,6 +3,7 @@
 mod aws;
 mod clock;
 mod http;
+mod retry_after;
 mod secrets;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 pub use aws::{Aws, AwsError};
 pub use clock::Clock;
 pub use http::{Body, Http, cause_of, read_body};
+pub use retry_after::retry_after;
 pub use secrets::{SecretError, Secrets};
 
 #[derive(Clone)]

@@ -4,6 +4,7 @@ mod build;
 mod diagnostic;
 mod file;
 mod look_alikes;
+mod model;
 mod review;
 mod roles;
 mod tables;
@@ -16,6 +17,7 @@ use indexmap::IndexMap;
 pub use build::name_problem;
 pub use diagnostic::{Diagnostic, Severity};
 pub use file::SCHEMA_KEYWORDS;
+pub use model::{Forcing, ModelConfig, Provider};
 pub use tables::*;
 
 use crate::catalogue::policy::Policy;

@@ -3,51 +3,12 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use strum::Display;
 use url::Url;
 
 use crate::common::duration::{duration, optional_duration};
 use crate::common::ids::{AgentName, SecretName, WorkspaceId};
 use crate::common::limits::{LEAST_SIDE_CALL_TIME, SENTENCES_PER_HOUR};
 use crate::request::thread::IntakeMode;
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ModelConfig {
-    pub provider: Provider,
-    pub name: String,
-    pub base_url: Option<Url>,
-    pub api_key: Option<SecretName>,
-    pub forcing: Option<Forcing>,
-}
-
-impl ModelConfig {
-    /// Current Claude models refuse a forced tool, so they are asked by instruction.
-    pub fn forcing(&self) -> Forcing {
-        self.forcing.unwrap_or(match self.provider {
-            Provider::Openai => Forcing::Tool,
-            Provider::Anthropic | Provider::Bedrock => Forcing::Auto,
-        })
-    }
-}
-
-#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Provider {
-    Anthropic,
-    Openai,
-    Bedrock,
-}
-
-#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Forcing {
-    Tool,
-    Auto,
-    Schema,
-}
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

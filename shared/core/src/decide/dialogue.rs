@@ -54,6 +54,10 @@ impl Dialogue {
             Ok(answer) => answer,
         };
         budget.spend_output(answer.usage.output);
+        // Asking again would not change a refusal.
+        if answer.refused {
+            return Reading::Fallback(Fault::Violation(Violation::Refused));
+        }
         match parse(answer) {
             Ok(value) => Reading::Accepted(value),
             Err(violation) if budget.allows_a_call(now) && budget.take_repair() => {

@@ -15,6 +15,8 @@ pub enum Violation {
     NoCall,
     #[error("it was cut off")]
     CutOff,
+    #[error("the model refused to answer")]
+    Refused,
     #[error("it made {0} calls instead of one")]
     SeveralCalls(usize),
     #[error("there is no tool {0}")]

@@ -80,6 +80,9 @@ pub struct Completion {
     pub calls: Vec<ToolCall>,
     /// It stopped for any reason but being finished.
     pub cut_off: bool,
+    /// The model or the provider's filter would not answer. It then has no text and no calls.
+    #[serde(default)]
+    pub refused: bool,
     /// The assistant's turn in the provider's own format, to be sent back untouched.
     pub native: Value,
     pub usage: Usage,

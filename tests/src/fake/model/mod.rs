@@ -1,6 +1,8 @@
 //! A scripted model behind the three providers' APIs.
 
+mod failure;
 mod literal;
+mod responses;
 mod wire;
 
 use std::collections::VecDeque;
@@ -8,13 +10,14 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::http::{HeaderMap, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 use usher_adapters::services::Clock;
 
 use super::Breaches;
+pub use failure::Failure;
 pub use literal::literal;
 use wire::Wire;
 
@@ -27,7 +30,11 @@ pub struct Scripted {
     /// Tool names, with their arguments as text.
     pub calls: Vec<(String, String)>,
     pub cut_off: bool,
-    pub status: Option<u16>,
+    /// The model declines, perhaps after it has begun.
+    pub refused: bool,
+    pub failure: Option<Failure>,
+    /// A setting that the model refuses after this answer.
+    pub then_refuses: Option<&'static str>,
     /// The door's clock moves by this much before the answer.
     pub takes: Duration,
 }
@@ -52,6 +59,7 @@ impl Scripted {
 struct Inner {
     script: VecDeque<Scripted>,
     asked: Vec<Value>,
+    authorization: Option<String>,
     /// Settings that this model answers 400 to.
     refused: Vec<&'static str>,
 }
@@ -85,8 +93,14 @@ impl FakeModel {
         self.then(Scripted { text: text.to_owned(), ..Scripted::default() })
     }
 
+    /// For one call, with the two retries that a client makes of such a status.
     pub fn fails(&self, status: u16) -> &Self {
-        self.then(Scripted { status: Some(status), ..Scripted::default() })
+        let tries = if matches!(status, 408 | 409 | 429 | 500..) { 3 } else { 1 };
+        (0..tries).fold(self, |model, _| model.fails_once(Failure::status(status)))
+    }
+
+    pub fn fails_once(&self, failure: Failure) -> &Self {
+        self.then(Scripted { failure: Some(failure), ..Scripted::default() })
     }
 
     pub fn agrees(&self) -> &Self {
@@ -107,7 +121,7 @@ impl FakeModel {
         self.calls("intake", json!({"answer": answer, "reason": format!("'{QUOTE}' reads so.")}))
     }
 
-    /// `forcing`, `max_tokens`, `reasoning` or `choice of schemas`, as hosted models refuse them.
+    /// A setting that `wire::complaint` knows, as hosted models refuse it.
     pub fn refuses(&self, setting: &'static str) -> &Self {
         self.inner.lock().unwrap().refused.push(setting);
         self
@@ -116,6 +130,10 @@ impl FakeModel {
     /// The body of every request since the last look.
     pub fn asked(&self) -> Vec<Value> {
         std::mem::take(&mut self.inner.lock().unwrap().asked)
+    }
+
+    pub fn last_authorization(&self) -> Option<String> {
+        self.inner.lock().unwrap().authorization.clone()
     }
 
     pub fn unused(&self) -> usize {
@@ -129,11 +147,12 @@ async fn answer(
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> Response {
-    let error = |status, message: &str| {
-        (StatusCode::from_u16(status).unwrap(), Json(json!({"error": {"message": message}}))).into_response()
+    let error = |status, message| {
+        Failure::Status { status, message, header: None }.with("x-should-retry", "false").into_response()
     };
     let mut inner = model.inner.lock().unwrap();
     inner.asked.push(body.clone());
+    inner.authorization = headers.get("authorization").map(|value| value.to_str().unwrap().to_owned());
     let checked = Wire::at(uri.path()).and_then(|wire| wire.check(&headers, &body).map(|()| wire));
     let Ok(wire) =
         checked.inspect_err(|breach| model.breaches.note(format!("the provider would refuse: {breach}")))
@@ -148,13 +167,15 @@ async fn answer(
     let Some(scripted) = inner.script.pop_front().map(|scripted| scripted.quoting(&body)) else {
         model.breaches.note(format!(
             "the model was asked with no answer left: {}",
-            body["messages"].as_array().and_then(|all| all.last()).unwrap()
+            body["messages"].as_array().or(body["input"].as_array()).and_then(|all| all.last()).unwrap()
         ));
         return error(500, "no answer left");
     };
     model.clock.advance(scripted.takes);
-    scripted.status.map_or_else(
-        || Json(wire.answer(&scripted)).into_response(),
-        |status| error(status, "scripted trouble"),
-    )
+    inner.refused.extend(scripted.then_refuses);
+    drop(inner);
+    scripted
+        .failure
+        .clone()
+        .map_or_else(|| Json(wire.answer(&scripted)).into_response(), Failure::into_response)
 }

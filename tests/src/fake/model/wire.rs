@@ -3,20 +3,24 @@
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
-use super::Scripted;
+use super::{Scripted, responses};
+
+const TOOLS_WITH_REASONING: &str = "Function tools with reasoning_effort are not supported in /v1/chat/completions. \
+    To use function tools, use /v1/responses or set reasoning_effort to 'none'.";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wire {
     OpenAi,
+    Responses,
     Anthropic,
     Bedrock,
 }
 
-fn require(holds: bool, rule: &str) -> Result<(), String> {
+pub fn require(holds: bool, rule: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(rule.to_owned()) }
 }
 
-fn items(value: &Value) -> impl Iterator<Item = &Value> + Clone {
+pub fn items(value: &Value) -> impl Iterator<Item = &Value> + Clone {
     value.as_array().into_iter().flatten()
 }
 
@@ -34,7 +38,28 @@ pub fn complaint(setting: &str, body: &Value) -> Option<(u16, &'static str)> {
     let is_forced = body["tool_choice"] == "required"
         || body["tool_choice"]["type"] == "any"
         || body["toolConfig"]["toolChoice"]["any"].is_object();
+    let is_chat = body.get("messages").is_some();
     let complaint = match setting {
+        "chat completions" => {
+            let only = "This model is only supported in v1/responses and not in v1/chat/completions.";
+            return is_chat.then_some((404, only));
+        }
+        "tools in chat" if body["reasoning_effort"] == "none" => {
+            Some("Unsupported value: 'reasoning_effort' does not support 'none' with this model.")
+        }
+        "tools in chat" => (is_chat && body.get("tools").is_some()).then_some(TOOLS_WITH_REASONING),
+        "effort" if is_chat => {
+            text.contains(r#""effort":"#).then_some("This model does not support the effort parameter.")
+        }
+        "effort" => body
+            .get("reasoning")
+            .and(Some("Unsupported value: 'low' is not supported for 'reasoning.effort'.")),
+        "schemas" => {
+            text.contains("json_schema").then_some("output_config.format: Extra inputs are not permitted")
+        }
+        "output settings" => {
+            body.get("outputConfig").and(Some("This model doesn't support the outputConfig field."))
+        }
         "cache points" => {
             return text.contains("cachePoint").then_some((403, "your request did not allow prompt caching"));
         }
@@ -48,8 +73,8 @@ pub fn complaint(setting: &str, body: &Value) -> Option<(u16, &'static str)> {
         "max_tokens" => body
             .get("max_tokens")
             .and(Some("'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.")),
-        "reasoning" => (body.get("tools").is_some() && body["reasoning_effort"] != "none")
-            .then_some("Function tools with reasoning_effort are not supported"),
+        "reasoning" => (is_chat && body.get("tools").is_some() && body["reasoning_effort"] != "none")
+            .then_some(TOOLS_WITH_REASONING),
         "choice of schemas" => body
             .pointer("/response_format/json_schema/schema/anyOf")
             .and(Some("Invalid schema: it must have type 'object'")),
@@ -62,6 +87,7 @@ impl Wire {
     pub fn at(path: &str) -> Result<Self, String> {
         match path {
             "/v1/chat/completions" => Ok(Self::OpenAi),
+            "/v1/responses" => Ok(Self::Responses),
             "/v1/messages" => Ok(Self::Anthropic),
             _ if path.starts_with("/model/")
                 && path.ends_with("/converse")
@@ -76,6 +102,7 @@ impl Wire {
     pub fn check(self, headers: &HeaderMap, body: &Value) -> Result<(), String> {
         let (tools, name, schema) = match self {
             Self::OpenAi => (&body["tools"], "/function/name", "/function/parameters"),
+            Self::Responses => (&body["tools"], "/name", "/parameters"),
             Self::Anthropic => (&body["tools"], "/name", "/input_schema"),
             Self::Bedrock => (&body["toolConfig"]["tools"], "/toolSpec/name", "/toolSpec/inputSchema/json"),
         };
@@ -86,7 +113,9 @@ impl Wire {
             "tool names and number",
         )?;
         require(!at(tools, schema).into_iter().any(has_list_without_items), "every list has items")?;
-        let formats = ["/output_config/format/schema"].into_iter().filter_map(|path| body.pointer(path));
+        let formats = ["/output_config/format/schema", "/text/format/schema"]
+            .into_iter()
+            .filter_map(|path| body.pointer(path));
         require(
             at(tools, schema)
                 .into_iter()
@@ -106,6 +135,7 @@ impl Wire {
             headers.get("authorization").and_then(|value| value.to_str().ok()).unwrap_or_default();
         match self {
             Self::OpenAi => check_openai_turns(&body["messages"]),
+            Self::Responses => responses::check(body),
             Self::Anthropic => {
                 require(
                     headers.contains_key("x-api-key") && headers.contains_key("anthropic-version"),
@@ -127,11 +157,14 @@ impl Wire {
         }
     }
 
-    pub fn answer(self, Scripted { text, calls, cut_off, .. }: &Scripted) -> Value {
+    pub fn answer(self, scripted: &Scripted) -> Value {
+        let Scripted { text, calls, cut_off, refused, .. } = scripted;
         let id = || format!("call_{:x}", rand::random::<u32>());
         let input = |arguments: &str| serde_json::from_str(arguments).unwrap_or_else(|_| json!({}));
         let said = (!text.is_empty()).then_some(text);
-        let stop = if *cut_off {
+        let stop = if *refused {
+            if self == Self::Bedrock { "guardrail_intervened" } else { "refusal" }
+        } else if *cut_off {
             "max_tokens"
         } else if calls.is_empty() {
             "end_turn"
@@ -139,9 +172,10 @@ impl Wire {
             "tool_use"
         };
         match self {
+            Self::Responses => responses::answer(scripted),
             Self::OpenAi => {
                 let calls = calls.iter().map(|(name, arguments)| json!({"id": id(), "type": "function", "function": {"name": name, "arguments": arguments}}));
-                let message = json!({"role": "assistant", "content": said, "tool_calls": calls.collect::<Vec<_>>(), "reasoning_content": "Hm."});
+                let message = json!({"role": "assistant", "content": said, "tool_calls": calls.collect::<Vec<_>>(), "reasoning_content": "Hm.", "refusal": refused.then_some("I cannot help with that.")});
                 let usage = json!({"prompt_tokens": 100, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 80}});
                 json!({"choices": [{"message": message, "finish_reason": if *cut_off { "length" } else { "stop" }}], "usage": usage})
             }

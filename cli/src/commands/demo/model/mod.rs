@@ -22,13 +22,15 @@ pub struct Options {
     /// Start at once, with typed lines only
     #[arg(long, conflicts_with = "model_url")]
     no_model: bool,
-    /// Use an OpenAI-compatible server that is already running, such as http://127.0.0.1:11434/v1.
-    /// It is sent OPENAI_API_KEY, if that is set
+    /// Use an OpenAI-compatible server that is already running, such as http://127.0.0.1:11434/v1
     #[arg(long, value_name = "URL", value_parser = web_address)]
     model_url: Option<Url>,
     /// The model to ask that server for
     #[arg(long, value_name = "NAME", requires = "model_url")]
-    model_name: Option<String>,
+    pub model_name: Option<String>,
+    /// The environment variable that holds that server's key [default: none is sent]
+    #[arg(long, value_name = "SECRET", requires = "model_url")]
+    pub model_key: Option<String>,
 }
 
 fn web_address(text: &str) -> Result<Url, &'static str> {
@@ -37,10 +39,6 @@ fn web_address(text: &str) -> Result<Url, &'static str> {
 }
 
 impl Options {
-    pub fn name(&self) -> Option<&str> {
-        self.model_name.as_deref()
-    }
-
     /// A server that the demo starts writes its log into `folder`.
     pub async fn prepare(&self, folder: &Path, children: &mut Children) -> Result<ModelChoice> {
         let by_key = ModelChoice::by_key(|name| std::env::var(name).is_ok_and(|key| !key.trim().is_empty()));

@@ -12,7 +12,7 @@ pub use command::name_problem;
 
 use super::diagnostic::{At, Diagnostic, Findings, Severity, suggest};
 use super::file::File;
-use super::{Config, roles};
+use super::{Config, ModelConfig, roles};
 use crate::catalogue::{BUILTIN_DEFINITIONS, Catalogue};
 use crate::common::digest::short_digest;
 use crate::common::ids::{Fingerprint, SecretName};
@@ -64,8 +64,8 @@ fn check_references(config: &Config, found: &mut Findings) {
         let fix = suggest(name.as_str(), readers(), "name an agent whose effect is \"read\"");
         found.error(At::table("door").key("default_agent"), format!("there is no read agent `{name}`"), fix);
     }
-    if let Some(key) = config.model.as_ref().and_then(|model| model.api_key.as_ref()) {
-        check_secret_name(At::table("model").key("api_key"), key, found);
+    if let Some(model) = &config.model {
+        check_model(model, found);
     }
     for (name, client) in &config.clients {
         check_secret_name(At::table("clients").key(name.as_str()).key("token"), &client.token, found);
@@ -80,6 +80,15 @@ fn check_references(config: &Config, found: &mut Findings) {
                 format!("add [clients.{client}] with the name of its token"),
             );
         }
+    }
+}
+
+fn check_model(model: &ModelConfig, found: &mut Findings) {
+    let at = At::table("model");
+    model.api_key.iter().for_each(|key| check_secret_name(at.key("api_key"), key, found));
+    for name in model.options.keys().filter(|name| ModelConfig::RESERVED_OPTIONS.contains(&name.as_str())) {
+        let message = format!("`{name}` is a part of the request that Usher writes itself");
+        found.error(at.key("options").key(name), message, "remove it");
     }
 }
 

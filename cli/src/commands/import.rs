@@ -20,7 +20,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Source {
-    /// Print a command for each operation of an OpenAPI 3 description
+    /// Print a command for each operation of an OpenAPI 3 or Swagger 2 description
     Openapi(OpenapiArgs),
     /// Print a command for each tool of an MCP server
     Mcp(McpArgs),

@@ -2,6 +2,7 @@
 
 mod generated;
 mod refusals;
+mod safety;
 
 use insta::assert_snapshot;
 use serde_json::{Value, json};
@@ -206,11 +207,12 @@ fn faulty_keywords_and_odd_names_are_mended_or_reported() {
     assert_snapshot!(params(json!({"properties": properties}), json!({})), @r#"
     params.code = { type = "string", required = false }
     params.size = { type = "integer", required = false }
-    params.page = { type = "integer", default = 2 }
+    params.page = { type = "integer", required = false }
     params.a_b_c = { type = "array", items = { type = "string", enum = ["x"] }, required = false, as = "a.b[c]" }
     params.new_A-B-C = { required = false, as = "A-B-C" }
     params.value_1 = { type = "string", format = "date", required = false, stated = false, as = "+1" }
     params.password = { type = "string", required = false }
+    note: only what is given is sent, so these have no default: page
     note: `code`: its pattern is not a valid regular expression, and was left out
     note: `size`: its default is not valid, and was left out
     note: `new_A-B-C`: its `not` is left for the server to check
@@ -281,9 +283,12 @@ fn what_a_command_cannot_send_is_noted() {
     let paths = json!({"/files/{name=**}": {"patch": posting(body)["post"]}});
     let ran = import_file("api.json", &describing(paths, json!({})), &[]);
     assert!(ran.out.contains("params.open = { type = \"boolean\" }"), "{}", ran.out);
-    for note in
-        ["have none: open", "`name`: a slash", "`api_key`: it is named as a secret", "its `mid` is required"]
-    {
+    for note in [
+        "have no default: open",
+        "`name`: a slash",
+        "`api_key`: it is named as a secret",
+        "its `mid` is required",
+    ] {
         assert!(ran.err.contains(note), "{note} in {}", ran.err);
     }
 }

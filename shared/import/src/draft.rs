@@ -8,6 +8,7 @@ use usher_core::catalogue::line::flag_key;
 use usher_core::common::ids::BackendName;
 use usher_core::common::limits::MAX_TOOL_NAME;
 use usher_core::common::redact::is_named_as_a_secret;
+use usher_core::common::text::{clip, join};
 
 use crate::field::{Field, Place, Unstated};
 use crate::names::slug;
@@ -37,6 +38,8 @@ pub struct Draft {
     pub name: String,
     pub description: String,
     pub harm: Harm,
+    /// The name that suggests secrets in its result.
+    pub sensitive: Option<String>,
     pub route: Route,
     pub fields: Vec<Field>,
     /// What could not be carried over.
@@ -46,22 +49,37 @@ pub struct Draft {
 impl Draft {
     /// The table, with all that a reviewer should know of it.
     pub fn write(
-        self,
+        mut self,
         backend: &BackendName,
         unstated: &Unstated,
     ) -> Result<(String, Vec<String>), toml::ser::Error> {
+        self.drop_defaults_of_the_body();
         let names = self.param_names();
         let mut keys = vec![("description".to_owned(), json!(self.description))];
         let mut set = |key: &str, value: Value| keys.push((key.to_owned(), value));
         set("effect", json!(if self.harm == Harm::Read { "read" } else { "write" }));
         if self.harm != Harm::Read {
             set("destructive", json!(self.harm == Harm::Destructive));
-            let risk = format!("Asks {backend} for this: {}", self.description);
+            let mut risk = format!("Asks {backend} for this: {}", self.description);
+            if self.harm == Harm::Destructive && matches!(self.route, Route::Http { method: Method::Put, .. })
+            {
+                risk = format!(
+                    "{}. It replaces what is there, so whatever is left out may be lost.",
+                    risk.trim_end_matches('.')
+                );
+            }
             set("risk", json!(literal(&risk)));
+        }
+        let mut notes = self.notes.clone();
+        if let Some(sign) = &self.sensitive {
+            set("sensitive", json!(true));
+            notes.push(format!(
+                "it is `sensitive`, since `{}` suggests secrets in its result",
+                clip(sign, 80)
+            ));
         }
         set("imported", json!(true));
         set("call", self.call(backend, &names));
-        let mut notes = self.notes.clone();
         for (field, name) in self.fields.iter().zip(&names) {
             set(&format!("params.{name}"), self.param(field, name, unstated));
             notes.extend(field.value.losses.iter().map(|loss| format!("`{name}`: {loss}")));
@@ -78,6 +96,20 @@ impl Draft {
             table += &format!("{key} = {}\n", toml::Value::try_from(value)?);
         }
         Ok((table, notes))
+    }
+
+    /// The door sends a parameter's default, and to a server a value that was sent is an order.
+    /// Kubernetes, for one, takes the default `{}` of a scale's `spec` for no replicas.
+    fn drop_defaults_of_the_body(&mut self) {
+        let in_body =
+            self.fields.iter_mut().filter(|field| matches!(field.place, Place::Body | Place::WholeBody));
+        let dropped =
+            in_body.filter_map(|field| field.value.schema.shift_remove("default").map(|_| &field.wire));
+        let dropped = join(dropped, ", ");
+        self.notes.extend(
+            (!dropped.is_empty())
+                .then(|| format!("only what is given is sent, so these have no default: {dropped}")),
+        );
     }
 
     /// The server's own name wherever a flag and a template can take it.

@@ -11,6 +11,7 @@ pub mod openapi;
 mod prose;
 mod references;
 mod schema;
+mod sensitive;
 mod shape;
 
 pub use drift::{Drift, drift};

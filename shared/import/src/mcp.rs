@@ -21,6 +21,7 @@ use crate::listing::{Filter, Listing};
 use crate::names::{Names, slug};
 use crate::prose::short;
 use crate::references::References;
+use crate::sensitive::{is_about_secrets, secret_in};
 use crate::{ImportError, Unstated};
 
 const LISTING_TIME: Duration = Duration::from_secs(30);
@@ -102,7 +103,11 @@ fn draft(name: String, tool: &Tool) -> Result<Draft> {
     let description =
         description.unwrap_or_else(|| format!("Call the tool {}.", slug(&tool.name).replace('-', " ")));
     let harm = declared_harm(tool).unwrap_or(Harm::Destructive);
-    Ok(Draft { name, description, harm, route: Route::Tool(tool.name.to_string()), fields, notes })
+    let result = tool.output_schema.as_deref().cloned().map(Value::Object).unwrap_or_default();
+    let by_name =
+        [Some(&*tool.name), tool.title.as_deref()].into_iter().flatten().find(|name| is_about_secrets(name));
+    let sensitive = by_name.or_else(|| secret_in(References(&result), &result)).map(str::to_owned);
+    Ok(Draft { name, description, harm, sensitive, route: Route::Tool(tool.name.to_string()), fields, notes })
 }
 
 pub(crate) fn arguments(tool: &Tool, notes: &mut Vec<String>) -> Result<Vec<Field>> {

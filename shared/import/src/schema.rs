@@ -1,4 +1,4 @@
-//! From a schema of OpenAPI 3.0, 3.1 or an MCP tool to one that stands alone, and is small.
+//! From a schema of OpenAPI or of an MCP tool to one that stands alone, and is small.
 //! What cannot be kept is loosened, so that a value which the server takes is not refused.
 
 use std::collections::HashSet;
@@ -208,7 +208,7 @@ impl<'a> Walk<'a> {
         {
             keep("multipleOf", shape.get("multipleOf").clone());
         }
-        if *shape.get("uniqueItems") == true {
+        if *shape.get("uniqueItems") == true && (types.is_empty() || types.contains(&"array")) {
             keep("uniqueItems", true.into());
         }
         for keyword in LEFT_TO_THE_SERVER.iter().filter(|keyword| !shape.get(keyword).is_null()) {

@@ -52,6 +52,7 @@ impl<'a> Shape<'a> {
             self.alternatives = alternatives;
         }
         self.nullable |= part["nullable"] == true
+            || part["x-nullable"] == true
             || !nulls.is_empty()
             || items(&part["type"]).iter().any(|name| name == "null");
         self.keywords.extend(entries(part));

@@ -39,6 +39,22 @@ async fn import(server: &Server, token: &str) -> Result<String, String> {
     mcp::import(&args, None, &services).await.map(|listing| listing.toml).map_err(|error| error.to_string())
 }
 
+#[tokio::test]
+async fn a_tool_that_returns_secrets_is_sensitive_and_no_default_is_sent_for_it() {
+    let input = json!({"type": "object", "properties": {"public": {"type": "boolean", "default": true}}});
+    let output =
+        json!({"type": "object", "properties": {"url": {"type": "string"}, "apiKey": {"type": "string"}}});
+    for (tool, is_sensitive) in [
+        (json!({"name": "list_api_tokens", "inputSchema": input}), true),
+        (json!({"name": "get_project", "inputSchema": input, "outputSchema": output}), true),
+        (json!({"name": "count_tokens", "inputSchema": input}), false),
+    ] {
+        let table = import(&Server::start(Protocol::Current, vec![tool]).await, TOKEN).await.unwrap();
+        assert_eq!(table.contains("sensitive = true"), is_sensitive, "{table}");
+        assert!(!table.contains("default"), "{table}");
+    }
+}
+
 async fn setup(server: &Server, timeout: &str) -> Setup {
     let backend = format!(
         "[backends.tracker]\nkind = 'mcp'\nurl = '{}'\nbearer = 'TRACKER'\ntimeout = '{timeout}'",

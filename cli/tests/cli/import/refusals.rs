@@ -53,8 +53,8 @@ fn a_file_that_is_no_usable_description_is_refused_with_the_cause() {
     let aliases: String =
         (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9))).collect();
     for (name, text, cause) in [
-        ("api.json", r#"{"swagger": "2.0"}"#.to_owned(), "is Swagger 2"),
-        ("api.yaml", "swagger: 2.0".into(), "is Swagger 2"),
+        ("api.json", r#"{"swagger": "1.2"}"#.to_owned(), "is Swagger 1.2"),
+        ("api.yaml", "swagger: 2.0".into(), "has no paths"),
         ("api.yaml", "openapi: 4.0.0".into(), "is OpenAPI 4.0.0"),
         ("api.yaml", "openapi: 3.1.0".into(), "has no paths"),
         ("api.json", String::new(), "no `openapi` key"),

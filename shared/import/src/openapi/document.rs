@@ -31,14 +31,20 @@ pub fn read(path: &Path) -> Result<Value, String> {
         .extension()
         .is_some_and(|ending| ["yaml", "yml"].iter().any(|yaml| ending.eq_ignore_ascii_case(yaml)));
     let document = parse(text.trim_start_matches('\u{feff}'), is_named_yaml)?;
-    match (&document["openapi"], &document["swagger"]) {
-        (Value::Null, Value::Null) => Err("is not an OpenAPI description: it has no `openapi` key".into()),
-        (Value::Null, _) => {
-            Err("is Swagger 2, and import reads OpenAPI 3.0 and 3.1; convert it first".into())
+    let (name, version, major) = match (&document["openapi"], &document["swagger"]) {
+        (Value::Null, Value::Null) => {
+            return Err("is not an OpenAPI description: it has no `openapi` key".into());
         }
-        (version, _) if bare(version).split('.').next() == Some("3") => Ok(document),
-        (version, _) => Err(format!("is OpenAPI {}, and import reads 3.0 and 3.1", clip(&bare(version), 20))),
+        (Value::Null, version) => ("Swagger", bare(version), "2"),
+        (version, _) => ("OpenAPI", bare(version), "3"),
+    };
+    if version.split('.').next() != Some(major) {
+        return Err(format!(
+            "is {name} {}, and import reads Swagger 2 and OpenAPI 3.0 and 3.1",
+            clip(&version, 20)
+        ));
     }
+    Ok(document)
 }
 
 fn parse(text: &str, is_named_yaml: bool) -> Result<Value, String> {

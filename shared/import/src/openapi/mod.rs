@@ -6,6 +6,7 @@ mod lenient;
 mod operation;
 mod parameters;
 mod path;
+mod swagger;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -101,7 +102,7 @@ impl Options {
 /// The first server, with its variables at their defaults.
 fn base_url(document: &Value) -> String {
     let url = entries(&document["servers"][0]["variables"]).fold(
-        server(document).unwrap_or_default().to_owned(),
+        server(document).map_or_else(|| swagger::base_url(document), str::to_owned),
         |url, (name, variable)| {
             url.replacen(&format!("{{{name}}}"), variable["default"].as_str().unwrap_or_default(), 1)
         },

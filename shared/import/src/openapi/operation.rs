@@ -5,11 +5,12 @@ use serde_json::{Value, json};
 use usher_core::catalogue::Method;
 use usher_core::common::text::join;
 
-use super::{body, parameters};
+use super::{body, parameters, swagger};
 use crate::draft::{Draft, Harm, MAX_DESCRIPTION_CHARS, Route};
 use crate::names::{Names, slug};
 use crate::prose::short;
 use crate::references::{References, entries, items};
+use crate::sensitive::{is_about_secrets, secret_in};
 
 pub struct Operation<'a> {
     pub name: String,
@@ -18,7 +19,7 @@ pub struct Operation<'a> {
     /// What the path's operations share.
     pub shared: &'a Value,
     /// In lower case.
-    method: String,
+    pub method: String,
     pub own: &'a Value,
 }
 
@@ -113,8 +114,14 @@ impl<'a> Operation<'a> {
             .map_err(|_| anyhow!("a command cannot use the method {}", self.method.to_uppercase()))?;
         self.references.follow(self.own)?;
         let mut notes = Vec::new();
-        let (path, mut fields) = parameters::read(self, &mut notes)?;
-        let body = body::read(self.references, &self.own["requestBody"], method, &mut notes)?;
+        let mut declared = parameters::declared(self)?;
+        let body = if swagger::is_swagger(self.references.0) {
+            swagger::body(self, &mut declared, &mut notes)?
+        } else {
+            body::read(self, &mut notes)?
+        };
+        let (path, mut fields) = parameters::read(self, declared, &mut notes)?;
+        let has_body = !body.fields.is_empty();
         fields.extend(body.fields);
         let usual = server(self.references.0);
         if let Some(own) = server(self.own).or(server(self.shared)).filter(|own| Some(*own) != usual) {
@@ -126,11 +133,40 @@ impl<'a> Operation<'a> {
         let harm = match method {
             Method::Get | Method::Head => Harm::Read,
             Method::Delete => Harm::Destructive,
+            Method::Put if has_body => Harm::Destructive,
             Method::Post | Method::Put | Method::Patch | Method::Options => Harm::Write,
         };
         let description =
             if shares_summary { format!("{} ({self})", self.summary()) } else { self.summary() };
         let route = Route::Http { method, path, content_type: body.content_type };
-        Ok(Draft { name: self.name.clone(), description, harm, route, fields, notes })
+        Ok(Draft {
+            name: self.name.clone(),
+            description,
+            harm,
+            sensitive: self.sign_of_secrets(),
+            route,
+            fields,
+            notes,
+        })
+    }
+
+    fn sign_of_secrets(&self) -> Option<String> {
+        // A segment may hold a value beside its words, as `{key}:listSecrets` does.
+        let fixed = self.path.split('{').map(|piece| piece.split_once('}').map_or(piece, |(_, rest)| rest));
+        let names = fixed.flat_map(|words| words.split('/')).chain(self.tags()).map(str::to_owned);
+        let by_name = names.chain([self.bare_id()]).find(|name| is_about_secrets(name));
+        by_name.or_else(|| {
+            self.results().find_map(|schema| secret_in(self.references, schema)).map(str::to_owned)
+        })
+    }
+
+    /// The schemas of its successful responses.
+    fn results(&self) -> impl Iterator<Item = &'a Value> {
+        let successes = entries(&self.own["responses"])
+            .filter(|(status, _)| status.starts_with('2') || *status == "default");
+        let responses = successes.filter_map(|(_, response)| self.references.follow(response).ok());
+        let owners = responses
+            .flat_map(|response| entries(&response["content"]).map(|(_, media)| media).chain([response]));
+        owners.filter_map(|owner| owner.get("schema"))
     }
 }

@@ -7,7 +7,7 @@ use usher_core::catalogue::ValueKind;
 use usher_core::common::redact::is_named_as_a_secret;
 
 use super::operation::Operation;
-use super::path;
+use super::{path, swagger};
 use crate::field::{Field, Place, properties, text};
 use crate::references::{References, entries, items};
 use crate::schema::{Expanded, expand};
@@ -19,8 +19,10 @@ const SET_HEADERS: &[&str] = &[
     "idempotency-key", "proxy-authorization", "transfer-encoding",
 ];
 
-/// The path as a command has it, and the fields: those of the path first, in its order.
-pub fn read(operation: &Operation, notes: &mut Vec<String>) -> Result<(String, Vec<Field>)> {
+/// Parameters, by their location and name.
+pub type Declared<'a> = IndexMap<(&'a str, &'a str), &'a Value>;
+
+pub fn declared<'a>(operation: &Operation<'a>) -> Result<Declared<'a>> {
     let references = operation.references;
     let mut declared = IndexMap::new();
     for parameter in items(&operation.shared["parameters"]).iter().chain(items(&operation.own["parameters"]))
@@ -31,7 +33,16 @@ pub fn read(operation: &Operation, notes: &mut Vec<String>) -> Result<(String, V
         };
         declared.insert((location, name), parameter);
     }
+    Ok(declared)
+}
 
+/// The path as a command has it, and the fields: those of the path first, in its order.
+pub fn read<'a>(
+    operation: &Operation<'a>,
+    mut declared: Declared<'a>,
+    notes: &mut Vec<String>,
+) -> Result<(String, Vec<Field>)> {
+    let references = operation.references;
     let (path, mut fields) = path::read(operation, &mut declared)?;
     for ((location, name), parameter) in declared {
         let required = parameter["required"] == true;
@@ -59,7 +70,8 @@ pub fn read(operation: &Operation, notes: &mut Vec<String>) -> Result<(String, V
 }
 
 fn is_credential(references: References, location: &str, name: &str) -> bool {
-    let is_declared = entries(&references.0["components"]["securitySchemes"]).any(|(_, scheme)| {
+    let schemes = entries(&references.0["components"]["securitySchemes"]);
+    let is_declared = schemes.chain(entries(&references.0["securityDefinitions"])).any(|(_, scheme)| {
         scheme["in"] == location
             && scheme["name"].as_str().is_some_and(|known| known.eq_ignore_ascii_case(name))
     });
@@ -67,8 +79,9 @@ fn is_credential(references: References, location: &str, name: &str) -> bool {
 }
 
 pub fn value<'a>(references: References<'a>, parameter: &'a Value) -> Result<Expanded> {
-    let schema =
-        entries(&parameter["content"]).next().map_or(&parameter["schema"], |(_, media)| &media["schema"]);
+    // In Swagger 2 a parameter is its own schema.
+    let own = if parameter.get("type").is_some() { parameter } else { &parameter["schema"] };
+    let schema = entries(&parameter["content"]).next().map_or(own, |(_, media)| &media["schema"]);
     let mut value = expand(references, &[schema])?;
     if value.schema.is_empty() {
         value.schema = text().schema;
@@ -100,6 +113,8 @@ fn in_query<'a>(
 ) -> Result<Vec<Field>> {
     let style = parameter["style"].as_str().unwrap_or("form");
     let explodes = parameter["explode"].as_bool().unwrap_or(style == "form");
+    let (style, explodes) =
+        if swagger::is_swagger(references.0) { swagger::style(parameter) } else { (style, explodes) };
     let is_json = entries(&parameter["content"]).any(|(media, _)| media.contains("json"));
     match (field.kind(), style) {
         _ if is_json => field.place = Place::Filtered("tojson"),
@@ -107,6 +122,7 @@ fn in_query<'a>(
         (ValueKind::List, _) if explodes => {}
         (ValueKind::List, "spaceDelimited") => field.place = Place::Filtered("join(' ')"),
         (ValueKind::List, "pipeDelimited") => field.place = Place::Filtered("join('|')"),
+        (ValueKind::List, "tabDelimited") => field.place = Place::Filtered("join('\\t')"),
         (ValueKind::List, _) => field.place = Place::Filtered("join(',')"),
         (ValueKind::Object, _) if explodes => {
             let mut spread = properties(references, &parameter["schema"], Place::Query, notes)?;

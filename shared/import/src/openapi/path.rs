@@ -3,18 +3,14 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::operation::Operation;
-use super::parameters::{as_scalar, value};
+use super::parameters::{Declared, as_scalar, value};
 use crate::field::{Field, Place, text};
 
 /// The path as a command has it, and its fields in their order. Takes the path's parameters from `declared`.
-pub fn read<'a>(
-    operation: &Operation<'a>,
-    declared: &mut IndexMap<(&'a str, &'a str), &'a Value>,
-) -> Result<(String, Vec<Field>)> {
+pub fn read<'a>(operation: &Operation<'a>, declared: &mut Declared<'a>) -> Result<(String, Vec<Field>)> {
     // A fragment only tells apart two operations on one path, and is never sent.
     let written = operation.path.split('#').next().unwrap_or_default();
     let mut path = format!("/{}", written.trim_start_matches('/'));

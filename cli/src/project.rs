@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use miette::{GraphicalReportHandler, LabeledSpan, MietteDiagnostic, NamedSource};
-use usher_adapters::services::{Aws, Secrets, Services};
+use usher_adapters::services::{Aws, Secrets, Services, TokenFiles};
 use usher_core::common::limits::MAX_CONFIG_BYTES;
 use usher_core::common::redact::redact;
 use usher_core::config::{Config, Diagnostic, Severity};
@@ -113,10 +113,12 @@ impl Project {
 
     /// Secrets come from the environment, and failing that from `.env`.
     pub fn services(&self) -> Result<Services> {
-        Ok(Services::new(
-            Secrets::fixed(self.env_file()?.into_iter().chain(Secrets::environment())),
-            Aws::default(),
-        ))
+        let secrets = Secrets::fixed(self.env_file()?.into_iter().chain(Secrets::environment()));
+        let token_files = TokenFiles {
+            folder: self.config_path.with_file_name(""),
+            private: vec![self.env_path(), self.data.clone(), self.config_path.with_file_name(".usher")],
+        };
+        Ok(Services { token_files, ..Services::new(secrets, Aws::default()) })
     }
 }
 

@@ -1,5 +1,8 @@
 //! Requests to backends, and what people see of their answers.
 
+mod auth;
+mod tls;
+
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 use usher_core::log::Outcome;

@@ -32,7 +32,7 @@ impl Grants {
         let parameters = [
             ("ModelSecret", secrets(&[Purpose::Model])),
             ("ClientSecrets", secrets(&[Purpose::Client])),
-            ("BackendSecrets", secrets(&[Purpose::Backend, Purpose::Webhook])),
+            ("BackendSecrets", secrets(&[&[Purpose::Backend, Purpose::Webhook], Purpose::PEMS].concat())),
             ("BackendFunctions", join(names, ",")),
             ("BackendFunctionArns", join(arns, ",")),
             ("Bedrock", signs_for_bedrock.to_string()),

@@ -3,9 +3,10 @@
 use indexmap::IndexSet;
 use jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
-use usher_adapters::backend::webhook;
+use usher_adapters::backend::{auth, webhook};
 use usher_adapters::chat::{discord, slack};
-use usher_core::catalogue::{Header, Target};
+use usher_adapters::services::Pem;
+use usher_core::catalogue::{Auth, Header, Target};
 use usher_core::config::{Config, ModelConfig};
 use usher_core::execute::ClickKeys;
 
@@ -23,6 +24,10 @@ pub enum Purpose {
     Client,
     Backend,
     Webhook,
+    Authority,
+    ClientCertificate,
+    ClientKey,
+    GithubAppKey,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,6 +64,21 @@ pub fn needs(config: &Config) -> IndexSet<Need<'_>> {
             named.push((secret.as_str(), Purpose::Backend));
         }
     }
+    for remote in remotes() {
+        if let Some(tls) = &remote.tls {
+            let pems = [
+                (&tls.ca, Purpose::Authority),
+                (&tls.cert, Purpose::ClientCertificate),
+                (&tls.key, Purpose::ClientKey),
+            ];
+            named.extend(
+                pems.into_iter().filter_map(|(name, purpose)| Some((name.as_ref()?.as_str(), purpose))),
+            );
+        }
+        let is_app = matches!(remote.auth, Some(Auth::GithubApp { .. }));
+        let purpose = if is_app { Purpose::GithubAppKey } else { Purpose::Backend };
+        named.extend(remote.auth.iter().filter_map(Auth::secret).map(|(_, name)| (name.as_str(), purpose)));
+    }
     let of_agents = config.catalogue.agents().filter_map(|agent| Some(&agent.endpoint()?.signing_secret));
     let signing = remotes().filter_map(|remote| remote.signing_secret.as_ref()).chain(of_agents);
     named.extend(signing.map(|secret| (secret.as_str(), Purpose::Webhook)));
@@ -66,6 +86,10 @@ pub fn needs(config: &Config) -> IndexSet<Need<'_>> {
 }
 
 impl Purpose {
+    /// Those whose value is a PEM file, of many lines.
+    pub const PEMS: &[Self] =
+        &[Self::Authority, Self::ClientCertificate, Self::ClientKey, Self::GithubAppKey];
+
     /// Where a person gets the value.
     pub fn origin(self) -> &'static str {
         match self {
@@ -77,6 +101,10 @@ impl Purpose {
             Self::Model => "the model provider's API key",
             Self::Client => "a random token that the client is given too (openssl rand -hex 32)",
             Self::Backend => "the credential that the backend expects",
+            Self::Authority => "the PEM certificate of the authority that signed the backend's own",
+            Self::ClientCertificate => "the door's client certificate, as PEM",
+            Self::ClientKey => "the private key of the door's client certificate, as PEM",
+            Self::GithubAppKey => "the .pem file from Private keys, in the GitHub App's settings",
             Self::Webhook => {
                 "whsec_ and random base64 that the receiver is given too (openssl rand -base64 32)"
             }
@@ -89,6 +117,11 @@ impl Purpose {
         let is_another_slack_token = ["xoxp-", "xapp-", "xoxe"].iter().any(|start| value.starts_with(start));
         let flaw = match self {
             _ if value.is_empty() => "it is empty",
+            Self::Authority | Self::ClientCertificate => {
+                return Pem::of(secret).certificates().err().map(|flaw| flaw.to_string());
+            }
+            Self::ClientKey => return Pem::of(secret).key().err().map(|flaw| flaw.to_string()),
+            Self::GithubAppKey => return auth::signing_key(secret).err(),
             _ if value.len() > MAX_BYTES => return Some(format!("it is over {MAX_BYTES} bytes")),
             _ if value.contains(char::is_control) => "it holds a line break or another control character",
             Self::ClickKeys => return ClickKeys::parse(secret).err().map(|error| error.to_string()),

@@ -9,7 +9,7 @@ use usher_core::common::ids::{PersonId, RequestId, RunId};
 
 use super::http::{Outgoing, send};
 use super::lambda::who;
-use super::{Failure, Headers, Invoked, patiently, redacted};
+use super::{Access, Failure, Headers, Invoked, patiently, redacted};
 use crate::services::Services;
 
 /// An agent acknowledges at once and works afterwards.
@@ -17,7 +17,8 @@ const ACKNOWLEDGEMENT_TIME: Duration = Duration::from_secs(15);
 
 pub(super) async fn start(services: &Services, agent: &Agent, words: &str, on: &CallContext<'_>) -> Invoked {
     let event = json!({"type": "run.start", "run": on.run, "text": words, "requester": who(on.requester), "approver": on.approver.map(who)});
-    let hiding = Headers::default().also_hiding(on.run.as_ref().and_then(|run| run.token.as_deref()));
+    let mut hiding = Headers::default();
+    hiding.hide(on.run.as_ref().and_then(|run| run.token.as_deref()));
     hiding.hide_in(post(services, agent, on.request, event).await)
 }
 
@@ -40,14 +41,12 @@ pub async fn tell(
 async fn post(services: &Services, agent: &Agent, request: &RequestId, mut event: Value) -> Invoked {
     let endpoint = agent.endpoint().ok_or_else(|| Failure::lasting("it is not an http agent"))?;
     event["agent"] = agent.name.as_str().into();
-    let (url, headers) = (endpoint.url.clone(), &Headers::default());
     let outgoing = Outgoing {
         method: None,
-        url,
-        headers,
+        url: endpoint.url.clone(),
         body: Some(event),
         key: request.as_str(),
         timeout: ACKNOWLEDGEMENT_TIME,
     };
-    send(services, outgoing, Some(&endpoint.signing_secret)).await
+    send(&mut Access::open(services, &endpoint.url), outgoing, Some(&endpoint.signing_secret)).await
 }

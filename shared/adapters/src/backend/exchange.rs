@@ -3,20 +3,23 @@
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use reqwest::{RequestBuilder, StatusCode};
+use reqwest::{Request, StatusCode};
 use serde_json::Value;
 use usher_core::common::limits::MAX_BACKEND_BYTES;
 
-use super::{Done, Failure, Invoked};
-use crate::services::{cause_of, read_body};
+use super::{Access, Done, Failure, Invoked};
+use crate::services::{cause_of, read_body, tls_error};
 
 /// Every integer of fewer digits fits 64 bits.
 const WIDE_DIGITS: usize = 19;
 
 /// Sends the request once. An answer that has the header `failure_header` is a failure whatever its status.
-pub async fn exchange(request: RequestBuilder, failure_header: Option<&str>) -> Invoked {
-    let response = request.send().await.map_err(unsent_or_unanswered)?;
+pub async fn exchange(access: &Access<'_>, request: Request, failure_header: Option<&str>) -> Invoked {
+    let response = access.client.execute(request).await.map_err(unsent_or_unanswered)?;
     let status = response.status();
+    if status == StatusCode::UNAUTHORIZED {
+        access.forget_token();
+    }
     let is_flagged = failure_header.is_some_and(|name| response.headers().contains_key(name));
     let body = read_body(response, MAX_BACKEND_BYTES).await;
     if status.is_success() && !is_flagged {
@@ -52,6 +55,14 @@ pub fn failure_of(status: StatusCode, error: String) -> Failure {
 }
 
 pub fn unsent_or_unanswered(error: reqwest::Error) -> Failure {
+    // Under TLS 1.3 a server's refusal of the client arrives after the connection seems to be made.
+    if let Some(rustls::Error::AlertReceived(alert)) = tls_error(&error)
+        && refuses_client(*alert)
+    {
+        return Failure::lasting(format!(
+            "the backend wants a client certificate that it trusts ({alert:?})"
+        ));
+    }
     match error.is_connect() || error.is_builder() {
         true => Failure::Failed {
             error: format!("the backend could not be reached: {}", cause_of(error)),
@@ -59,6 +70,22 @@ pub fn unsent_or_unanswered(error: reqwest::Error) -> Failure {
         },
         false => Failure::Unknown { cause: cause_of(error) },
     }
+}
+
+pub fn refuses_client(alert: rustls::AlertDescription) -> bool {
+    use rustls::AlertDescription::*;
+    matches!(
+        alert,
+        BadCertificate
+            | UnsupportedCertificate
+            | CertificateRevoked
+            | CertificateExpired
+            | CertificateUnknown
+            | CertificateRequired
+            | UnknownCA
+            | AccessDenied
+            | DecryptError
+    )
 }
 
 pub fn value_of(text: &str) -> Value {

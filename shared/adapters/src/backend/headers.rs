@@ -8,6 +8,7 @@ use usher_core::catalogue::call::HeaderValue;
 use usher_core::common::redact::MARK;
 use usher_core::common::text::clip;
 
+use super::auth::Credential;
 use super::{Done, Failure, Invoked};
 use crate::services::Services;
 
@@ -34,18 +35,31 @@ impl Headers {
                     (text, true)
                 }
             };
-            let unsendable =
-                || Failure::lasting(format!("the header {name} holds a character that cannot be sent"));
-            let mut value = reqwest::header::HeaderValue::try_from(text).map_err(|_| unsendable())?;
-            value.set_sensitive(is_secret);
-            resolved.map.insert(HeaderName::try_from(&name).map_err(|_| unsendable())?, value);
+            resolved.insert(&name, text)?.set_sensitive(is_secret);
         }
         Ok(resolved)
     }
 
-    pub(super) fn also_hiding(mut self, secret: Option<&str>) -> Self {
+    pub(super) fn authorize(
+        &mut self,
+        Credential { scheme, value, password, .. }: Credential,
+    ) -> Result<(), Failure> {
+        self.insert("Authorization", format!("{scheme} {}", value.expose_secret()))?.set_sensitive(true);
+        self.secrets.extend([value].into_iter().chain(password));
+        Ok(())
+    }
+
+    fn insert(&mut self, name: &str, text: String) -> Result<&mut reqwest::header::HeaderValue, Failure> {
+        let unsendable =
+            || Failure::lasting(format!("the header {name} holds a character that cannot be sent"));
+        let key = HeaderName::try_from(name).map_err(|_| unsendable())?;
+        self.map.insert(&key, text.try_into().map_err(|_| unsendable())?);
+        self.map.get_mut(key).ok_or_else(unsendable)
+    }
+
+    /// Keeps one more secret out of the answer.
+    pub(super) fn hide(&mut self, secret: Option<&str>) {
         self.secrets.extend(secret.map(SecretString::from));
-        self
     }
 
     /// A backend may echo what it was sent, whatever shape the secret has.

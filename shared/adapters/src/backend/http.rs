@@ -8,15 +8,13 @@ use usher_core::catalogue::Method;
 use usher_core::catalogue::encoding::Encoding;
 use usher_core::common::ids::SecretName;
 
-use super::exchange::exchange;
-use super::{Failure, Headers, Invoked, webhook};
-use crate::services::Services;
+use super::exchange::{exchange, unsent_or_unanswered};
+use super::{Access, Failure, Invoked, webhook};
 
 pub struct Outgoing<'a> {
     /// POST when absent.
     pub method: Option<Method>,
     pub url: Url,
-    pub headers: &'a Headers,
     pub body: Option<Value>,
     /// The same for every try of one call.
     pub key: &'a str,
@@ -24,14 +22,15 @@ pub struct Outgoing<'a> {
 }
 
 pub async fn send(
-    services: &Services,
+    access: &mut Access<'_>,
     outgoing: Outgoing<'_>,
     signing_secret: Option<&SecretName>,
 ) -> Invoked {
     let method = outgoing.method.unwrap_or(Method::Post).to_string().parse().map_err(Failure::lasting)?;
-    let mut request = services.http.request(method, outgoing.url).timeout(outgoing.timeout);
+    let services = access.services;
+    let mut request = access.client.request(method, outgoing.url).timeout(outgoing.timeout);
     request = request.header("accept", "application/json, */*;q=0.5").header("idempotency-key", outgoing.key);
-    let content_type = outgoing.headers.map.get("content-type").and_then(|name| name.to_str().ok());
+    let content_type = access.headers.map.get("content-type").and_then(|name| name.to_str().ok());
     let body = outgoing.body.map(|body| content_type.map_or(Encoding::Json, Encoding::of).write(&body));
     if let Some(name) = signing_secret {
         let secret = services.secrets.get(name.as_str()).await.map_err(Failure::lasting)?;
@@ -48,5 +47,7 @@ pub async fn send(
     if let Some(body) = body {
         request = request.header("content-type", "application/json").body(body);
     }
-    exchange(request.headers(outgoing.headers.map.clone()), None).await
+    let mut request = request.headers(access.headers.map.clone()).build().map_err(unsent_or_unanswered)?;
+    access.sign(&mut request).await?;
+    exchange(access, request, None).await
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reqwest::{Method, RequestBuilder};
+use reqwest::Method;
 use serde_json::{Value, json};
 use usher_core::catalogue::Command;
 use usher_core::catalogue::call::CallContext;
@@ -10,8 +10,8 @@ use usher_core::common::limits::FORMAT_VERSION;
 use usher_core::request::Person;
 
 use super::exchange::exchange;
-use super::{Failure, Invoked};
-use crate::services::{AwsError, Http, Services};
+use super::{Access, Failure, Invoked};
+use crate::services::{AwsError, Http, Placement, Services};
 
 pub(super) fn who(person: &Person) -> Value {
     json!({"id": person.id})
@@ -34,29 +34,37 @@ pub async fn invoke(
         "approver": on.approver.map(who),
         "run": on.run,
     });
-    let request = request(services, Method::POST, function, "invocations", event.to_string().into()).await;
-    exchange(request.map_err(Failure::lasting)?.timeout(timeout), Some("x-amz-function-error")).await
+    send(services, Method::POST, function, "invocations", event.to_string(), timeout).await
 }
 
 /// The function's settings. It is not invoked.
 pub async fn describe(services: &Services, function: &str, timeout: Duration) -> Invoked {
-    let request = request(services, Method::GET, function, "configuration", Vec::new()).await;
-    exchange(request.map_err(Failure::lasting)?.timeout(timeout), None).await
+    send(services, Method::GET, function, "configuration", String::new(), timeout).await
 }
 
-async fn request(
-    Services { aws, http, .. }: &Services,
+async fn send(
+    services: &Services,
     method: Method,
     function: &str,
     resource: &str,
-    body: Vec<u8>,
-) -> Result<RequestBuilder, AwsError> {
-    // A function is called in its own region, which its ARN names.
-    let region = match function.strip_prefix("arn:").and_then(|arn| arn.split(':').nth(2)) {
-        Some(region) => region,
-        None => aws.region().await?,
+    body: String,
+    timeout: Duration,
+) -> Invoked {
+    let aws = &services.aws;
+    let signed = async {
+        // A function is called in its own region, which its ARN names.
+        let region =
+            aws.region_or_own(function.strip_prefix("arn:").and_then(|arn| arn.split(':').nth(2))).await?;
+        let url = Http::under(
+            &aws.endpoint("lambda", region).await?,
+            ["2015-03-31", "functions", function, resource],
+        );
+        let access = Access::open(services, &url);
+        let request = access.client.request(method, url).header("content-type", "application/json");
+        let mut request = request.body(body).timeout(timeout).build().map_err(AwsError::unsendable)?;
+        aws.sign(&mut request, "lambda", region, Placement::Headers).await?;
+        Ok::<_, AwsError>((access, request))
     };
-    let url =
-        Http::under(&aws.endpoint("lambda", region).await?, ["2015-03-31", "functions", function, resource]);
-    aws.signed(http, method, "lambda", region, url, body).await
+    let (access, request) = signed.await.map_err(Failure::lasting)?;
+    exchange(&access, request, Some("x-amz-function-error")).await
 }

@@ -22,7 +22,7 @@ use usher_core::common::text::{bare, join};
 pub use rmcp::model::{Tool, ToolAnnotations};
 
 use super::exchange::{failure_of, unsent_or_unanswered, value_of};
-use super::{Done, Failure, Headers, Invoked};
+use super::{Access, Done, Failure, Headers, Invoked};
 use crate::services::Services;
 
 /// A result says whether it is an error only when read whole, so this is more than is kept of it.
@@ -31,9 +31,8 @@ const MAX_PAGES: usize = 200;
 const CLOSING_TIME: Duration = Duration::from_millis(500);
 
 pub async fn call(
-    services: &Services,
+    access: &Access<'_>,
     url: &Url,
-    headers: &Headers,
     tool: &str,
     arguments: Value,
     timeout: Duration,
@@ -42,7 +41,7 @@ pub async fn call(
         return Err(Failure::lasting("a tool's arguments must be an object"));
     };
     let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
-    let session = Session::open(services, url, headers, timeout).await?;
+    let session = Session::open(&access.client, url, &access.headers, timeout).await?;
     let mut response = session.wait(session.peer.call_tool_once(request.clone())).await;
     // Refused before it ran: the tool wants arguments repeated in headers, and its listing says which.
     if matches!(&response, Err(ServiceError::McpError(error)) if error.code == ErrorCode::HEADER_MISMATCH)
@@ -68,7 +67,7 @@ pub async fn tools(
     timeout: Duration,
 ) -> Result<Vec<Tool>, Failure> {
     let listed = async {
-        let session = Session::open(services, url, headers, timeout).await?;
+        let session = Session::open(services.http.unpooled(url), url, headers, timeout).await?;
         let tools = session.list().await;
         session.close().await;
         tools.map_err(failure)
@@ -84,7 +83,7 @@ struct Session {
 impl Session {
     /// Speaks the current protocol, or shakes hands with a server of an earlier one.
     async fn open(
-        services: &Services,
+        client: &reqwest::Client,
         url: &Url,
         headers: &Headers,
         timeout: Duration,
@@ -95,8 +94,7 @@ impl Session {
             .max_sse_event_size(MAX_MESSAGE_BYTES)
             .reinit_on_expired_session(false);
 
-        let transport =
-            StreamableHttpClientTransport::with_client(services.http.client(url).clone(), settings);
+        let transport = StreamableHttpClientTransport::with_client(client.clone(), settings);
         let lifecycle = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),

@@ -1,6 +1,8 @@
 //! What a permit is spent on: HTTP services, Lambda functions, MCP servers and outside agents.
 
+mod access;
 pub mod agent;
+pub mod auth;
 mod exchange;
 mod headers;
 mod http;
@@ -18,6 +20,7 @@ use usher_core::catalogue::{BackendKind, Command, Effect, Input, Target, Task};
 use usher_core::common::redact::{redact, redact_json};
 use usher_core::execute::Permit;
 
+pub use access::Access;
 pub use headers::Headers;
 pub use usher_core::catalogue::response::{Done, Failure, Invoked};
 
@@ -67,11 +70,16 @@ async fn call(services: &Services, command: &Command, input: &Input, on: &CallCo
         return Err(Failure::lasting("it is one of the door's own commands"));
     };
     let prepared = call.prepare(command, backend, input, on).map_err(Failure::lasting)?;
-    let headers = Headers::resolve(services, prepared.headers)
-        .await?
-        .also_hiding(on.run.as_ref().and_then(|run| run.token.as_deref()));
-    let invoked = match (&backend.kind, prepared.url) {
-        (BackendKind::Http(remote), Some(url)) => {
+    let Some((remote, url)) = backend.remote().zip(prepared.url) else {
+        let BackendKind::Lambda { function } = &backend.kind else {
+            return Err(Failure::lasting("its backend has no address"));
+        };
+        let invoked = lambda::invoke(services, function, command, prepared.body, on, backend.timeout).await;
+        return finish(command, on, Headers::default(), invoked);
+    };
+    let mut access = Access::to(services, remote, prepared.headers).await?;
+    let invoked = match &call.tool {
+        None => {
             // Lookups share their request's id, so a read's key also covers what is read.
             let key = match command.lookup {
                 true => usher_core::common::digest::short_digest(
@@ -83,23 +91,21 @@ async fn call(services: &Services, command: &Command, input: &Input, on: &CallCo
             let outgoing = http::Outgoing {
                 method: call.method,
                 url,
-                headers: &headers,
                 body: prepared.body,
                 key: &key,
                 timeout: backend.timeout,
             };
-            http::send(services, outgoing, remote.signing_secret.as_ref()).await
+            http::send(&mut access, outgoing, remote.signing_secret.as_ref()).await
         }
-        (BackendKind::Mcp(remote), _) => {
-            let (tool, arguments) =
-                (call.tool.as_deref().unwrap_or_default(), prepared.body.unwrap_or_default());
-            mcp::call(services, &remote.url, &headers, tool, arguments, backend.timeout).await
+        Some(tool) => {
+            mcp::call(&access, &remote.url, tool, prepared.body.unwrap_or_default(), backend.timeout).await
         }
-        (BackendKind::Lambda { function }, _) => {
-            lambda::invoke(services, function, command, prepared.body, on, backend.timeout).await
-        }
-        (BackendKind::Http(_), None) => Err(Failure::lasting("its backend has no address")),
     };
+    finish(command, on, access.headers, invoked)
+}
+
+fn finish(command: &Command, on: &CallContext, mut headers: Headers, invoked: Invoked) -> Invoked {
+    headers.hide(on.run.as_ref().and_then(|run| run.token.as_deref()));
     match headers.hide_in(invoked) {
         // A read is nothing but its answer.
         Ok(Done::BrokenOff(cause)) if command.stakes.effect == Effect::Read && command.job.is_none() => {

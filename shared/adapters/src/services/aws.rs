@@ -3,9 +3,14 @@ use std::time::{Duration, SystemTime};
 
 use aws_config::SdkConfig;
 use aws_config::timeout::TimeoutConfig;
+use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
-use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
-use reqwest::{Method, RequestBuilder};
+use aws_sigv4::http_request::{
+    PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SignatureLocation,
+    SigningSettings, UriPathNormalizationMode, sign,
+};
+use reqwest::header::HeaderValue;
+use reqwest::{Method, Request, RequestBuilder};
 use tokio::sync::OnceCell;
 use url::Url;
 
@@ -28,6 +33,20 @@ pub enum AwsError {
     Unsendable(String),
 }
 
+impl AwsError {
+    pub fn unsendable(error: impl ToString) -> Self {
+        Self::Unsendable(error.to_string())
+    }
+}
+
+/// Where a signature goes.
+#[derive(Clone, Copy)]
+pub enum Placement {
+    Headers,
+    /// In the address, which someone else may then call.
+    Query,
+}
+
 impl From<SdkConfig> for Aws {
     fn from(config: SdkConfig) -> Self {
         Self(Arc::new(config.into()))
@@ -48,16 +67,23 @@ impl Aws {
         self.config().await.region().map(AsRef::as_ref).ok_or(AwsError::NoRegion)
     }
 
+    pub async fn region_or_own<'a>(&'a self, named: Option<&'a str>) -> Result<&'a str, AwsError> {
+        match named {
+            Some(region) => Ok(region),
+            None => self.region().await,
+        }
+    }
+
     /// A service's address, or the one that the SDK's own variables put in its place.
     pub async fn endpoint(&self, service: &str, region: &str) -> Result<Url, AwsError> {
         let own =
             std::env::var(format!("AWS_ENDPOINT_URL_{}", service.to_uppercase().replace('-', "_"))).ok();
         let url = own.or(self.config().await.endpoint_url().map(str::to_owned));
         let url = url.unwrap_or_else(|| format!("https://{service}.{region}.amazonaws.com"));
-        url.parse().map_err(|error: url::ParseError| AwsError::Unsendable(error.to_string()))
+        url.parse().map_err(AwsError::unsendable)
     }
 
-    /// A JSON request under Signature Version 4, for the two services that take a call or two each.
+    /// A signed JSON request.
     pub async fn signed(
         &self,
         http: &Http,
@@ -67,28 +93,63 @@ impl Aws {
         url: Url,
         body: Vec<u8>,
     ) -> Result<RequestBuilder, AwsError> {
+        let request = http.request(method, url).header("content-type", "application/json").body(body);
+        let (client, request) = request.build_split();
+        let mut request = request.map_err(AwsError::unsendable)?;
+        self.sign(&mut request, service, region, Placement::Headers).await?;
+        Ok(RequestBuilder::from_parts(client, request))
+    }
+
+    /// Adds a Signature Version 4 over the whole request, and returns the credentials that made it.
+    pub async fn sign(
+        &self,
+        request: &mut Request,
+        service: &str,
+        region: &str,
+        placement: Placement,
+    ) -> Result<Credentials, AwsError> {
         let provider = self.config().await.credentials_provider().ok_or(AwsError::NoCredentials)?;
-        let identity = provider.provide_credentials().await.map_err(|_| AwsError::NoCredentials)?.into();
-        let unsendable = |error: &dyn std::error::Error| AwsError::Unsendable(error.to_string());
+        let credentials = provider.provide_credentials().await.map_err(|_| AwsError::NoCredentials)?;
+        let identity = credentials.clone().into();
         let params = aws_sigv4::sign::v4::SigningParams::builder()
             .identity(&identity)
             .region(region)
             .name(service)
             .time(SystemTime::now())
-            .settings(SigningSettings::default());
-        let params = params.build().map_err(|error| unsendable(&error))?.into();
-        let json = ("content-type", "application/json");
-        let signed = SignableRequest::new(
-            method.as_str(),
-            url.as_str(),
-            [json].into_iter(),
-            SignableBody::Bytes(&body),
-        )
-        .and_then(|request| sign(request, &params))
-        .map_err(|error| unsendable(&error))?;
-        let headers = signed.output().headers().chain([json]);
-        Ok(headers
-            .fold(http.request(method, url), |request, (name, value)| request.header(name, value))
-            .body(body))
+            .settings(settings(service, placement));
+        let params = params.build().map_err(AwsError::unsendable)?.into();
+        let headers =
+            request.headers().iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
+        let body = SignableBody::Bytes(request.body().and_then(|body| body.as_bytes()).unwrap_or_default());
+        let (signature, _) =
+            SignableRequest::new(request.method().as_str(), request.url().as_str(), headers, body)
+                .and_then(|signable| sign(signable, &params))
+                .map_err(AwsError::unsendable)?
+                .into_parts();
+        let (headers, query) = signature.into_parts();
+        for header in headers {
+            let mut value = HeaderValue::try_from(header.value()).map_err(AwsError::unsendable)?;
+            value.set_sensitive(true);
+            request.headers_mut().insert(header.name(), value);
+        }
+        if !query.is_empty() {
+            request.url_mut().query_pairs_mut().extend_pairs(query);
+        }
+        Ok(credentials)
     }
+}
+
+fn settings(service: &str, placement: Placement) -> SigningSettings {
+    let mut settings = SigningSettings::default();
+    if let Placement::Query = placement {
+        settings.signature_location = SignatureLocation::QueryParams;
+        settings.expires_in = Some(Duration::from_secs(60));
+    }
+    // S3 alone signs a path just as it is sent, and wants the body's digest in a header.
+    if service == "s3" {
+        settings.percent_encoding_mode = PercentEncodingMode::Single;
+        settings.uri_path_normalization_mode = UriPathNormalizationMode::Disabled;
+        settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
+    }
+    settings
 }

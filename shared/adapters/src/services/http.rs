@@ -1,34 +1,79 @@
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use reqwest::{Client, Method, RequestBuilder, Response};
+use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response};
 use url::Url;
 
+use super::{Roots, TlsError, Trust};
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Under the minute after which load balancers drop an idle connection, unseen by a frozen function.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Clients that follow no redirect and repeat nothing. Each is built on first use: loading the
 /// root certificates takes milliseconds, and a plain `http` address never needs them.
 #[derive(Clone, Default)]
-pub struct Http {
-    secure: Arc<OnceLock<Client>>,
-    plain: Arc<OnceLock<Client>>,
+pub struct Http(Arc<Clients>);
+
+#[derive(Default)]
+struct Clients {
+    pooled: ByScheme,
+    unpooled: ByScheme,
+    private: Mutex<HashMap<([u8; 32], Roots), Client>>,
 }
 
-impl Http {
-    pub fn client(&self, url: &Url) -> &Client {
+#[derive(Default)]
+struct ByScheme {
+    secure: OnceLock<Client>,
+    plain: OnceLock<Client>,
+}
+
+impl ByScheme {
+    fn get(&self, url: &Url, builder: fn() -> ClientBuilder) -> &Client {
         let is_plain = url.scheme() == "http";
         (if is_plain { &self.plain } else { &self.secure }).get_or_init(|| {
-            let builder = || {
-                Client::builder()
-                    .redirect(reqwest::redirect::Policy::none())
-                    .retry(reqwest::retry::never())
-                    .connect_timeout(CONNECT_TIMEOUT)
-                    .user_agent(concat!("usher/", env!("CARGO_PKG_VERSION")))
-            };
             // Without roots every TLS call fails with its own error, which is better than a panic here.
             let with_roots = (!is_plain).then(|| builder().build().ok()).flatten();
             with_roots.unwrap_or_else(|| builder().tls_certs_only([]).build().expect("constant settings"))
         })
+    }
+}
+
+fn pooled() -> ClientBuilder {
+    Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .connect_timeout(CONNECT_TIMEOUT)
+        .pool_idle_timeout(IDLE_TIMEOUT)
+        .user_agent(concat!("usher/", env!("CARGO_PKG_VERSION")))
+}
+
+fn unpooled() -> ClientBuilder {
+    pooled().pool_max_idle_per_host(0)
+}
+
+impl Http {
+    pub fn client(&self, url: &Url) -> &Client {
+        self.0.pooled.get(url, pooled)
+    }
+
+    /// Opens a connection for each request. A request on a kept connection that had died looks just
+    /// like one that arrived and got no answer, so it would put an outcome in doubt for nothing.
+    pub fn unpooled(&self, url: &Url) -> &Client {
+        self.0.unpooled.get(url, unpooled)
+    }
+
+    /// [`Http::unpooled`], with a backend's own certificates.
+    pub(super) fn trusting(&self, trust: &Trust, roots: Roots) -> Result<Client, TlsError> {
+        let mut private = self.0.private.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (trust.digest(), roots);
+        if let Some(client) = private.get(&key) {
+            return Ok(client.clone());
+        }
+        let client =
+            trust.apply(unpooled(), roots)?.build().map_err(|error| TlsError::Refused(cause_of(error)))?;
+        Ok(private.entry(key).or_insert(client).clone())
     }
 
     pub fn request(&self, method: Method, url: Url) -> RequestBuilder {

@@ -3,16 +3,26 @@
 mod aws;
 mod clock;
 mod http;
+mod pem;
 mod retry_after;
 mod secrets;
+mod tls;
+mod tokens;
 
 use std::sync::Arc;
 
-pub use aws::{Aws, AwsError};
+use reqwest::Client;
+use url::Url;
+use usher_core::catalogue::Tls;
+
+pub use aws::{Aws, AwsError, Placement};
 pub use clock::Clock;
 pub use http::{Body, Http, cause_of, read_body};
+pub use pem::{Pem, PemError};
 pub use retry_after::retry_after;
 pub use secrets::{SecretError, Secrets};
+pub use tls::{Roots, TlsError, Trust, tls_error};
+pub use tokens::{Minted, TokenFileError, TokenFiles, Tokens};
 
 #[derive(Clone)]
 pub struct Services {
@@ -20,11 +30,32 @@ pub struct Services {
     pub http: Http,
     pub aws: Aws,
     pub clock: Clock,
+    pub tokens: Tokens,
+    pub token_files: TokenFiles,
 }
 
 impl Services {
     pub fn new(secrets: Secrets, aws: Aws) -> Self {
-        Self { secrets: Arc::new(secrets), http: Http::default(), aws, clock: Clock::default() }
+        Self {
+            secrets: Arc::new(secrets),
+            http: Http::default(),
+            aws,
+            clock: Clock::default(),
+            tokens: Tokens::default(),
+            token_files: TokenFiles::default(),
+        }
+    }
+
+    pub async fn backend_client(
+        &self,
+        url: &Url,
+        tls: Option<&Tls>,
+        roots: Roots,
+    ) -> Result<Client, TlsError> {
+        match tls {
+            Some(tls) => self.http.trusting(&Trust::read(&self.secrets, tls).await?, roots),
+            None => Ok(self.http.unpooled(url).clone()),
+        }
     }
 }
 

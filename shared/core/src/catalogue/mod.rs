@@ -25,7 +25,7 @@ use std::sync::OnceLock;
 use indexmap::IndexMap;
 
 pub use agent::{Agent, AgentKind, Endpoint};
-pub use backend::{Backend, BackendKind, Header, Remote};
+pub use backend::{Auth, Backend, BackendKind, ClientCredentials, Header, Remote, Tls};
 pub use builtin::Builtin;
 pub(crate) use builtin::DEFINITIONS as BUILTIN_DEFINITIONS;
 pub use command::{Bind, Call, Command, Input, InputError, LongJob, Method, Target};

@@ -26,6 +26,10 @@ impl Failure {
         Self::Failed { error: error.to_string(), passing: false }
     }
 
+    pub fn passing(error: impl ToString) -> Self {
+        Self::Failed { error: error.to_string(), passing: true }
+    }
+
     pub fn text(&self) -> &str {
         match self {
             Self::Failed { error: text, .. } | Self::Unknown { cause: text } => text,

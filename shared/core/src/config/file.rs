@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{AuditConfig, Client, DiscordConfig, DoorConfig, ModelConfig, SlackConfig};
 use crate::catalogue::template::Template;
-use crate::catalogue::{Approval, Call, Condition, Effect, Header, LongJob};
+use crate::catalogue::{Approval, Auth, Call, Condition, Effect, Header, LongJob, Tls};
 use crate::common::duration::optional_duration;
 use crate::common::ids::{AgentName, BackendName, ClientName, RoleName, SecretName};
 
@@ -37,6 +37,8 @@ pub struct BackendTable {
     #[serde(default)]
     pub headers: IndexMap<String, Header>,
     pub signing_secret: Option<SecretName>,
+    pub tls: Option<Tls>,
+    pub auth: Option<Auth>,
     pub function: Option<String>,
     #[serde(default, deserialize_with = "optional_duration")]
     pub timeout: Option<Duration>,

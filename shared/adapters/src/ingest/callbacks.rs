@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use usher_core::common::ids::RunId;
 use usher_core::common::limits::THREAD_MEMORY;
+use usher_core::common::redact::redact;
 use usher_core::log::run::{Report, Reporter, RunState};
 
 use super::problem::{MAX_ID_BYTES, PathId, within_message_limit};
@@ -29,7 +30,7 @@ pub async fn receive(
 ) -> Result<(StatusCode, Json<Taken>), Problem> {
     let id = RunId::new(id);
     let state = authenticate(&gateway, &id, bearer(&headers)?).await?;
-    let report: Report = body.json()?;
+    let mut report: Report = body.json()?;
     if !(1..=MAX_ID_BYTES).contains(&report.id.len()) {
         return Err(Problem::new(
             StatusCode::BAD_REQUEST,
@@ -37,6 +38,7 @@ pub async fn receive(
         ));
     }
     within_message_limit("text", &report.text)?;
+    report.text = redact(&report.text).into_owned();
     let received = gateway.services.clock.now();
     match gateway.store.reports_seen(&id, &report).await? {
         (_, has_ended) if has_ended || !state.is_live(received) => {

@@ -12,7 +12,7 @@ async fn post(team: &mut Team, text: &str) {
 }
 
 /// Execute takes the next job, and is killed while the backend has it. Returns the job.
-async fn die_during_the_effect(team: &Team) -> String {
+pub async fn die_during_the_effect(team: &Team) -> String {
     let job = team.queue.pop().unwrap();
     team.backend.hangs();
     let is_called = async {

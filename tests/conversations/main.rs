@@ -22,4 +22,5 @@ mod slack;
 mod slack_markup;
 mod starters;
 mod threads;
+mod time;
 mod values;

@@ -119,7 +119,7 @@ impl Door {
                 }
             });
         let (mut context, turn) = context?;
-        let (_, roles) = match identity {
+        let (person, roles) = match identity {
             Some(identity) => identity,
             None if context.turns.is_empty() => return Ok(None),
             None => self.identify(sender, place, Freshness::Recent).await,
@@ -131,6 +131,7 @@ impl Door {
             .or(self.is_too_old(arrival).then_some(Refusal::TooOld));
         let brief = Brief {
             addressed: message.addressed,
+            now: Some(person.local_time(arrival.received, &self.config.door.timezone)),
             ..Brief::new(sender.id.clone(), roles, message.entrance, &message.text, context)
         };
         // A stray press of a button is no turn: it would close the question for the person it was put to.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
+use jiff::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -17,6 +18,7 @@ use crate::request::Person;
 
 /// What a call's templates see beside the parameters. `run` is there for an `async` command.
 pub const DOOR_VALUES: &[&str] = &[
+    "now",
     "requester.id",
     "requester.email",
     "approver.id",
@@ -28,7 +30,7 @@ pub const DOOR_VALUES: &[&str] = &[
 ];
 
 /// All but the unreserved characters of RFC 3986.
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+pub(super) const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// On whose behalf a call is made.
 pub struct CallContext<'a> {
@@ -36,6 +38,8 @@ pub struct CallContext<'a> {
     pub requester: &'a Person,
     pub approver: Option<&'a Person>,
     pub run: Option<Callback>,
+    /// When the effect first began, so that a retry sends the same request.
+    pub now: Timestamp,
 }
 
 /// How a run reports back.
@@ -50,8 +54,9 @@ pub struct Callback {
 }
 
 impl CallContext<'_> {
-    pub fn scope(&self, input: &Input) -> Scope {
-        Scope::of(input)
+    pub fn scope(&self, params: &[Param], input: &Input) -> Scope {
+        Scope::of_params(params, input)
+            .with_now(self.now)
             .with("request", serde_json::json!({ "id": self.request }))
             .with("run", &self.run)
             .with_person("requester", Some(self.requester))
@@ -169,7 +174,7 @@ impl Call {
                 return Err(CallError::NoEmail(whose));
             }
         }
-        let scope = on.scope(input);
+        let scope = on.scope(&command.params, input);
         let mut query = fill_fields(&self.query, &scope)?;
         let mut body = self.body.as_ref().map(|body| fill(body, &scope)).transpose()?.flatten();
         let mut headers = Vec::new();

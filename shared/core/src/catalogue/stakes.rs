@@ -98,7 +98,7 @@ impl Stakes {
     }
 
     /// A template that fails on this input is shown as written, so the warning is never lost.
-    pub fn risk_of(&self, input: &Input) -> Option<String> {
-        self.risk.as_ref().map(|risk| risk.render(&Scope::of(input)).unwrap_or_else(|_| risk.0.clone()))
+    pub fn risk_of(&self, scope: &Scope) -> Option<String> {
+        self.risk.as_ref().map(|risk| risk.render(scope).unwrap_or_else(|_| risk.0.clone()))
     }
 }

@@ -1,6 +1,10 @@
 //! A command with its input, or an agent with its words.
 
-use super::{Agent, Approval, Bind, Builtin, Catalogue, Class, Command, Input, Param, Stakes, line};
+use jiff::Timestamp;
+
+use super::condition::items;
+use super::template::Scope;
+use super::{Agent, Approval, Bind, Builtin, Catalogue, Class, Command, Format, Input, Param, Stakes, line};
 use crate::catalogue::Refusal;
 use crate::catalogue::policy::Policy;
 use crate::common::digest::short_digest;
@@ -54,6 +58,23 @@ impl<'c> Task<'c> {
 
     pub fn approval(&self) -> Option<&'c Approval> {
         self.stakes().approval_for(self.params(), &self.input())
+    }
+
+    /// What its `risk` sees, when it is offered at `now`.
+    pub fn scope(&self, now: Timestamp) -> Scope {
+        Scope::of_params(self.params(), &self.input()).with_now(now)
+    }
+
+    /// The moments that its input names, by parameter.
+    pub fn times(&self) -> Vec<(&'c str, Timestamp)> {
+        let (input, mut times) = (self.input(), Vec::new());
+        for param in self.params().iter().filter(|param| param.format() == Some(Format::DateTime)) {
+            let values = input.get(&param.name).map(items).unwrap_or_default();
+            times.extend(
+                values.iter().filter_map(|value| Some((param.name.as_str(), value.as_str()?.parse().ok()?))),
+            );
+        }
+        times
     }
 
     /// Whether it may be sent again after the door died with its outcome unknown.

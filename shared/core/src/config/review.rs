@@ -56,7 +56,7 @@ pub fn review(config: &Config) -> Findings {
                 at.key("risk"),
                 risk,
                 command.map_or(&[], |command| &command.params),
-                &[],
+                &["now"],
                 &mut found,
             );
         }

@@ -8,6 +8,7 @@ use url::Url;
 use crate::common::duration::{duration, optional_duration};
 use crate::common::ids::{AgentName, SecretName, WorkspaceId};
 use crate::common::limits::{LEAST_SIDE_CALL_TIME, SENTENCES_PER_HOUR};
+use crate::common::time::Zone;
 use crate::request::thread::IntakeMode;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -35,6 +36,8 @@ pub struct DoorConfig {
     pub deadline: Duration,
     pub intake: IntakeMode,
     pub sentences_per_hour: u32,
+    /// For schedules, and for a person whose platform gives no zone.
+    pub timezone: Zone,
     /// Where agents and jobs reach the door, when that is not the address it runs on.
     pub url: Option<Url>,
 }
@@ -54,6 +57,7 @@ impl Default for DoorConfig {
             deadline: Duration::from_secs(60),
             intake: IntakeMode::Classify,
             sentences_per_hour: SENTENCES_PER_HOUR,
+            timezone: Zone::default(),
             url: None,
         }
     }

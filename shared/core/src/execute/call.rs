@@ -27,6 +27,8 @@ pub(super) struct Step<'c> {
     pub approver: Option<Person>,
     /// For a task that goes on after its call, and reports back.
     pub run: Option<(Run, Callback)>,
+    /// Known once it is sent. Its reply sees the same `now` as its call did.
+    pub began: Option<Timestamp>,
     /// Opens the reply: the line as it was understood, or who confirmed it.
     pub lead: Reply,
     pub after_failure: Reply,
@@ -76,6 +78,7 @@ impl Sending {
             requester: &self.requester,
             approver: self.approver.as_ref(),
             run: self.run.clone(),
+            now: self.began,
         }
     }
 }
@@ -89,6 +92,7 @@ impl<'c> Execution<'c> {
             requester: requester.clone(),
             approver: None,
             run: None,
+            began: None,
             lead: Reply::default(),
             after_failure: Reply::default(),
             writes_before: Vec::new(),
@@ -133,8 +137,9 @@ impl<'c> Execution<'c> {
         Ok(Some(self.send(permit, step, Vec::new())))
     }
 
-    fn send(&self, permit: Permit<'c>, step: Step<'c>, mut writes: Vec<Write>) -> Next<'c> {
+    fn send(&self, permit: Permit<'c>, mut step: Step<'c>, mut writes: Vec<Write>) -> Next<'c> {
         let sending = self.sending(&step);
+        step.began = Some(sending.began);
         writes.push(Write::Begin(step.attribution.clone(), sending.began));
         writes.push(Write::Log(Entry::Started(step.attribution.clone())));
         let instruction = match (&step.kind, &step.task) {
@@ -161,7 +166,11 @@ impl<'c> Execution<'c> {
             requester: step.requester.clone(),
             approver: step.approver.clone(),
             run: step.run.as_ref().map(|(_, callback)| callback.clone()),
-            began: if let Progress::Begun(_, began) = self.progress { began } else { self.now },
+            began: if let Progress::Begun(_, began) = self.progress {
+                began
+            } else {
+                step.began.unwrap_or(self.now)
+            },
         }
     }
 

@@ -155,7 +155,9 @@ impl<'c> Execution<'c> {
             Ruling::HandBack => {
                 Conclusion::new(Outcome::HandedBack, attribution, decisions::hand_back(task)).into()
             }
-            Ruling::Offer => self.offer(task, attribution)?.writing(self.checkpoint(brief, task)).into(),
+            Ruling::Offer => {
+                self.offer(task, person, attribution)?.writing(self.checkpoint(brief, task)).into()
+            }
             Ruling::Run(permit) => {
                 let mut step = self.step_for(&permit, person);
                 step.writes_after.extend(self.checkpoint(brief, task));

@@ -10,7 +10,7 @@ use crate::decide::Decision;
 use crate::log::{Attribution, Ending, Entry, Outcome};
 use crate::reply::{Buttons, Reply, clicks, decisions};
 use crate::request::thread::{OpenOffer, Relation};
-use crate::request::{Terms, Verb};
+use crate::request::{Person, Terms, Verb};
 
 /// The task that a signed line names. An agent's needs the `words` of its request, from the log.
 pub(super) fn offered_task<'c>(config: &'c Config, signed: &str, words: Option<String>) -> Option<Task<'c>> {
@@ -26,7 +26,12 @@ pub(super) fn offered_agent(signed: &str) -> Option<AgentName> {
 }
 
 impl Execution<'_> {
-    pub(super) fn offer(&self, task: &Task, attribution: Attribution) -> Known<Conclusion> {
+    pub(super) fn offer(
+        &self,
+        task: &Task,
+        requester: &Person,
+        attribution: Attribution,
+    ) -> Known<Conclusion> {
         let keys = match self.facts.keys()? {
             Ok(keys) => keys,
             Err(MissingKeys::Unreadable(cause) | MissingKeys::NotSetUp(cause)) => {
@@ -70,7 +75,8 @@ impl Execution<'_> {
         };
         let tokens = [Verb::Run, Verb::Cancel]
             .map(|verb| keys.mint(&self.request, expires, &task.fingerprint(), verb, &terms));
-        let body = clicks::offer(&self.config.policy, task, terms, expires, tokens);
+        let now = requester.local_time(self.now, &self.config.door.timezone);
+        let body = clicks::offer(&self.config.policy, task, terms, &now, expires, tokens);
         // Approvers must see it, even where results are private.
         let visibility = if approval.is_some() { Visibility::Everyone } else { Visibility::AsThePlace };
         Ok(Conclusion {

@@ -9,6 +9,7 @@ use crate::catalogue::{Class, Refusal, Task};
 use crate::common::ids::{PersonId, RoleName};
 use crate::common::limits::MAX_TURN_CHARS;
 use crate::common::text::clip;
+use crate::common::time::LocalTime;
 use crate::log::Outcome;
 use crate::request::{Click, Surface, Terms, Token, Verb};
 
@@ -46,11 +47,14 @@ impl ClickRejection {
 
 /// Enough to reach a team, and few enough to fit a message.
 const MAX_NOTIFIED: usize = 20;
+/// Past this, an offer's times are only in its line.
+const MAX_TIMES: usize = 10;
 
 pub fn offer(
     policy: &Policy,
     task: &Task,
     terms: Terms,
+    now: &LocalTime,
     expires: Timestamp,
     [run, cancel]: [Token; 2],
 ) -> Reply {
@@ -61,7 +65,10 @@ pub fn offer(
     if let Task::Agent { words, .. } = task {
         reply = reply.text(spans![format!("It gets the whole message: {}", clip(words, MAX_TURN_CHARS))]);
     }
-    if let Some(risk) = task.stakes().risk_of(&task.input()) {
+    for (param, time) in task.times().into_iter().take(MAX_TIMES) {
+        reply = reply.text(spans![format!("{param} is {}.", now.zone.describe(time))]);
+    }
+    if let Some(risk) = task.stakes().risk_of(&task.scope(now.at)) {
         reply = reply.text(spans![format!("Risk: {}", clip(&risk, MAX_TURN_CHARS))]);
     }
     if let Some(approval) = task.approval() {

@@ -33,7 +33,7 @@ pub fn render(task: &Task, context: &CallContext, invoked: Invoked) -> Rendered 
         Ok(Done::BrokenOff(cause)) => (Outcome::Ran, broken_off(&cause), None),
         Ok(Done::Whole(whole)) => {
             let template = task.command().and_then(|command| command.reply.as_ref());
-            (Outcome::Ran, result(template, context.scope(&task.input()), &whole), Some(whole))
+            (Outcome::Ran, result(template, context.scope(task.params(), &task.input()), &whole), Some(whole))
         }
     };
     Rendered { outcome, reply: reply.linked(), result: whole }

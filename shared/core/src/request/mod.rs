@@ -13,6 +13,7 @@ pub use click::{Click, Terms, Token, Verb};
 
 use crate::common::ids::{ChannelId, GroupId, MessageId, PersonId, RequestId, ThreadId, WorkspaceId};
 use crate::common::limits::MAX_MESSAGE_CHARS;
+use crate::common::time::{LocalTime, Zone};
 
 #[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -121,11 +122,18 @@ pub struct Person {
     pub standing: Standing,
     pub groups: Vec<GroupId>,
     pub email: Option<String>,
+    /// From their profile, where the platform has one.
+    pub zone: Option<Zone>,
 }
 
 impl Person {
     pub fn new(id: PersonId, standing: Standing) -> Self {
-        Self { id, standing, groups: Vec::new(), email: None }
+        Self { id, standing, groups: Vec::new(), email: None, zone: None }
+    }
+
+    /// `otherwise` is the door's own zone.
+    pub fn local_time(&self, at: Timestamp, otherwise: &Zone) -> LocalTime {
+        LocalTime { at, zone: self.zone.as_ref().unwrap_or(otherwise).clone() }
     }
 }
 

@@ -124,7 +124,10 @@ impl Written {
         let roles = config.policy.roles().iter().map(|role| role.name.clone()).collect();
         let mut brief = Brief::new(requester(), roles, Entrance::Chat, &self.text, self.context(config)?);
         brief.addressed = !matches!(expected, Expected::Addressed(_));
-        brief.now = self.now.map(|at| LocalTime { at, zone: self.timezone.clone().unwrap_or_default() });
+        brief.now = self.now.map(|at| LocalTime {
+            at,
+            zone: self.timezone.as_ref().unwrap_or(&config.door.timezone).clone(),
+        });
         let lookup = |Given { command, input, result, failed }| Lookup {
             command,
             input,

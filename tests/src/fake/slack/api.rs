@@ -110,7 +110,7 @@ fn answer(workspace: &mut Workspace, url: &str, method: &str, arguments: Value) 
             let name = name_of(&given("user")?);
             let team = if name == "outsider" { "T0AWAY" } else { TEAM };
             Ok(
-                json!({"user": {"id": given("user")?, "team_id": team, "is_restricted": name == "guest", "profile": {"email": format!("{name}@example.org")}}}),
+                json!({"user": {"id": given("user")?, "team_id": team, "is_restricted": name == "guest", "tz": (name == "ben").then_some("Asia/Tokyo"), "profile": {"email": format!("{name}@example.org")}}}),
             )
         }
         "usergroups.users.list" => {

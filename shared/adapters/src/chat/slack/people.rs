@@ -49,6 +49,7 @@ impl People {
             },
             groups: groups.into_iter().flatten().flatten().collect(),
             email: user["profile"]["email"].as_str().map(str::to_owned),
+            zone: user["tz"].as_str().and_then(|name| name.to_owned().try_into().ok()),
         }
     }
 

@@ -7,20 +7,18 @@ use jiff::tz::TimeZone;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 use minijinja::value::{Value as Data, ValueKind};
 use minijinja::{Environment, ErrorKind, State};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 
 use super::TemplateError;
 use super::engine::to_json;
 use super::scope::CLOCK;
+use crate::catalogue::call::RESERVED;
 use crate::catalogue::encoding::Encoding;
 use crate::common::links;
 use crate::common::text::clip;
 use crate::common::time::{parse_duration, rfc3339};
 
 type Filtered = Result<Data, TemplateError>;
-
-/// All but the unreserved characters of RFC 3986.
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// As seconds this is the year 5138, and as milliseconds 1973. A larger number is milliseconds.
 const LAST_UNIX_SECOND: f64 = 1e11;

@@ -202,7 +202,9 @@ async fn a_steer_that_cannot_be_delivered_is_retried_and_then_reported() {
         team.backend.fails(503, json!({"error": "restarting"}));
     }
     team.follow_up(ANA, "agent:scout try the cache").await;
-    team.hears("Your message could not be passed on to run <id>: restarting (HTTP 503)");
+    team.hears(
+        "Your message could not be passed on to run <id>: restarting (HTTP 503); it was tried 3 times",
+    );
     let tries = team.backend.take();
     assert!(tries.iter().all(|call| call.header("webhook-id") == tries[0].header("webhook-id")));
 }

@@ -1,6 +1,9 @@
 //! Requests to backends, and what people see of their answers.
 
+mod answers;
 mod auth;
+mod aws;
+mod pages;
 mod tls;
 
 use axum::http::StatusCode;
@@ -36,15 +39,6 @@ async fn a_long_result_is_a_preview_a_count_and_a_file(surface: Surface) {
     );
     let files = team.platform.files();
     assert_eq!((files[0].len(), files[1].lines().last()), (3_042, Some("service-19999  2")));
-}
-
-#[tokio::test]
-async fn an_answer_past_the_limit_is_cut_off_and_the_effect_is_still_done() {
-    let mut team = Team::new().await;
-    team.backend.responds("x".repeat(3 << 20));
-    let answer = team.typed(Entrance::Line, "cache purge home").await;
-    assert_eq!(answer.outcome, Outcome::Ran);
-    assert!(answer.text.ends_with("It was done, but its answer was cut off at the limit of 2 MiB."));
 }
 
 #[tokio::test]
@@ -88,13 +82,6 @@ async fn a_secret_that_a_backend_echoes_or_lacks_is_named_and_never_shown() {
         team.typed(Entrance::Line, "flag list").await.text,
         "flag list failed: the secret UNSET_TOKEN is not set"
     );
-}
-
-#[tokio::test]
-async fn a_reply_template_that_does_not_fit_gives_way_to_the_plain_result() {
-    let mut team = Team::new().await;
-    team.backend.answers(json!({"nobody": true}));
-    assert_eq!(team.typed(Entrance::Line, "oncall show db").await.text, "nobody: true");
 }
 
 const TICKETS: &str = r#"

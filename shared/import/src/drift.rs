@@ -72,7 +72,7 @@ pub async fn drift(services: &Services, config: &Config, backend: &BackendName) 
     let Some(BackendKind::Mcp(remote)) = config.backends.get(backend).map(|backend| &backend.kind) else {
         bail!("`{backend}` is not an mcp backend");
     };
-    let tools = list(services, &remote.url, &remote.headers).await?;
+    let tools = list(services, remote).await?;
     let calls = config.catalogue.commands().filter_map(|command| {
         let call = command.call().filter(|call| call.backend == *backend)?;
         Some((command, call, call.tool.as_deref()?))

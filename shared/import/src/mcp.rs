@@ -3,15 +3,11 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use indexmap::IndexMap;
 use serde_json::Value;
 use url::Url;
 use usher_adapters::backend::mcp::{self, Tool};
-use usher_adapters::backend::{Failure, Headers};
 use usher_adapters::services::Services;
-use usher_core::catalogue::call::fill_headers;
-use usher_core::catalogue::template::Scope;
-use usher_core::catalogue::{BackendKind, Header};
+use usher_core::catalogue::{BackendKind, Header, Remote};
 use usher_core::common::ids::{BackendName, SecretName};
 use usher_core::config::Config;
 
@@ -55,9 +51,10 @@ pub async fn import(
     });
     let backend = options.backend.as_ref().or(configured.map(|(name, _)| name)).cloned();
     let backend = backend.unwrap_or_else(|| BackendName::new("mcp"));
-    let mut headers = configured.map(|(_, remote)| remote.headers.clone()).unwrap_or_default();
+    let mut remote = configured.map_or_else(|| Remote::at(options.url.clone()), |(_, remote)| remote.clone());
     if let Some(name) = &options.bearer {
-        headers.insert(
+        remote.auth = None;
+        remote.headers.insert(
             "Authorization".into(),
             Header::Secret { secret: SecretName::new(name), prefix: "Bearer ".into() },
         );
@@ -65,7 +62,7 @@ pub async fn import(
 
     let (mut names, group) = (Names::beside(config, &backend), slug(backend.as_str()));
     let named = |tool: Tool| (names.take(&group, &[slug(&tool.name)]), tool);
-    let mut tools: Vec<_> = list(services, &options.url, &headers).await?.into_iter().map(named).collect();
+    let mut tools: Vec<_> = list(services, &remote).await?.into_iter().map(named).collect();
     let keys: fn(&(String, Tool)) -> Vec<&str> = |(name, tool)| vec![name, &tool.name];
     Filter { flag: "tool", values: &options.tool, keys, matches: str::eq_ignore_ascii_case }
         .apply(&mut tools)?;
@@ -82,17 +79,10 @@ pub async fn import(
     listing.finish(config)
 }
 
-/// Nobody is asking, so a header that names the requester is left out.
-pub(crate) async fn list(
-    services: &Services,
-    url: &Url,
-    headers: &IndexMap<String, Header>,
-) -> Result<Vec<Tool>, ImportError> {
-    let unlisted = |failure: Failure| ImportError::Server(failure.text().to_owned());
-    let filled =
-        fill_headers(headers, &Scope::default()).map_err(|error| ImportError::Server(error.to_string()))?;
-    let headers = Headers::resolve(services, filled).await.map_err(unlisted)?;
-    mcp::tools(services, url, &headers, LISTING_TIME).await.map_err(unlisted)
+pub(crate) async fn list(services: &Services, remote: &Remote) -> Result<Vec<Tool>, ImportError> {
+    mcp::tools(services, remote, LISTING_TIME)
+        .await
+        .map_err(|failure| ImportError::Server(failure.text().to_owned()))
 }
 
 fn draft(name: String, tool: &Tool) -> Result<Draft> {

@@ -126,6 +126,10 @@ async fn a_result_is_its_structure_or_else_its_text() {
     let text = |text: &str| json!({"type": "text", "text": text});
     for (result, read) in [
         (json!({"content": [text("two")], "structuredContent": {"open": 2}}), json!({"open": 2})),
+        (
+            json!({"content": [text("{\"sum\": 12345678901234567.89}")], "structuredContent": {"sum": 1.2345678901234568e16}}),
+            json!({"sum": "12345678901234567.89"}),
+        ),
         (json!({"content": [], "structuredContent": {"result": [1]}}), json!([1])),
         (json!({"content": [text("{\"open\": 2}")]}), json!({"open": 2})),
         (
@@ -149,7 +153,21 @@ async fn a_failure_says_whether_the_tool_may_have_run_and_is_never_repeated() {
         (ToolResponse::Status(StatusCode::NOT_FOUND), Outcome::Failed, "HTTP 404"),
         (ToolResponse::Redirect, Outcome::Failed, "follows no redirect"),
         (ToolResponse::BrokenOff, Outcome::Unknown, "broke off"),
-        (ToolResponse::Result(long), Outcome::Ran, "cut off"),
+        (
+            ToolResponse::Result(
+                json!({"content": [], "structuredContent": {"ok": false, "error": "locked"}}),
+            ),
+            Outcome::Failed,
+            "failed: locked",
+        ),
+        (
+            ToolResponse::Result(
+                json!({"content": [{"type": "image", "data": "iVBORwA=", "mimeType": "image/png"}]}),
+            ),
+            Outcome::Ran,
+            "result.png",
+        ),
+        (ToolResponse::Result(long), Outcome::Ran, "over the limit"),
     ] {
         server.answers(answer);
         let answer = team.typed(Entrance::Line, "tracker add-label-2").await;

@@ -20,7 +20,7 @@ use crate::project::Project;
 const TOKEN: &str = "USHER_TOKEN";
 const POLL_EVERY: Duration = Duration::from_secs(1);
 /// An answer holds the result twice, as JSON and as text.
-const MAX_ANSWER_BYTES: usize = 16 * MAX_BACKEND_BYTES;
+const MAX_ANSWER_BYTES: usize = 4 * MAX_BACKEND_BYTES;
 
 /// The token travels with every request, so plain HTTP is for this machine only.
 pub fn door_url(text: &str) -> Result<Url, String> {

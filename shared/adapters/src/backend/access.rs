@@ -41,9 +41,16 @@ impl<'a> Access<'a> {
         Self { services, client, headers: Headers::default(), auth: None, token_source: None }
     }
 
+    pub(super) fn is_for_aws(&self) -> bool {
+        matches!(self.auth, Some(Auth::Aws { .. }))
+    }
+
     /// Signs the finished request, if its backend is one of AWS's.
     pub(super) async fn sign(&mut self, request: &mut Request) -> Result<(), Failure> {
         let Some(Auth::Aws { service, region }) = self.auth else { return Ok(()) };
+        // A signature reads `+` as a space, and not every service does.
+        let query = request.url().query().map(|query| query.replace('+', "%20"));
+        request.url_mut().set_query(query.as_deref());
         let aws = &self.services.aws;
         let region = aws.region_or_own(region.as_deref()).await.map_err(Failure::lasting)?;
         let credentials =

@@ -1,56 +1,96 @@
-//! One request to a backend, and the reading of its answer.
+//! One request to a backend, and the decoding of its answer.
 
-use std::sync::LazyLock;
+use std::time::Duration;
 
-use regex::{Captures, Regex};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, LINK, LOCATION};
 use reqwest::{Request, StatusCode};
-use serde_json::Value;
+use usher_core::catalogue::pages::{next_link, says_there_is_more};
+use usher_core::catalogue::response::{Body, Extent, Response, Status, Unread};
 use usher_core::common::limits::MAX_BACKEND_BYTES;
 
-use super::{Access, Done, Failure, Invoked};
-use crate::services::{cause_of, read_body, tls_error};
+use super::{Access, Failure, xml};
+use crate::services::{cause_of, read_bytes, retry_after, tls_error};
 
-/// Every integer of fewer digits fits 64 bits.
-const WIDE_DIGITS: usize = 19;
-
-/// Sends the request once. An answer that has the header `failure_header` is a failure whatever its status.
-pub async fn exchange(access: &Access<'_>, request: Request, failure_header: Option<&str>) -> Invoked {
-    let response = access.client.execute(request).await.map_err(unsent_or_unanswered)?;
-    let status = response.status();
-    if status == StatusCode::UNAUTHORIZED {
-        access.forget_token();
-    }
-    let is_flagged = failure_header.is_some_and(|name| response.headers().contains_key(name));
-    let body = read_body(response, MAX_BACKEND_BYTES).await;
-    if status.is_success() && !is_flagged {
-        return Ok(match body {
-            Ok(body) if body.cut_off => Done::CutOff(body.text),
-            Ok(body) => Done::Whole(value_of(&body.text)),
-            Err(error) => Done::BrokenOff(cause_of(error)),
-        });
-    }
-    let mut said = body.map(|body| value_of(&body.text)).unwrap_or_default();
-    let was_killed = is_flagged && said["errorType"] == "Sandbox.Timedout";
-    // The keys are about to be dropped, and with them the sign of what is secret.
-    usher_core::common::redact::redact_json(&mut said);
-    let said = error_text(&said);
-    let error = match (said.trim(), is_flagged) {
-        _ if status.is_redirection() => format!("HTTP {status}; the door follows no redirect"),
-        ("", _) => format!("HTTP {status}"),
-        (said, true) => said.to_owned(),
-        (said, false) => format!("{said} (HTTP {})", status.as_u16()),
-    };
-    Err(if was_killed { Failure::Unknown { cause: error } } else { failure_of(status, error) })
+/// An answer, with what its transport says about the next request.
+pub struct Received {
+    pub response: Response,
+    pub headers: HeaderMap,
+    pub size: usize,
 }
 
-pub fn failure_of(status: StatusCode, error: String) -> Failure {
-    match status {
-        // A gateway that gave up waiting does not know what its service went on to do.
-        StatusCode::GATEWAY_TIMEOUT => Failure::Unknown { cause: error },
-        _ => Failure::Failed {
-            error,
-            passing: status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS,
-        },
+impl Received {
+    pub fn of(status: Status, body: Body) -> Self {
+        Self { response: Response { status, body, extent: Extent::All }, headers: HeaderMap::new(), size: 0 }
+    }
+
+    pub fn next_link(&self) -> Option<&str> {
+        self.headers.get_all(LINK).iter().find_map(|header| next_link(header.to_str().ok()?))
+    }
+
+    pub fn asked_wait(&self, now: jiff::Timestamp) -> Option<Duration> {
+        retry_after(&self.headers, now)
+    }
+
+    /// Notes whether the answer names another page, in a header or in itself.
+    pub fn with_extent(mut self) -> Self {
+        if self.next_link().is_some()
+            || matches!(&self.response.body, Body::Value(page) if says_there_is_more(page))
+        {
+            self.response.extent = Extent::More;
+        }
+        self
+    }
+}
+
+pub fn status_of(code: StatusCode, location: Option<&str>) -> Status {
+    let line = format!("{} {}", code.as_str(), code.canonical_reason().unwrap_or_default());
+    Status::Http {
+        code: code.as_u16(),
+        line: line.trim_end().to_owned(),
+        location: location.map(str::to_owned),
+    }
+}
+
+/// Sends the request once.
+pub async fn exchange(access: &Access<'_>, request: Request) -> Result<Received, Failure> {
+    let mut response = access.client.execute(request).await.map_err(unsent_or_unanswered)?;
+    if response.status() == StatusCode::UNAUTHORIZED {
+        access.forget_token();
+    }
+    let headers = std::mem::take(response.headers_mut());
+    let text_of = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let status = status_of(response.status(), text_of(LOCATION));
+    let (size, body) = match read_bytes(response, MAX_BACKEND_BYTES).await {
+        Ok(bytes) if bytes.len() > MAX_BACKEND_BYTES => (0, Body::Unread(Unread::TooLarge)),
+        Ok(bytes) => (bytes.len(), decode(access, bytes, text_of(CONTENT_TYPE).unwrap_or_default()).await),
+        Err(error) => (0, Body::Unread(Unread::BrokenOff(cause_of(error)))),
+    };
+    Ok(Received { headers, size, ..Received::of(status, body) })
+}
+
+async fn decode(access: &Access<'_>, bytes: Vec<u8>, content_type: &str) -> Body {
+    let (bytes, media_type) = (axum::body::Bytes::from(bytes), content_type.to_ascii_lowercase());
+    // The library decodes only a whole response, and would read one of any size, so it gets this copy.
+    let copy = axum::http::Response::builder().header(CONTENT_TYPE, content_type).body(bytes.clone());
+    let text = reqwest::Response::from(copy.unwrap_or_default()).text().await.unwrap_or_default();
+
+    let claims_text =
+        ["text/", "json", "xml", "yaml", "charset="].iter().any(|sign| media_type.contains(sign));
+    let has_stray_bytes = text.contains(char::REPLACEMENT_CHARACTER);
+    // A log may hold a stray byte or a zero, but an image under a wrong label holds both.
+    let is_text = if claims_text {
+        !(has_stray_bytes && text.contains('\0'))
+    } else {
+        !has_stray_bytes && !text.contains('\0')
+    };
+    if !is_text || media_type.starts_with("application/pdf") {
+        return Body::File { media_type, bytes: bytes.into() };
+    }
+    let is_xml = text.trim_start().starts_with('<') && !media_type.contains("text/html");
+    if is_xml && access.is_for_aws() {
+        xml::body_of(&text)
+    } else {
+        Body::of_text(&text.replace('\0', ""), &media_type)
     }
 }
 
@@ -64,10 +104,7 @@ pub fn unsent_or_unanswered(error: reqwest::Error) -> Failure {
         ));
     }
     match error.is_connect() || error.is_builder() {
-        true => Failure::Failed {
-            error: format!("the backend could not be reached: {}", cause_of(error)),
-            passing: true,
-        },
+        true => Failure::passing(format!("the backend could not be reached: {}", cause_of(error))),
         false => Failure::Unknown { cause: cause_of(error) },
     }
 }
@@ -86,72 +123,4 @@ pub fn refuses_client(alert: rustls::AlertDescription) -> bool {
             | AccessDenied
             | DecryptError
     )
-}
-
-pub fn value_of(text: &str) -> Value {
-    let text = text.trim_start_matches('\u{feff}').trim();
-    match serde_json::from_str(text) {
-        _ if text.is_empty() => Value::Null,
-        Ok(value) => {
-            with_wide_integers_quoted(text).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or(value)
-        }
-        Err(_) => text.into(),
-    }
-}
-
-/// Read as numbers, integers past 64 bits would lose their last digits. Nothing where there can be none.
-fn with_wide_integers_quoted(json: &str) -> Option<String> {
-    static TOKEN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|[-0-9][-+.0-9eE]*"#).expect("a constant pattern"));
-    let quoted = |token: &Captures| {
-        let token = &token[0];
-        let is_integer = token.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
-        let is_wide = is_integer && token.parse::<i64>().is_err() && token.parse::<u64>().is_err();
-        if is_wide { format!("\"{token}\"") } else { token.to_owned() }
-    };
-    let mut runs = json.as_bytes().split(|byte| !byte.is_ascii_digit());
-    runs.any(|run| run.len() >= WIDE_DIGITS).then(|| TOKEN.replace_all(json, quoted).into_owned())
-}
-
-/// The sentences in an error, without the fields that only a program would read.
-fn error_text(error: &Value) -> String {
-    const NOISE: &[&str] = &[
-        "type",
-        "errorType",
-        "status",
-        "instance",
-        "stackTrace",
-        "stack",
-        "trace",
-        "requestId",
-        "documentation_url",
-    ];
-    let sentences: Vec<_> = match error {
-        Value::Null => return String::new(),
-        Value::Array(items) => items.iter().map(error_text).collect(),
-        Value::Object(fields) => {
-            let said = fields.iter().filter(|(key, said)| {
-                !NOISE.contains(&key.as_str()) && !said.is_boolean() && !said.is_number()
-            });
-            said.map(|(_, said)| error_text(said)).collect()
-        }
-        scalar => return usher_core::common::text::bare(scalar),
-    };
-    let said = usher_core::common::text::join(sentences.iter().filter(|sentence| !sentence.is_empty()), ": ");
-    if said.is_empty() && error.as_array().is_none() { error.to_string() } else { said }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn an_integer_past_64_bits_keeps_its_digits() {
-        let read = value_of(
-            r#"[123456789012345678901234, 18446744073709551615, 1.5e3, "a \" 99999999999999999999"]"#,
-        );
-        assert_eq!(read, json!(["123456789012345678901234", u64::MAX, 1500.0, "a \" 99999999999999999999"]));
-    }
 }

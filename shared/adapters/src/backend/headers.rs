@@ -4,15 +4,14 @@ use reqwest::header::{HeaderMap, HeaderName};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use usher_core::catalogue::call::HeaderValue;
-
+use usher_core::catalogue::response::{Body, Unread};
 use usher_core::common::redact::MARK;
-use usher_core::common::text::clip;
 
+use super::Failure;
 use super::auth::Credential;
-use super::{Done, Failure, Invoked};
+use super::exchange::Received;
 use crate::services::Services;
 
-const MAX_ERROR_CHARS: usize = 1_500;
 /// A shorter one would be found inside ordinary words.
 const MIN_HIDDEN_CHARS: usize = 6;
 
@@ -63,33 +62,34 @@ impl Headers {
     }
 
     /// A backend may echo what it was sent, whatever shape the secret has.
-    pub(super) fn hide_in(&self, invoked: Invoked) -> Invoked {
-        match invoked {
-            Ok(Done::Whole(mut value)) => {
-                self.hide_in_json(&mut value);
-                Ok(Done::Whole(value))
+    pub(super) fn hide_in(&self, sent: Result<Received, Failure>) -> Result<Received, Failure> {
+        let mut received = sent.map_err(|failure| self.hide_in_failure(failure))?;
+        match &mut received.response.body {
+            Body::Value(value) => self.hide_in_json(value),
+            Body::WebPage(html) => *html = self.hidden(std::mem::take(html)),
+            Body::File { bytes, .. } => {
+                let text = String::from_utf8_lossy(bytes);
+                if self.hideable().any(|secret| text.contains(secret)) {
+                    received.response.body = Body::Unread(Unread::SecretInFile);
+                }
             }
-            Ok(Done::CutOff(start)) => Ok(Done::CutOff(self.hidden(start))),
-            Ok(broken @ Done::BrokenOff(_)) => Ok(broken),
-            Err(failure) => Err(self.hide_in_failure(failure)),
+            Body::Unread(_) => {}
         }
+        Ok(received)
     }
 
     pub(super) fn hide_in_failure(&self, failure: Failure) -> Failure {
-        let shown = |text| clip(&self.hidden(text), MAX_ERROR_CHARS);
-        match failure {
-            Failure::Failed { error, passing } => Failure::Failed { error: shown(error), passing },
-            Failure::Unknown { cause } => Failure::Unknown { cause: shown(cause) },
-        }
+        failure.reworded(|text| self.hidden(text))
     }
 
+    fn hideable(&self) -> impl Iterator<Item = &str> {
+        self.secrets.iter().map(ExposeSecret::expose_secret).filter(|secret| secret.len() >= MIN_HIDDEN_CHARS)
+    }
+
+    /// Terminal codes go first, since one may stand inside a secret, or between it and its name.
     fn hidden(&self, text: String) -> String {
-        let secrets = self
-            .secrets
-            .iter()
-            .map(ExposeSecret::expose_secret)
-            .filter(|secret| secret.len() >= MIN_HIDDEN_CHARS);
-        secrets
+        let text = if text.contains('\x1b') { anstream::adapter::strip_str(&text).to_string() } else { text };
+        self.hideable()
             .fold(text, |text, secret| if text.contains(secret) { text.replace(secret, MARK) } else { text })
     }
 
@@ -97,7 +97,15 @@ impl Headers {
         match value {
             Value::String(text) => *text = self.hidden(std::mem::take(text)),
             Value::Array(items) => items.iter_mut().for_each(|item| self.hide_in_json(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.hide_in_json(field)),
+            Value::Object(fields) => {
+                if self.hideable().any(|secret| fields.keys().any(|key| key.contains(secret))) {
+                    *fields = std::mem::take(fields)
+                        .into_iter()
+                        .map(|(key, field)| (self.hidden(key), field))
+                        .collect();
+                }
+                fields.values_mut().for_each(|field| self.hide_in_json(field));
+            }
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
     }

@@ -6,10 +6,11 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use usher_core::catalogue::Command;
 use usher_core::catalogue::call::CallContext;
+use usher_core::catalogue::response::{Body, Reading, Status};
 use usher_core::common::limits::FORMAT_VERSION;
 use usher_core::request::Person;
 
-use super::exchange::exchange;
+use super::exchange::{Received, exchange};
 use super::{Access, Failure, Invoked};
 use crate::services::{AwsError, Http, Placement, Services};
 
@@ -17,15 +18,8 @@ pub(super) fn who(person: &Person) -> Value {
     json!({"id": person.id})
 }
 
-pub async fn invoke(
-    services: &Services,
-    function: &str,
-    command: &Command,
-    input: Option<Value>,
-    on: &CallContext<'_>,
-    timeout: Duration,
-) -> Invoked {
-    let event = json!({
+pub(super) fn event(command: &Command, input: Option<Value>, on: &CallContext<'_>) -> Value {
+    json!({
         "version": FORMAT_VERSION,
         "command": command.name,
         "input": input,
@@ -33,13 +27,32 @@ pub async fn invoke(
         "requester": who(on.requester),
         "approver": on.approver.map(who),
         "run": on.run,
-    });
-    send(services, Method::POST, function, "invocations", event.to_string(), timeout).await
+    })
+}
+
+pub(super) async fn invoke(
+    services: &Services,
+    function: &str,
+    event: &Value,
+    timeout: Duration,
+) -> Result<Received, Failure> {
+    let mut received =
+        send(services, Method::POST, function, "invocations", event.to_string(), timeout).await?;
+    // Lambda answers 200 whenever the function ran, and says in this header that it failed.
+    if received.headers.contains_key("x-amz-function-error") {
+        let was_killed = |error: &Value| error["errorType"] == "Sandbox.Timedout";
+        received.response.status = match &received.response.body {
+            Body::Value(error) if was_killed(error) => Status::Killed,
+            _ => Status::Threw,
+        };
+    }
+    Ok(received)
 }
 
 /// The function's settings. It is not invoked.
 pub async fn describe(services: &Services, function: &str, timeout: Duration) -> Invoked {
-    send(services, Method::GET, function, "configuration", String::new(), timeout).await
+    let received = send(services, Method::GET, function, "configuration", String::new(), timeout).await?;
+    Reading::NO_COMMAND.judge(received.response)
 }
 
 async fn send(
@@ -49,7 +62,7 @@ async fn send(
     resource: &str,
     body: String,
     timeout: Duration,
-) -> Invoked {
+) -> Result<Received, Failure> {
     let aws = &services.aws;
     let signed = async {
         // A function is called in its own region, which its ARN names.
@@ -66,5 +79,5 @@ async fn send(
         Ok::<_, AwsError>((access, request))
     };
     let (access, request) = signed.await.map_err(Failure::lasting)?;
-    exchange(&access, request, Some("x-amz-function-error")).await
+    Ok(exchange(&access, request).await?.with_extent())
 }

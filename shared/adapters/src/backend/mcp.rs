@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use reqwest::StatusCode;
+use reqwest::header::RETRY_AFTER;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ClientCapabilities, ClientConfig, ErrorCode,
     Implementation, ProtocolVersion,
@@ -10,38 +13,47 @@ use rmcp::model::{
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RoleClient, RunningService, ServiceError,
 };
-
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
 use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
+use usher_core::catalogue::Remote;
+use usher_core::catalogue::call::fill_headers;
+use usher_core::catalogue::response::{Body, Reading, Status, Unread, redacted};
+use usher_core::catalogue::template::Scope;
 use usher_core::common::limits::MAX_BACKEND_BYTES;
 use usher_core::common::text::{bare, join};
 
 pub use rmcp::model::{Tool, ToolAnnotations};
 
-use super::exchange::{failure_of, unsent_or_unanswered, value_of};
-use super::{Access, Done, Failure, Headers, Invoked};
+use super::exchange::{Received, status_of, unsent_or_unanswered};
+use super::{Access, Failure};
 use crate::services::Services;
 
-/// A result says whether it is an error only when read whole, so this is more than is kept of it.
-const MAX_MESSAGE_BYTES: usize = 8 * MAX_BACKEND_BYTES;
+/// A result may come twice in one message: as structure, and as escaped text.
+const MAX_MESSAGE_BYTES: usize = 3 * MAX_BACKEND_BYTES;
 const MAX_PAGES: usize = 200;
 const CLOSING_TIME: Duration = Duration::from_millis(500);
 
-pub async fn call(
+/// Why there is no result: the server refused in HTTP's terms, or the door saw something fail.
+type Setback = Box<Result<Received, Failure>>;
+
+pub(super) async fn call(
     access: &Access<'_>,
     url: &Url,
     tool: &str,
     arguments: Value,
     timeout: Duration,
-) -> Invoked {
+) -> Result<Received, Failure> {
     let Value::Object(arguments) = arguments else {
         return Err(Failure::lasting("a tool's arguments must be an object"));
     };
     let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
-    let session = Session::open(&access.client, url, &access.headers, timeout).await?;
+    let session = match Session::open(access, url, timeout).await {
+        Ok(session) => session,
+        Err(setback) => return *setback,
+    };
     let mut response = session.wait(session.peer.call_tool_once(request.clone())).await;
     // Refused before it ran: the tool wants arguments repeated in headers, and its listing says which.
     if matches!(&response, Err(ServiceError::McpError(error)) if error.code == ErrorCode::HEADER_MISMATCH)
@@ -50,29 +62,37 @@ pub async fn call(
         response = session.wait(session.peer.call_tool_once(request)).await;
     }
     session.close().await;
-    match response.map_err(failure)? {
-        CallToolResponse::Complete(result) => outcome(result),
-        CallToolResponse::InputRequired(_) => {
+    match response {
+        Ok(CallToolResponse::Complete(result)) => Ok(outcome(result).with_extent()),
+        Ok(CallToolResponse::InputRequired(_)) => {
             Err(Failure::lasting("the tool asked for more input, which the door cannot give"))
         }
-        _ => Err(Failure::Unknown { cause: "the server answered with a task instead of a result".into() }),
+        Ok(_) => {
+            Err(Failure::Unknown { cause: "the server answered with a task instead of a result".into() })
+        }
+        Err(error) => unanswered(error),
     }
 }
 
-/// Every page of the server's listing.
-pub async fn tools(
-    services: &Services,
-    url: &Url,
-    headers: &Headers,
-    timeout: Duration,
-) -> Result<Vec<Tool>, Failure> {
-    let listed = async {
-        let session = Session::open(services.http.unpooled(url), url, headers, timeout).await?;
-        let tools = session.list().await;
-        session.close().await;
-        tools.map_err(failure)
-    };
-    listed.await.map_err(|failure| headers.hide_in_failure(failure))
+/// Every page of the server's listing. Nobody is asking, so a header that names the requester is left out.
+pub async fn tools(services: &Services, remote: &Remote, timeout: Duration) -> Result<Vec<Tool>, Failure> {
+    let headers = fill_headers(&remote.headers, &Scope::default()).map_err(Failure::lasting)?;
+    let access = Access::to(services, remote, headers).await?;
+    let session = Session::open(&access, &remote.url, timeout)
+        .await
+        .map_err(|setback| failure_of(&access, *setback))?;
+    let tools = session.list().await;
+    session.close().await;
+    tools.map_err(|error| failure_of(&access, unanswered(error)))
+}
+
+fn failure_of(access: &Access, setback: Result<Received, Failure>) -> Failure {
+    let judged = access
+        .headers
+        .hide_in(setback)
+        .map_err(redacted)
+        .and_then(|received| Reading::NO_COMMAND.judge(received.response));
+    judged.err().unwrap_or_else(|| Failure::lasting("the server gave no result"))
 }
 
 struct Session {
@@ -82,12 +102,8 @@ struct Session {
 
 impl Session {
     /// Speaks the current protocol, or shakes hands with a server of an earlier one.
-    async fn open(
-        client: &reqwest::Client,
-        url: &Url,
-        headers: &Headers,
-        timeout: Duration,
-    ) -> Result<Self, Failure> {
+    async fn open(access: &Access<'_>, url: &Url, timeout: Duration) -> Result<Self, Setback> {
+        let Access { client, headers, .. } = access;
         let settings = StreamableHttpClientTransportConfig::with_uri(url.as_str())
             .custom_headers(headers.map.iter().map(|(name, value)| (name.clone(), value.clone())).collect())
             .max_json_response_size(MAX_MESSAGE_BYTES)
@@ -103,17 +119,25 @@ impl Session {
         let opening =
             ClientConfig::new(ClientCapabilities::default(), door).serve_with_lifecycle(transport, lifecycle);
         let deadline = Instant::now() + timeout;
-        // No tool has been called yet, so nothing is in doubt.
-        match timeout_at(deadline, opening)
-            .await
-            .map_or_else(|_| Err(late()), |opened| opened.map_err(unopened))
-        {
-            Ok(peer) => Ok(Self { peer, deadline }),
-            Err(Failure::Unknown { cause }) => {
-                Err(Failure::Failed { error: format!("no MCP server answered: {cause}"), passing: true })
-            }
-            Err(failed) => Err(failed),
+        let setback = match timeout_at(deadline, opening).await {
+            Ok(Ok(peer)) => return Ok(Self { peer, deadline }),
+            Ok(Err(error)) => unopened(error),
+            Err(_) => Err(late()),
+        };
+        let has_status = |wanted: &[u16]| matches!(&setback, Ok(Received { response, .. }) if matches!(&response.status, Status::Http { code, .. } if wanted.contains(code)));
+        if has_status(&[401]) {
+            access.forget_token();
         }
+        // These may say how long to wait.
+        if has_status(&[429, 503]) {
+            return Err(setback.into());
+        }
+        // No tool has been called yet, so nothing is in doubt, and no value is to blame for a 404.
+        Err(Box::new(Err(match failure_of(access, setback) {
+            Failure::Unknown { cause } => Failure::passing(format!("no MCP server answered: {cause}")),
+            failed if failed.is_passing() => failed,
+            failed => Failure::lasting(failed.text()),
+        })))
     }
 
     async fn wait<T>(
@@ -133,26 +157,37 @@ impl Session {
     }
 }
 
-fn outcome(result: CallToolResult) -> Invoked {
-    let blocks = result.content.iter().map(|block| serde_json::to_value(block).unwrap_or_default());
-    let text = join(blocks.map(|block| block_text(&block)), "\n");
-    if result.is_error == Some(true) {
-        let said =
-            Some(text).filter(|text| !text.is_empty()).or(result.structured_content.as_ref().map(bare));
-        return Err(Failure::lasting(said.unwrap_or_else(|| "the tool gave no reason".into())));
-    }
-    let value = match result.structured_content {
+fn outcome(result: CallToolResult) -> Received {
+    let blocks: Vec<_> =
+        result.content.iter().map(|block| serde_json::to_value(block).unwrap_or_default()).collect();
+    let text = join(blocks.iter().map(block_text), "\n");
+    let status = if result.is_error == Some(true) { Status::Threw } else { Status::Returned };
+    let body = match result.structured_content.filter(|_| status.is_success() || text.is_empty()) {
+        Some(structured) if structured.to_string().len() > MAX_BACKEND_BYTES => {
+            Body::Unread(Unread::TooLarge)
+        }
+        _ if text.len() > MAX_BACKEND_BYTES => Body::Unread(Unread::TooLarge),
         // The SDKs wrap in this whatever is not an object.
         Some(Value::Object(mut fields)) if fields.len() == 1 && fields.contains_key("result") => {
-            fields.remove("result").unwrap_or_default()
+            Body::Value(fields.remove("result").unwrap_or_default())
         }
-        Some(structured) => structured,
-        None => value_of(&text),
+        // Where the text is the same JSON it is read instead, since it still has every digit.
+        Some(structured) if serde_json::from_str::<Value>(&text).ok().as_ref() != Some(&structured) => {
+            Body::Value(structured)
+        }
+        _ => only_file(&blocks).unwrap_or_else(|| Body::of_text(&text, "")),
     };
-    let whole = bare(&value);
-    Ok(match whole.len() > MAX_BACKEND_BYTES {
-        true => Done::CutOff(whole[..whole.floor_char_boundary(MAX_BACKEND_BYTES)].to_owned()),
-        false => Done::Whole(value),
+    Received::of(status, body)
+}
+
+/// A result that is one image, sound or binary resource, and nothing else.
+fn only_file(blocks: &[Value]) -> Option<Body> {
+    let [block] = blocks else { return None };
+    let holder = block.get("resource").unwrap_or(block);
+    let bytes = STANDARD.decode(holder["data"].as_str().or(holder["blob"].as_str())?).ok()?;
+    Some(match bytes.len() > MAX_BACKEND_BYTES {
+        true => Body::Unread(Unread::TooLarge),
+        false => Body::File { media_type: holder["mimeType"].as_str().unwrap_or_default().to_owned(), bytes },
     })
 }
 
@@ -166,46 +201,60 @@ fn late() -> Failure {
     Failure::Unknown { cause: "no answer came in time".into() }
 }
 
-fn unopened(error: ClientInitializeError) -> Failure {
+fn unopened(error: ClientInitializeError) -> Result<Received, Failure> {
     match error {
         ClientInitializeError::LegacyFallbackFailed { fallback, .. } => unopened(*fallback),
         ClientInitializeError::TransportError { error, .. } => undelivered(error),
-        other => Failure::lasting(format!("no MCP session could be opened: {other}")),
+        other => Err(Failure::lasting(format!("no MCP session could be opened: {other}"))),
     }
 }
 
-fn failure(error: ServiceError) -> Failure {
-    match error {
+fn unanswered(error: ServiceError) -> Result<Received, Failure> {
+    Err(match error {
         ServiceError::McpError(error) => Failure::lasting(error.message),
-        ServiceError::TransportSend(error) => undelivered(error),
+        ServiceError::TransportSend(error) => return undelivered(error),
         ServiceError::Timeout { .. } => late(),
         ServiceError::TransportClosed => Failure::Unknown {
             cause: format!("the answer broke off, or passed the limit of {} MiB", MAX_MESSAGE_BYTES >> 20),
         },
         other => Failure::Unknown { cause: other.to_string() },
-    }
+    })
 }
 
-fn undelivered(error: DynamicTransportError) -> Failure {
+fn undelivered(error: DynamicTransportError) -> Result<Received, Failure> {
     use StreamableHttpError as Http;
+    let refusal = |code: StatusCode, said: &str| Received::of(status_of(code, None), Body::of_text(said, ""));
+    let unknown = |cause: &str| Err(Failure::Unknown { cause: cause.to_owned() });
     match error.error.downcast::<Http<reqwest::Error>>().map(|error| *error) {
-        Ok(Http::Client(error)) => unsent_or_unanswered(error),
+        Ok(Http::Client(error)) => Err(unsent_or_unanswered(error)),
         Ok(Http::HttpStatus(error)) => {
-            let status = error.status.try_into().unwrap_or(StatusCode::BAD_GATEWAY);
-            failure_of(status, format!("HTTP {}", error.status))
+            let mut received = refusal(error.status.try_into().unwrap_or(StatusCode::BAD_GATEWAY), "");
+            received
+                .headers
+                .extend(error.retry_after.and_then(|wait| Some((RETRY_AFTER, wait.parse().ok()?))));
+            Ok(received)
         }
-        Ok(Http::AuthRequired(_)) => Failure::lasting("the server wants a valid token (HTTP 401)"),
-        Ok(Http::InsufficientScope(_)) => Failure::lasting("the token does not allow this (HTTP 403)"),
-        Ok(refused @ (Http::SessionExpired | Http::ReservedHeaderConflict(_))) => Failure::lasting(refused),
-        // The library gives other statuses only as text.
-        Ok(Http::UnexpectedServerResponse(said)) if said.starts_with("HTTP 3") => Failure::lasting(format!(
-            "{}; the door follows no redirect",
-            said.split(':').next().unwrap_or_default()
-        )),
-        Ok(Http::UnexpectedServerResponse(said)) if said.starts_with("HTTP ") => {
-            Failure::lasting(said.trim_end_matches([':', ' ']))
+        Ok(Http::AuthRequired(_)) => Ok(refusal(StatusCode::UNAUTHORIZED, "the server wants a valid token")),
+        Ok(Http::InsufficientScope(_)) => Ok(refusal(StatusCode::FORBIDDEN, "the token does not allow this")),
+        Ok(refused @ (Http::SessionExpired | Http::ReservedHeaderConflict(_))) => {
+            Err(Failure::lasting(refused))
         }
-        Ok(other) => Failure::Unknown { cause: other.to_string() },
-        Err(other) => Failure::Unknown { cause: other.to_string() },
+        // The library gives other statuses only as text: `HTTP 403 Forbidden: ` and the body.
+        Ok(Http::UnexpectedServerResponse(said)) => {
+            let (line, body) = said.split_once(':').unwrap_or((&said, ""));
+            match line.strip_prefix("HTTP ").and_then(|line| line.get(..3)?.parse::<StatusCode>().ok()) {
+                Some(code) if code.is_redirection() => {
+                    Err(Failure::lasting(format!("{line}; the door follows no redirect")))
+                }
+                Some(code) if !code.is_success() => Ok(refusal(code, body)),
+                // Its words would quote a part of an answer that could not be checked.
+                _ => unknown("the server's answer is not an MCP message"),
+            }
+        }
+        Ok(Http::UnexpectedContentType(Some(kind))) if kind.contains("html") => {
+            unknown("the server answered with a web page and not with a result")
+        }
+        Ok(other) => unknown(&other.to_string()),
+        Err(other) => unknown(&other.to_string()),
     }
 }

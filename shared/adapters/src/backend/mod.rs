@@ -8,23 +8,28 @@ mod headers;
 mod http;
 pub mod lambda;
 pub mod mcp;
-
+mod tries;
 pub mod webhook;
+mod xml;
 
 use std::time::Duration;
 
-use backon::{ExponentialBuilder, Retryable};
 use serde_json::Value;
+use url::Url;
 use usher_core::catalogue::call::CallContext;
-use usher_core::catalogue::{BackendKind, Command, Effect, Input, Target, Task};
-use usher_core::common::redact::{redact, redact_json};
+use usher_core::catalogue::pages::PageRequest;
+use usher_core::catalogue::response::Reading;
+use usher_core::catalogue::{Backend, BackendKind, Call, Command, Input, Target, Task};
+use usher_core::common::digest::short_digest;
 use usher_core::execute::Permit;
 
-pub use access::Access;
-pub use headers::Headers;
 pub use usher_core::catalogue::response::{Done, Failure, Invoked};
 
 use crate::services::Services;
+use access::Access;
+use exchange::Received;
+use headers::Headers;
+use tries::{Repeat, Tries};
 
 /// Spends the permit. `time` is what the calling function has left.
 pub async fn invoke(
@@ -33,99 +38,72 @@ pub async fn invoke(
     on: &CallContext<'_>,
     time: Duration,
 ) -> Invoked {
-    let invoked = async {
-        match permit.task() {
-            Task::Command { command, input } if command.idempotent => {
-                patiently(|| call(services, command, input, on)).await
-            }
-            Task::Command { command, input } => call(services, command, input, on).await,
-            Task::Agent { agent, words } => agent::start(services, agent, words, on).await,
-        }
+    let (command, input) = match permit.task() {
+        Task::Command { command, input } => (*command, input),
+        Task::Agent { agent, words } => return agent::start(services, agent, words, on, time).await,
     };
-    let invoked = tokio::time::timeout(time, invoked)
-        .await
-        .unwrap_or_else(|_| Err(Failure::Unknown { cause: "no answer came in time".into() }));
-    // A sensitive result is never stored or shown to a model, so its owner gets it as it is.
-    if permit.task().is_sensitive() { invoked } else { redacted(invoked) }
-}
-
-/// Three tries, for a call that is safe to repeat. Once one may have landed, a later failure proves nothing.
-async fn patiently<F: Future<Output = Invoked>>(send: impl FnMut() -> F) -> Invoked {
-    let mut unanswered = None;
-    let pauses = ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_max_times(2);
-    let noting = |failure: &Failure, _| {
-        unanswered = unanswered
-            .take()
-            .or(matches!(failure, Failure::Unknown { .. }).then(|| failure.text().to_owned()))
-    };
-    let invoked = send.retry(pauses).when(Failure::is_passing).notify(noting).await;
-    match (invoked, unanswered) {
-        (Err(_), Some(cause)) => Err(Failure::Unknown { cause }),
-        (invoked, _) => invoked,
-    }
-}
-
-async fn call(services: &Services, command: &Command, input: &Input, on: &CallContext<'_>) -> Invoked {
     let Target::Backend { backend, call } = &command.target else {
         return Err(Failure::lasting("it is one of the door's own commands"));
     };
-    let prepared = call.prepare(command, backend, input, on).map_err(Failure::lasting)?;
-    let Some((remote, url)) = backend.remote().zip(prepared.url) else {
-        let BackendKind::Lambda { function } = &backend.kind else {
-            return Err(Failure::lasting("its backend has no address"));
+    let repeat = if command.idempotent { Repeat::IfTroublePasses } else { Repeat::Never };
+    let tries = Tries { repeat, reading: Reading::of(command, input, on), clock: &services.clock, time };
+    let sending = Sending { command, backend, call, input, on };
+    tries.make(|| sending.send(services)).await
+}
+
+/// One command with its input, on its way to its backend.
+struct Sending<'a> {
+    command: &'a Command,
+    backend: &'a Backend,
+    call: &'a Call,
+    input: &'a Input,
+    on: &'a CallContext<'a>,
+}
+
+impl Sending<'_> {
+    async fn send(&self, services: &Services) -> Result<Received, Failure> {
+        let Self { command, backend, call, input, on } = *self;
+        let prepared = call.prepare(command, backend, input, on).map_err(Failure::lasting)?;
+        let (mut headers, sent) = match (&backend.kind, prepared.url) {
+            (BackendKind::Http(remote), Some(url)) => {
+                let mut access = Access::to(services, remote, prepared.headers).await?;
+                let outgoing = self.outgoing(url, prepared.body);
+                let sent = match &call.pages {
+                    Some(pages) => http::send_for_pages(&mut access, &outgoing, pages).await,
+                    None => http::send(&mut access, &outgoing).await,
+                };
+                (access.headers, sent)
+            }
+            (BackendKind::Mcp(remote), _) => {
+                let access = Access::to(services, remote, prepared.headers).await?;
+                let (tool, arguments) =
+                    (call.tool.as_deref().unwrap_or_default(), prepared.body.unwrap_or_default());
+                let sent = mcp::call(&access, &remote.url, tool, arguments, backend.timeout).await;
+                (access.headers, sent)
+            }
+            (BackendKind::Lambda { function }, _) => {
+                let event = lambda::event(command, prepared.body, on);
+                (Headers::default(), lambda::invoke(services, function, &event, backend.timeout).await)
+            }
+            (BackendKind::Http(_), None) => return Err(Failure::lasting("its backend has no address")),
         };
-        let invoked = lambda::invoke(services, function, command, prepared.body, on, backend.timeout).await;
-        return finish(command, on, Headers::default(), invoked);
-    };
-    let mut access = Access::to(services, remote, prepared.headers).await?;
-    let invoked = match &call.tool {
-        None => {
-            // Lookups share their request's id, so a read's key also covers what is read.
-            let key = match command.lookup {
-                true => usher_core::common::digest::short_digest(
-                    &[on.request.as_str(), url.as_str(), &Value::from(input.clone()).to_string()],
-                    24,
-                ),
-                false => on.request.to_string(),
-            };
-            let outgoing = http::Outgoing {
-                method: call.method,
-                url,
-                body: prepared.body,
-                key: &key,
-                timeout: backend.timeout,
-            };
-            http::send(&mut access, outgoing, remote.signing_secret.as_ref()).await
-        }
-        Some(tool) => {
-            mcp::call(&access, &remote.url, tool, prepared.body.unwrap_or_default(), backend.timeout).await
-        }
-    };
-    finish(command, on, access.headers, invoked)
-}
-
-fn finish(command: &Command, on: &CallContext, mut headers: Headers, invoked: Invoked) -> Invoked {
-    headers.hide(on.run.as_ref().and_then(|run| run.token.as_deref()));
-    match headers.hide_in(invoked) {
-        // A read is nothing but its answer.
-        Ok(Done::BrokenOff(cause)) if command.stakes.effect == Effect::Read && command.job.is_none() => {
-            Err(Failure::Failed { error: format!("the answer broke off: {cause}"), passing: true })
-        }
-        invoked => invoked,
+        headers.hide(on.run.as_ref().and_then(|run| run.token.as_deref()));
+        headers.hide_in(sent)
     }
-}
 
-fn redacted(invoked: Invoked) -> Invoked {
-    match invoked {
-        Ok(Done::Whole(mut result)) => {
-            redact_json(&mut result);
-            Ok(Done::Whole(result))
+    fn outgoing(&self, url: Url, body: Option<Value>) -> http::Outgoing<'_> {
+        let request = self.on.request.as_str();
+        // Lookups share their request's id, so a read's key also covers what is read.
+        let key = match self.command.lookup {
+            true => short_digest(&[request, url.as_str(), &Value::from(self.input.clone()).to_string()], 24),
+            false => request.to_owned(),
+        };
+        http::Outgoing {
+            method: self.call.method,
+            page: PageRequest { url, body },
+            key,
+            timeout: self.backend.timeout,
+            signing_secret: self.backend.remote().and_then(|remote| remote.signing_secret.as_ref()),
         }
-        Ok(Done::CutOff(start)) => Ok(Done::CutOff(redact(&start).into_owned())),
-        Ok(broken @ Done::BrokenOff(_)) => Ok(broken),
-        Err(Failure::Failed { error, passing }) => {
-            Err(Failure::Failed { error: redact(&error).into_owned(), passing })
-        }
-        Err(Failure::Unknown { cause }) => Err(Failure::Unknown { cause: redact(&cause).into_owned() }),
     }
 }

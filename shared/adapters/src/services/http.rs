@@ -99,14 +99,20 @@ pub struct Body {
     pub cut_off: bool,
 }
 
-/// Reads at most `limit` bytes, and stops there.
-pub async fn read_body(mut response: Response, limit: usize) -> reqwest::Result<Body> {
+/// Stops once it has more than `limit` bytes, counted after any decompression.
+pub async fn read_bytes(mut response: Response, limit: usize) -> reqwest::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     while bytes.len() <= limit
         && let Some(chunk) = response.chunk().await?
     {
         bytes.extend_from_slice(&chunk);
     }
+    Ok(bytes)
+}
+
+/// At most `limit` bytes, as UTF-8.
+pub async fn read_body(response: Response, limit: usize) -> reqwest::Result<Body> {
+    let mut bytes = read_bytes(response, limit).await?;
     let cut_off = bytes.len() > limit;
     bytes.truncate(limit);
     Ok(Body { text: String::from_utf8_lossy(&bytes).into_owned(), cut_off })

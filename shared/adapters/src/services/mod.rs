@@ -17,7 +17,7 @@ use usher_core::catalogue::Tls;
 
 pub use aws::{Aws, AwsError, Placement};
 pub use clock::Clock;
-pub use http::{Body, Http, cause_of, read_body};
+pub use http::{Body, Http, cause_of, read_body, read_bytes};
 pub use pem::{Pem, PemError};
 pub use retry_after::retry_after;
 pub use secrets::{SecretError, Secrets};

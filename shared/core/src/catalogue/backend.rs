@@ -111,6 +111,11 @@ impl Auth {
 }
 
 impl Remote {
+    /// An address that needs no credentials.
+    pub fn at(url: Url) -> Self {
+        Self { url, headers: IndexMap::new(), signing_secret: None, tls: None, auth: None }
+    }
+
     /// The name under which it is signed for, if it is one of AWS's own APIs.
     pub fn aws_service(&self) -> Option<&str> {
         if let Some(Auth::Aws { service, .. }) = &self.auth { Some(service) } else { None }

@@ -11,7 +11,7 @@ use url::Url;
 
 use crate::catalogue::encoding::query_pairs;
 use crate::catalogue::template::{Scope, Template, TemplateError};
-use crate::catalogue::{Backend, Call, Command, Header, Input, Location, Method, Param, Remote};
+use crate::catalogue::{Backend, Call, Command, Header, Input, Location, Method, Param, Remote, aws};
 use crate::common::ids::{RequestId, RunId, SecretName};
 use crate::common::text::bare;
 use crate::request::Person;
@@ -201,6 +201,13 @@ impl Call {
             self.body.is_none() && matches!(self.method, Some(Method::Post | Method::Put | Method::Patch));
         if has_fields || self.method.is_none() {
             body.get_or_insert_with(|| Map::new().into());
+        }
+        if let Some(service) = backend.remote().and_then(Remote::aws_service) {
+            let path = self.path.as_deref().unwrap_or_default();
+            aws::adapt(
+                service,
+                aws::Parts { path, query: &mut query, headers: &mut headers, body: &mut body },
+            );
         }
         Ok(Prepared { url: backend.remote().map(|remote| self.url(remote, input, &query)), headers, body })
     }

@@ -54,6 +54,11 @@ pub struct Call {
     pub headers: IndexMap<String, Header>,
     /// The tool's name on an MCP server.
     pub tool: Option<String>,
+    /// Whether an answer with a good status is a success, in place of the door's own rules.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub succeeds: Option<super::template::Expression>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pages: Option<super::pages::Pages>,
 }
 
 #[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize, Deserialize)]

@@ -16,7 +16,9 @@ impl Encoding {
     pub fn of(content_type: &str) -> Self {
         match content_type.split(';').next().unwrap_or_default().trim().to_lowercase().as_str() {
             "application/x-www-form-urlencoded" => Self::Form,
-            json if json.ends_with("/json") || json.ends_with("+json") => Self::Json,
+            json if json.ends_with("/json") || json.ends_with("+json") || json.contains("/x-amz-json") => {
+                Self::Json
+            }
             _ => Self::Text,
         }
     }

@@ -1,6 +1,7 @@
 //! Commands and agents. Class, tool, grammar and help all derive from one definition.
 
 mod agent;
+mod aws;
 mod backend;
 mod builtin;
 pub mod call;
@@ -10,6 +11,7 @@ pub mod encoding;
 mod format;
 mod guard;
 pub mod line;
+pub mod pages;
 mod param;
 pub mod policy;
 mod refusal;

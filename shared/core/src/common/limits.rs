@@ -12,7 +12,13 @@ pub const FORMAT_VERSION: u32 = 1;
 pub const MAX_BODY_BYTES: usize = 1024 * 1024;
 pub const MAX_MESSAGE_CHARS: usize = 16_000;
 pub const MAX_CONFIG_BYTES: usize = 16 * 1024 * 1024;
-pub const MAX_BACKEND_BYTES: usize = 2 * 1024 * 1024;
+/// Decoded, and over all its pages. Kubernetes lists 500 deployments in a few MiB.
+pub const MAX_BACKEND_BYTES: usize = 16 * 1024 * 1024;
+/// A parsed value takes far more memory than its text, so many short ones are limited too.
+pub const MAX_BACKEND_VALUES: usize = 1_000_000;
+pub const MAX_PAGES: u32 = 100;
+/// Of a backend's own words in a failure.
+pub const MAX_ERROR_CHARS: usize = 1_500;
 /// What one template or expression may give: twice the largest result.
 pub const MAX_TEMPLATE_BYTES: usize = 4 * 1024 * 1024;
 /// MiniJinja counts one step for each instruction, and one for each 64 bytes built on the way.

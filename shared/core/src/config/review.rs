@@ -1,8 +1,10 @@
 //! The checks that compile schemas and templates. `usher check` runs them; a cold start does not.
 
+mod pages;
 mod params;
 mod plain_http;
 
+use pages::check_pages;
 use params::{check_param, objection_to_item};
 use plain_http::warn_of_plain_http;
 
@@ -10,7 +12,7 @@ use super::Config;
 use super::diagnostic::{At, Findings};
 use super::look_alikes::warn_of_look_alikes;
 use super::roles::all_stakes;
-use super::templates::check_template;
+use super::templates::{check_expression, check_template};
 use crate::catalogue::call::{DOOR_VALUES, header_templates};
 use crate::catalogue::{Command, Condition, Effect, Method, Param, Target};
 
@@ -150,6 +152,10 @@ fn check_templates(at: At, command: &Command, found: &mut Findings) {
     }
     visible.retain(|name| *name != "run.token");
     visible.push("result");
+    if let Some(succeeds) = &call.succeeds {
+        check_expression(at.key("call").key("succeeds"), succeeds, &command.params, &visible, found);
+    }
+    check_pages(at.key("call").key("pages"), command, call, found);
     if let Some(reply) = &command.reply {
         check_template(at.key("reply"), reply, &command.params, &visible, found);
     }

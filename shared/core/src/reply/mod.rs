@@ -5,6 +5,7 @@
 pub mod clicks;
 pub mod decisions;
 pub mod door;
+pub mod failures;
 mod file;
 mod json;
 mod links;

@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use super::{Reply, code, readable, spans};
+use super::{File, Reply, code, failures, readable, spans};
 use crate::catalogue::call::CallContext;
-use crate::catalogue::response::{Done, Failure, Invoked};
-use crate::catalogue::template::{Scope, Template};
+use crate::catalogue::pages::tells_of_more;
+use crate::catalogue::response::{Done, Extent, Failure, Invoked, Trouble, graphql_errors};
 use crate::catalogue::{Class, Task};
-use crate::common::limits::{MAX_BACKEND_BYTES, PREVIEW_LINES};
-use crate::common::text::bare;
+use crate::common::limits::{MAX_ERROR_CHARS, PREVIEW_LINES};
+use crate::common::text::{bare, clip};
 use crate::log::Outcome;
 
 pub fn receipt(line: &str) -> Reply {
@@ -24,19 +24,30 @@ pub struct Rendered {
 }
 
 pub fn render(task: &Task, context: &CallContext, invoked: Invoked) -> Rendered {
-    let (outcome, reply, whole) = match invoked {
-        Err(Failure::Unknown { cause }) if context.run.is_some() || task.class() != Class::Read => {
-            (Outcome::Unknown, unknown(&task.name(), &cause), None)
-        }
-        Err(failure) => (Outcome::Failed, failed(&task.name(), failure.text()), None),
-        Ok(Done::CutOff(start)) => (Outcome::Ran, cut_off(&start), None),
-        Ok(Done::BrokenOff(cause)) => (Outcome::Ran, broken_off(&cause), None),
-        Ok(Done::Whole(whole)) => {
-            let template = task.command().and_then(|command| command.reply.as_ref());
-            (Outcome::Ran, result(template, context.scope(task.params(), &task.input()), &whole), Some(whole))
-        }
+    let (name, has_effect) = (task.name(), context.run.is_some() || task.class() != Class::Read);
+    let shown = match invoked {
+        Err(failure) => Err(failure),
+        Ok(done) => match show(task, context, done) {
+            Ok(shown) => Ok(shown),
+            Err(misfit) if has_effect => {
+                Ok((Reply::saying(spans![code(&name), format!(" was done, but {misfit}.")]), None))
+            }
+            Err(misfit) => Err(Failure::lasting(misfit)),
+        },
     };
-    Rendered { outcome, reply: reply.linked(), result: whole }
+    let is_idempotent = task.command().is_some_and(|command| command.idempotent);
+    let (outcome, reply, result) = match shown {
+        Ok((reply, result)) => (Outcome::Ran, reply, result),
+        Err(Failure::Unknown { cause }) if has_effect && is_idempotent => {
+            (Outcome::Unknown, failures::unknown_after_tries(&name, &cause), None)
+        }
+        Err(Failure::Unknown { cause }) if has_effect => (Outcome::Unknown, unknown(&name, &cause), None),
+        Err(Failure::Failed { error, trouble: Trouble::NotFound }) if !has_effect => {
+            (Outcome::Failed, failed(&name, &error).then(failures::as_read(task)), None)
+        }
+        Err(failure) => (Outcome::Failed, failed(&name, failure.text()), None),
+    };
+    Rendered { outcome, reply: reply.linked(), result }
 }
 
 /// A lookup's result or its error, as a model reads it.
@@ -44,45 +55,83 @@ pub fn as_text(invoked: Invoked) -> Result<String, String> {
     match invoked {
         Ok(Done::Whole(Value::Null)) => Ok(String::new()),
         Ok(Done::Whole(result)) => Ok(bare(&result)),
-        Ok(Done::CutOff(start)) => Ok(start),
-        Ok(Done::BrokenOff(cause)) => Err(cause),
+        // In front, since a long result loses its end.
+        Ok(Done::Partial(result)) => Ok(format!("{MORE}\n{}", bare(&result))),
+        Ok(Done::File { .. }) => Err("its answer is a file, not text".into()),
+        Ok(Done::Unread(unread)) => Err(format!("its answer {unread}")),
         Err(failure) => Err(failure.text().to_owned()),
     }
 }
 
-/// A `reply` template that does not fit this result gives way to the default rendering.
-fn result(template: Option<&Template>, scope: Scope, result: &Value) -> Reply {
-    let templated = template.and_then(|reply| reply.render_strictly(&scope.with("result", result)).ok());
-    match (templated.filter(|text| !text.trim().is_empty()), result) {
-        (Some(text), _) => Reply::saying(spans![text.trim()]),
-        (None, Value::Null) => Reply::saying(spans!["Done."]),
-        (None, Value::Object(fields)) if fields.is_empty() => Reply::saying(spans!["Done."]),
-        (None, Value::String(text)) if !text.contains('\n') => {
+const MORE: &str = "This is not all: the backend has more.";
+
+/// The reply and the result behind it, or why it cannot be shown as the command asks.
+fn show(task: &Task, context: &CallContext, done: Done) -> Result<(Reply, Option<Value>), String> {
+    let (result, extent) = match done {
+        Done::Whole(result) => (result, Extent::All),
+        Done::Partial(result) => (result, Extent::More),
+        Done::Unread(unread) => {
+            return Ok((Reply::saying(spans![format!("It was done, but its answer {unread}.")]), None));
+        }
+        Done::File { media_type, bytes } => {
+            let file = || Reply::of_file(File::bytes("result", &media_type, bytes));
+            return Ok((templated(task, context, None)?.unwrap_or_else(file), None));
+        }
+    };
+    let mut reply = match templated(task, context, Some(&result))? {
+        Some(reply) => match graphql_errors(&result) {
+            Some(errors) => reply.note(spans![format!(
+                "The backend also reported errors: {}",
+                clip(&errors, MAX_ERROR_CHARS)
+            )]),
+            None => reply,
+        },
+        None => laid_out(&result, extent),
+    };
+    let template = task.command().and_then(|command| command.reply.as_ref());
+    if extent == Extent::More && !template.is_some_and(tells_of_more) {
+        reply = reply.note(spans![MORE]);
+    }
+    Ok((reply, Some(result)))
+}
+
+/// Nothing for a command without a `reply`. One that has it never falls back on the whole result,
+/// which the template may be there to hide.
+fn templated(task: &Task, context: &CallContext, result: Option<&Value>) -> Result<Option<Reply>, String> {
+    let Some(template) = task.command().and_then(|command| command.reply.as_ref()) else { return Ok(None) };
+    let scope = result
+        .into_iter()
+        .fold(context.scope(task.params(), &task.input()), |scope, result| scope.with("result", result));
+    let text = template
+        .render_strictly(&scope)
+        .map_err(|error| failures::misfit(template, &error, result.unwrap_or(&Value::Null)))?;
+    Ok(Some(Reply::saying(spans![match (text.trim(), task.class()) {
+        ("", Class::Read) => "There is nothing to show.",
+        ("", _) => "Done.",
+        (text, _) => text,
+    }])))
+}
+
+fn laid_out(result: &Value, extent: Extent) -> Reply {
+    match result {
+        Value::Null => Reply::saying(spans!["Done."]),
+        Value::Object(fields) if fields.is_empty() => Reply::saying(spans!["Done."]),
+        Value::String(text) if !text.contains('\n') => {
             Reply::saying(spans![if text.is_empty() { "Done." } else { text }])
         }
-        (None, other) => {
+        other => {
             let text = readable(other);
             let is_long = text.lines().nth(PREVIEW_LINES).is_some();
             let within = other.as_object().into_iter().flat_map(|fields| fields.values());
             let longest_list =
                 [other].into_iter().chain(within).filter_map(Value::as_array).map(Vec::len).max();
             let count = longest_list.filter(|count| is_long && *count > 1);
-            count.into_iter().fold(Reply::default().block(text), |reply, count| {
-                reply.note(spans![format!("{count} items in all.")])
+            count.into_iter().fold(Reply::default().block(text), |reply, count| match extent {
+                Extent::All => reply.note(spans![format!("{count} items in all.")]),
+                Extent::More => reply.note(spans![format!("The first {count} items.")]),
             })
         }
     }
-}
-
-fn cut_off(start: &str) -> Reply {
-    let limit = MAX_BACKEND_BYTES >> 20;
-    Reply::default()
-        .block(start)
-        .note(spans![format!("It was done, but its answer was cut off at the limit of {limit} MiB.")])
-}
-
-fn broken_off(cause: &str) -> Reply {
-    Reply::saying(spans![format!("It was done, but its answer broke off: {cause}.")])
 }
 
 pub fn failed(name: &str, error: &str) -> Reply {

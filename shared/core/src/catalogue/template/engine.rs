@@ -17,7 +17,8 @@ fn environment(undefined: UndefinedBehavior) -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(undefined);
     environment.set_fuel(Some(MAX_TEMPLATE_STEPS));
-    environment.set_debug(false);
+    // Only so does an error name the value that was absent.
+    environment.set_debug(matches!(undefined, UndefinedBehavior::SemiStrict));
     // Jinja would print these as Python does: `True`, and lists in single quotes.
     environment.set_formatter(|out, state, value| match value.kind() {
         ValueKind::Bool | ValueKind::Seq | ValueKind::Map => Ok(out.write_str(&to_json(value)?)?),

@@ -169,6 +169,7 @@ async fn what_is_not_text_becomes_a_file_unless_a_secret_shows_in_it() {
     team.backend.responds(([("content-type", "image/png")], png.to_vec()));
     team.say(SAM, "flag list").await;
     team.hears_among("result.png");
+    assert_eq!(team.platform.uploads()[0].bytes, png);
 
     for secret in [format!("\npassword={PASSWORD}\n").as_str(), "ops-token-of-the-tests"] {
         team.backend.responds([png, secret.as_bytes()].concat());

@@ -193,7 +193,7 @@ impl Door {
                     Event::ModelResponse(self.ask(operation, invocation).await)
                 }
                 Instruction::Lookup(bind) => {
-                    Event::LookedUp(self.look_up(&arrival, bind, lease, invocation).await?)
+                    Event::LookedUp(self.executor()?.look_up(self, &arrival, bind, lease, invocation).await?)
                 }
             };
             let step = operation.step(event, &self.config, self.now());
@@ -253,7 +253,7 @@ impl Door {
     }
 
     /// A read on the model's behalf, as the requester. Returns its result or its error, as text.
-    async fn look_up(
+    pub(super) async fn look_up(
         &self,
         arrival: &Arrival,
         bind: &Bind,

@@ -1,7 +1,6 @@
 //! Performs the instructions of the executing machine: step, commit, perform.
 
-use futures::FutureExt;
-use futures::future::{BoxFuture, try_join_all};
+use futures::future::try_join_all;
 use jiff::Timestamp;
 use usher_core::common::ids::RunId;
 use usher_core::execute::{
@@ -20,21 +19,8 @@ use crate::store::{Claim, Guard, Lease, StoreError};
 use crate::telemetry::measures;
 
 impl Door {
-    pub(super) fn execute(
-        &self,
-        arrival: Arrival,
-        cause: Cause,
-        invocation: Invocation,
-    ) -> BoxFuture<'_, Result<()>> {
-        async move {
-            let mut lease = None;
-            let result = self.drive(arrival, cause, invocation, &mut lease).await;
-            match lease {
-                Some(lease) => self.release_on_error(&lease, result).await,
-                None => result,
-            }
-        }
-        .boxed()
+    pub(super) async fn execute(&self, arrival: Arrival, cause: Cause, invocation: Invocation) -> Result<()> {
+        self.executor()?.execute(self, arrival, cause, invocation).await
     }
 
     pub(super) async fn execute_news(
@@ -56,7 +42,7 @@ impl Door {
         Ok(())
     }
 
-    async fn drive(
+    pub(super) async fn drive(
         &self,
         arrival: Arrival,
         cause: Cause,

@@ -6,6 +6,7 @@
 
 mod decide;
 mod execute;
+mod executor;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,6 +24,9 @@ use usher_core::execute::{Cause, News};
 use usher_core::log::{ClaimKey, Entry};
 use usher_core::request::thread::Context;
 use usher_core::request::{Brief, Person, Place, Sender, Standing};
+
+pub use executor::Executor;
+use executor::WithBackends;
 
 use crate::chat::{ChatError, Chats, Freshness};
 use crate::job::{Arrival, Job, LEASE_MARGIN, Stage};
@@ -44,6 +48,8 @@ pub enum DriverError {
     Queue(#[from] QueueError),
     #[error("the reply could not be delivered yet: {0}")]
     Chat(#[from] ChatError),
+    #[error("the job is for the execute function, and reached another")]
+    WrongFunction,
 }
 
 impl DriverError {
@@ -71,6 +77,7 @@ pub struct Door {
     pub store: Store,
     pub queue: Arc<dyn Queue>,
     pub model: Option<Arc<dyn Model>>,
+    pub executor: Option<&'static dyn Executor>,
     pub chats: Chats,
     /// Where runs report back, unless the configuration says otherwise.
     pub url: Option<Url>,
@@ -78,10 +85,29 @@ pub struct Door {
 }
 
 impl Door {
+    /// For every stage, in one process.
     pub fn new(config: Arc<Config>, services: Services, store: Store, queue: Arc<dyn Queue>) -> Self {
+        Self { executor: Some(&WithBackends), ..Self::deciding(config, services, store, queue) }
+    }
+
+    /// For route and verify, which can reach no backend.
+    pub fn deciding(config: Arc<Config>, services: Services, store: Store, queue: Arc<dyn Queue>) -> Self {
         let model = config.model.as_ref().map(|model| crate::model::connect(model, &services));
-        let chats = crate::chat::connect(&config, &services);
-        Self { config, services, store, queue, model, chats, url: None, metrics: Metrics::default() }
+        Self { model, ..Self::bare(config, services, store, queue) }
+    }
+
+    /// For execute, which can reach no model.
+    pub fn executing(config: Arc<Config>, services: Services, store: Store, queue: Arc<dyn Queue>) -> Self {
+        Self { executor: Some(&WithBackends), ..Self::bare(config, services, store, queue) }
+    }
+
+    fn bare(config: Arc<Config>, services: Services, store: Store, queue: Arc<dyn Queue>) -> Self {
+        let (chats, metrics) = (crate::chat::connect(&config, &services), Metrics::default());
+        Self { config, services, store, queue, model: None, executor: None, chats, url: None, metrics }
+    }
+
+    fn executor(&self) -> Result<&'static dyn Executor> {
+        self.executor.ok_or(DriverError::WrongFunction)
     }
 
     /// Boxed, because every crate that awaited the bare future would compile the whole driver again.

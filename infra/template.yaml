@@ -61,8 +61,24 @@ Parameters:
     Default: 60
     MinValue: 0
     MaxValue: 3600
+  QueueConcurrency:
+    Description: >-
+      How many jobs route, verify and execute each work on at once. Ingest needs what they leave of the
+      account's concurrency, and the default fits a new account's 10
+    Type: Number
+    Default: 2
+    MinValue: 2
+    MaxValue: 1000
+  LambdaStages:
+    Description: Which queues Lambda works on. `usher serve --stack` must take the others
+    Type: String
+    Default: all
+    AllowedValues: [all, all-but-execute, none]
 
 Conditions:
+  ExecutesOnLambda: { Fn::Equals: [{ Ref: LambdaStages }, all] }
+  ExecutesElsewhere: { Fn::Not: [{ Fn::Equals: [{ Ref: LambdaStages }, all] }] }
+  DecidesOnLambda: { Fn::Not: [{ Fn::Equals: [{ Ref: LambdaStages }, none] }] }
   UsesBedrock: { Fn::Equals: [{ Ref: Bedrock }, "true"] }
   HasAlarmEmail: { Fn::Not: [{ Fn::Equals: [{ Ref: AlarmEmail }, ""] }] }
   HasFunctionArns: { Fn::Not: [{ Fn::Equals: [{ Fn::Join: ["", { Ref: BackendFunctionArns }] }, ""] }] }
@@ -93,7 +109,7 @@ Resources:
       CompatibleRuntimes: [provided.al2023]
       CompatibleArchitectures: [x86_64]
 
-  # What `usher doctor --stack` and `usher secrets` read, so that they need no CloudFormation client.
+  # What the commands that take `--stack` read, so that they need no CloudFormation client.
   Deployment:
     Type: AWS::SSM::Parameter
     Properties:
@@ -104,7 +120,9 @@ Resources:
           - >-
             {"url": "${Url.FunctionUrl}", "grants": {"ModelSecret": "${ModelSecret}", "Bedrock": "${Bedrock}",
             "ClientSecrets": "${Clients}", "BackendSecrets": "${Backends}",
-            "BackendFunctions": "${Functions}", "BackendFunctionArns": "${Arns}"} }
+            "BackendFunctions": "${Functions}", "BackendFunctionArns": "${Arns}"},
+            "queues": {"route": "${RouteQueue}", "verify": "${VerifyQueue}", "execute": "${ExecuteQueue}", "dead": "${DeadQueue}"},
+            "concurrency": ${QueueConcurrency}, "lambda_stages": "${LambdaStages}"}
           - Clients: { Fn::Join: [",", { Ref: ClientSecrets }] }
             Backends: { Fn::Join: [",", { Ref: BackendSecrets }] }
             Functions: { Fn::Join: [",", { Ref: BackendFunctions }] }
@@ -352,6 +370,8 @@ Resources:
           Type: SQS
           Properties:
             Queue: { Fn::GetAtt: [RouteQueue, Arn] }
+            Enabled: { Fn::If: [DecidesOnLambda, true, false] }
+            ScalingConfig: { MaximumConcurrency: { Ref: QueueConcurrency } }
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
 
@@ -419,6 +439,8 @@ Resources:
           Type: SQS
           Properties:
             Queue: { Fn::GetAtt: [VerifyQueue, Arn] }
+            Enabled: { Fn::If: [DecidesOnLambda, true, false] }
+            ScalingConfig: { MaximumConcurrency: { Ref: QueueConcurrency } }
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
 
@@ -480,12 +502,16 @@ Resources:
           Type: SQS
           Properties:
             Queue: { Fn::GetAtt: [ExecuteQueue, Arn] }
+            Enabled: { Fn::If: [ExecutesOnLambda, true, false] }
+            ScalingConfig: { MaximumConcurrency: { Ref: QueueConcurrency } }
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
         DeadLetters:
           Type: SQS
           Properties:
             Queue: { Fn::GetAtt: [DeadQueue, Arn] }
+            Enabled: { Fn::If: [ExecutesOnLambda, true, false] }
+            ScalingConfig: { MaximumConcurrency: 2 }
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
 
@@ -564,6 +590,39 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Action: lambda:InvokeFunction, Resource: { Ref: BackendFunctionArns } }]
+
+  # ---- For `usher serve --stack`
+
+  ServePolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: ExecutesElsewhere
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [sqs:SendMessage, sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility]
+            Resource:
+              - Fn::GetAtt: [RouteQueue, Arn]
+              - Fn::GetAtt: [VerifyQueue, Arn]
+              - Fn::GetAtt: [ExecuteQueue, Arn]
+              - Fn::GetAtt: [DeadQueue, Arn]
+          - Effect: Allow
+            Action: [dynamodb:PutItem, dynamodb:Query]
+            Resource: [{ Fn::GetAtt: [Log, Arn] }, { Fn::Sub: "${Log.Arn}/index/timeline" }]
+          - Effect: Allow
+            Action:
+              - dynamodb:GetItem
+              - dynamodb:BatchGetItem
+              - dynamodb:Query
+              - dynamodb:PutItem
+              - dynamodb:UpdateItem
+              - dynamodb:DeleteItem
+            Resource: { Fn::GetAtt: [State, Arn] }
+          - Effect: Allow
+            Action: ssm:GetParameter
+            Resource:
+              Fn::Sub: arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/usher/${AWS::StackName}/*
 
   # ---- Replay
 
@@ -819,3 +878,7 @@ Outputs:
   AlarmTopic:
     Description: Where the alarms go
     Value: { Ref: Alarms }
+  ServePolicy:
+    Description: For the role that `usher serve --stack` runs under
+    Condition: ExecutesElsewhere
+    Value: { Ref: ServePolicy }

@@ -5,5 +5,6 @@ pub mod local;
 pub mod output;
 pub mod playground;
 pub mod project;
+pub mod serve;
 pub mod stack;
 pub mod starter;

@@ -16,7 +16,7 @@ use usher_core::execute::ClickKeys;
 use super::Invocation;
 use crate::output::{Exit, UsageError, say, say_json};
 use crate::project::{Project, read_text};
-use crate::stack::slack_app;
+use crate::stack::slack_app::{self, Connection};
 use crate::starter::{ModelChoice, Starter, configuration};
 
 const OPERATIONS_CASES: &str = include_str!("../../starters/operations.cases.jsonl");
@@ -26,16 +26,20 @@ pub struct Args {
     /// The catalogues to start from [default: operations]
     #[arg(long, value_delimiter = ',', ignore_case = true)]
     starter: Vec<Starter>,
-    /// Write nothing, and print the Slack app's manifest for a door at this address
+    /// Write nothing, and print the Slack app's manifest for a door at this address. With `app_token` under [slack], it needs none
     #[arg(long, value_name = "URL", conflicts_with = "starter", value_parser = slack_app::request_url)]
-    slack_manifest: Option<Url>,
+    slack_manifest: Option<Option<Url>>,
 }
 
 pub fn run(args: Args, Invocation { project, json }: Invocation) -> Result<Exit> {
     let path = &project.config_path;
     if let Some(url) = args.slack_manifest {
         let config = path.exists().then(|| project.config()).transpose()?;
-        let manifest = slack_app::manifest(&url, config.as_deref());
+        let app_token = config.as_ref().and_then(|config| config.slack.as_ref()?.app_token.as_ref());
+        let connection = app_token.map(|_| Connection::Socket).or(url.map(Connection::RequestUrl));
+        let advice = "give the door's https address, or set `app_token` under [slack] for Socket Mode";
+        let manifest =
+            slack_app::manifest(&connection.ok_or_else(|| UsageError(advice.into()))?, config.as_deref());
         if json {
             say_json(&manifest)?
         } else {

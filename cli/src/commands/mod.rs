@@ -2,8 +2,10 @@
 
 pub mod ask;
 pub mod audit;
+pub mod backup;
 pub mod check;
 pub mod demo;
+pub mod deploy;
 pub mod dev;
 pub mod discord;
 pub mod doctor;
@@ -13,6 +15,7 @@ pub mod init;
 pub mod replay;
 mod report;
 pub mod secrets;
+pub mod serve;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -55,6 +58,12 @@ enum Command {
     Check,
     /// Run the whole door in one process
     Dev(dev::Args),
+    /// Run Usher for production in one process, on any machine
+    Serve(serve::Args),
+    /// Copy the local store to a file, even while Usher runs
+    Backup(backup::Args),
+    /// Build and deploy to AWS, store the secrets and print the Slack manifest
+    Deploy(deploy::Args),
     /// Say a sentence. Reads run; a write comes back as the line to type
     Ask(ask::Ask),
     /// Run a typed line
@@ -85,7 +94,11 @@ pub struct Invocation {
 
 pub async fn main() -> ExitCode {
     let Cli { config, data, json, command } = Cli::parse();
-    telemetry::log_to_stderr(if matches!(command, Command::Dev(_)) { "info" } else { "warn" });
+    telemetry::log_to_stderr(if matches!(command, Command::Dev(_) | Command::Serve(_)) {
+        "info"
+    } else {
+        "warn"
+    });
     let exit = dispatch(command, Invocation { project: Project::new(config, data), json })
         .await
         .unwrap_or_else(|error| {
@@ -106,6 +119,9 @@ async fn dispatch(command: Command, given: Invocation) -> Result<Exit> {
         Command::Init(args) => init::run(args, given),
         Command::Check => check::run(given),
         Command::Dev(args) => dev::run(args, given).await,
+        Command::Serve(args) => serve::run(args, given).await,
+        Command::Backup(args) => backup::run(args, given),
+        Command::Deploy(args) => deploy::run(args, given).await,
         Command::Ask(args) => ask::ask(args, given).await,
         Command::Run(args) => ask::run(args, given).await,
         Command::Audit(args) => audit::run(args, given).await,

@@ -17,7 +17,7 @@ use usher_core::request::Surface;
 
 use super::chat::{LocalChat, Transcript};
 use super::queue::{DataFolder, Program};
-use super::{Runner, Wiring, Workers, chores};
+use super::{Runner, Wiring, Workers, chores, socket_mode};
 use crate::playground::Playground;
 use crate::project::Project;
 
@@ -56,6 +56,7 @@ impl Server {
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         tasks.spawn(async { drop(axum::serve(listener, router).await) });
         tasks.spawn(playground.clone().follow_configuration());
+        tasks.spawn(socket_mode::stay_connected(runner.clone()));
         chores::start(&mut tasks, &runner, &folder);
         Ok(Self { url, runner, chat, playground, url_path: project.url_path(), tasks, workers })
     }

@@ -1,8 +1,11 @@
 //! A deployed door. The template names its tables and secrets after the stack, so the name is enough.
 
+pub mod concurrency;
 mod grants;
 pub mod secrets;
 pub mod slack_app;
+
+use std::collections::HashMap;
 
 use anyhow::{Context, Result, anyhow};
 use aws_config::SdkConfig;
@@ -12,6 +15,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use url::Url;
 use usher_adapters::lambda::SECRET_MEMORY;
+use usher_adapters::queue::Sqs;
 use usher_adapters::services::{Aws, Clock, Secrets, Services};
 use usher_adapters::store::{Store, Tables};
 
@@ -34,6 +38,18 @@ pub struct Stack {
 pub struct Deployment {
     pub url: Url,
     pub grants: Grants,
+    /// Their URLs, by name. A stack of version 0.1.0 lists neither this nor what follows.
+    pub queues: Option<HashMap<String, String>>,
+    /// The cap on each queue's consumers.
+    pub concurrency: Option<u32>,
+    /// The `LambdaStages` parameter.
+    pub lambda_stages: Option<String>,
+}
+
+impl Deployment {
+    pub fn executes_on_lambda(&self) -> bool {
+        self.lambda_stages.as_deref().is_none_or(|stages| stages == "all")
+    }
 }
 
 impl std::str::FromStr for Stack {
@@ -80,15 +96,24 @@ impl Stack {
         Ok(Services::new(secrets, self.aws.clone()))
     }
 
+    pub async fn queues(&self, urls: HashMap<String, String>) -> Result<Sqs> {
+        Ok(Sqs::at(self.sdk().await?, urls))
+    }
+
     pub async fn deployment(&self) -> Result<Deployment> {
-        let Some(json) = self.read(DEPLOYMENT).await? else {
+        let Some(deployment) = self.find_deployment().await? else {
             let region = self.aws.region().await?;
             return Err(UsageError(format!(
                 "there is no Usher stack {self} in {region}; check its name, AWS_REGION and AWS_PROFILE"
             ))
             .into());
         };
-        serde_json::from_str(json.expose_secret())
+        Ok(deployment)
+    }
+
+    pub async fn find_deployment(&self) -> Result<Option<Deployment>> {
+        let read = self.read(DEPLOYMENT).await?.map(|json| serde_json::from_str(json.expose_secret()));
+        read.transpose()
             .with_context(|| format!("{}/{DEPLOYMENT} is damaged; deploy again", self.secrets_path()))
     }
 

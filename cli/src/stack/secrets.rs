@@ -17,6 +17,7 @@ pub const MAX_BYTES: usize = 4096;
 pub enum Purpose {
     ClickKeys,
     SlackSignature,
+    SlackApp,
     SlackBot,
     DiscordSignature,
     DiscordBot,
@@ -39,11 +40,10 @@ pub struct Need<'a> {
 /// A name comes twice when it has two purposes.
 pub fn needs(config: &Config) -> IndexSet<Need<'_>> {
     let mut named = vec![(ClickKeys::SECRET, Purpose::ClickKeys)];
-    if config.slack.is_some() {
-        named.extend([
-            (slack::SIGNING_SECRET, Purpose::SlackSignature),
-            (slack::BOT_TOKEN, Purpose::SlackBot),
-        ]);
+    if let Some(table) = &config.slack {
+        let app = table.app_token.as_ref().map(|name| (name.as_str(), Purpose::SlackApp));
+        let inbound = app.unwrap_or((slack::SIGNING_SECRET, Purpose::SlackSignature));
+        named.extend([inbound, (slack::BOT_TOKEN, Purpose::SlackBot)]);
     }
     if config.discord.is_some() {
         named.extend([
@@ -95,6 +95,9 @@ impl Purpose {
         match self {
             Self::ClickKeys => "32 random characters or more (openssl rand -hex 32)",
             Self::SlackSignature => "the Signing Secret, under Basic Information in the Slack app",
+            Self::SlackApp => {
+                "an app-level token with connections:write, under Basic Information in the Slack app"
+            }
             Self::SlackBot => "the Bot User OAuth Token, under OAuth & Permissions in the Slack app",
             Self::DiscordSignature => "the Public Key, under General Information in the Discord application",
             Self::DiscordBot => "the token, under Bot in the Discord application",
@@ -126,6 +129,9 @@ impl Purpose {
             _ if value.contains(char::is_control) => "it holds a line break or another control character",
             Self::ClickKeys => return ClickKeys::parse(secret).err().map(|error| error.to_string()),
             Self::SlackSignature if is_another_slack_token || value.starts_with("xoxb-") => "it is a token",
+            Self::SlackApp if !value.starts_with("xapp-") => {
+                "it is not an app-level token, which starts with xapp-"
+            }
             Self::SlackBot if is_another_slack_token => "it is not a bot token, which starts with xoxb-",
             Self::DiscordSignature if value.len() != 64 || !value.chars().all(|c| c.is_ascii_hexdigit()) => {
                 "it is not 64 hexadecimal digits"

@@ -52,23 +52,38 @@ fn uses_email(command: &Command) -> bool {
         .any(|name| call.sends(backend, name) || shown.iter().any(|known| known == name))
 }
 
-pub fn manifest(request_url: &Url, config: Option<&Config>) -> Value {
+/// How Slack reaches the door.
+pub enum Connection {
+    RequestUrl(Url),
+    Socket,
+}
+
+pub fn manifest(connection: &Connection, config: Option<&Config>) -> Value {
     let events: Vec<_> = EVENTS.iter().map(|(event, _)| event).collect();
-    json!({
+    let mut manifest = json!({
         "display_information": {"name": "Usher", "description": "Runs the team's operations from chat"},
         "features": {
             "app_home": {"messages_tab_enabled": true, "messages_tab_read_only_enabled": false},
             "bot_user": {"display_name": "usher", "always_online": true},
             "slash_commands": [{
-                "command": "/usher", "url": request_url, "description": "Ask for something, or type a command",
+                "command": "/usher", "description": "Ask for something, or type a command",
                 "usage_hint": "help", "should_escape": true,
             }],
         },
         "oauth_config": {"scopes": {"bot": scopes(config)}},
         "settings": {
-            "event_subscriptions": {"request_url": request_url, "bot_events": events},
-            "interactivity": {"is_enabled": true, "request_url": request_url},
+            "event_subscriptions": {"bot_events": events},
+            "interactivity": {"is_enabled": true},
             "org_deploy_enabled": false, "socket_mode_enabled": false, "token_rotation_enabled": false,
         },
-    })
+    });
+    match connection {
+        Connection::Socket => manifest["settings"]["socket_mode_enabled"] = true.into(),
+        Connection::RequestUrl(url) => {
+            manifest["features"]["slash_commands"][0]["url"] = json!(url);
+            manifest["settings"]["event_subscriptions"]["request_url"] = json!(url);
+            manifest["settings"]["interactivity"]["request_url"] = json!(url);
+        }
+    }
+    manifest
 }

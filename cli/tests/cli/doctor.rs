@@ -1,6 +1,7 @@
 //! `usher doctor`, and the other commands that set up a deployed door.
 
 mod checks;
+mod deploy;
 mod init;
 mod secrets;
 mod site;

@@ -11,4 +11,5 @@ mod playground;
 mod process;
 mod remote;
 mod restart;
+mod serve;
 mod upgrade;

@@ -4,10 +4,12 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
+use usher::stack::concurrency::Quota;
 use usher::stack::{Deployment, Grants, Stack};
 use usher_adapters::ingest::LONGEST_WAIT;
 use usher_adapters::job::{Job, MAX_DELIVERIES, Stage};
 use usher_adapters::lambda::SECRET_MEMORY;
+use usher_adapters::queue::QueueName;
 use usher_adapters::store::schema::EXPIRES;
 use usher_adapters::telemetry::NAMESPACE;
 use usher_core::common::limits::CLAIM_MEMORY;
@@ -160,8 +162,37 @@ fn the_stack_describes_itself_where_and_as_the_command_line_expects() {
     let (file, template) = deployed(&configuration());
     let parameter = template.properties("Deployment");
     assert_eq!(parameter["Name"], format!("{}/deployment.json", Stack::new("door").secrets_path()));
-    let Deployment { url, grants } = serde_json::from_str(&bare(&parameter["Value"])).unwrap();
+    let Deployment { url, grants, queues, concurrency, .. } =
+        serde_json::from_str(&bare(&parameter["Value"])).unwrap();
     assert_eq!((url.as_str(), grants), (URL, Grants::of(&Config::load(&file).unwrap())));
+    for (name, url) in QueueName::all().map(|name| (name, &queues.as_ref().unwrap()[&name.to_string()])) {
+        assert!(url.to_lowercase().ends_with(&format!("-{name}queue")), "{url}");
+    }
+    assert_eq!(concurrency, Some(2));
+}
+
+#[test]
+fn a_new_account_keeps_a_place_for_ingest() {
+    let template = template();
+    let events =
+        ["Route", "Verify", "Execute"].map(|function| template.properties(function)["Events"].clone());
+    let caps = events.iter().flat_map(|events| events.as_object().unwrap().values());
+    let caps = caps.map(|event| bare(&event["Properties"]["ScalingConfig"]["MaximumConcurrency"]));
+    let with_replay = 1 + caps.map(|cap| cap.parse::<u32>().unwrap()).sum::<u32>();
+    assert_eq!((10 - with_replay, Quota(10).left_for_ingest(2)), (1, 1));
+}
+
+#[test]
+fn lambda_leaves_the_queues_that_another_process_takes() {
+    for (stages, expected) in [
+        ("all", "RouteQueue VerifyQueue ExecuteQueue DeadQueue"),
+        ("all-but-execute", "RouteQueue VerifyQueue"),
+        ("none", ""),
+    ] {
+        let template = template().with("LambdaStages", stages);
+        assert_eq!(FUNCTIONS.map(|function| template.sources(function)).concat().join(" "), expected);
+        assert_eq!(template.of_type("AWS::IAM::ManagedPolicy").contains(&"ServePolicy"), stages != "all");
+    }
 }
 
 fn sources_under(folder: &Path) -> String {

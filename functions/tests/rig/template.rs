@@ -82,6 +82,7 @@ impl Template {
         let properties = self.properties(function);
         let events =
             fields(&properties["Events"]).map(|(_, event)| event).filter(|event| event["Type"] == "SQS");
+        let events = events.filter(|event| event["Properties"]["Enabled"] == true);
         events.map(|event| self.named_by(&event["Properties"]["Queue"])).collect()
     }
 
@@ -142,6 +143,10 @@ impl Template {
             ("Fn::Join", [between, items]) => join(each(items).iter().map(bare), &bare(between)).into(),
             ("Fn::Split", [between, text]) => bare(text).split(&bare(between)).collect(),
             ("Fn::Equals", [one, other]) => (one == other).into(),
+            ("Fn::If", [condition, yes, no]) => {
+                let holds = self.resolve(&self.document["Conditions"][bare(condition)]) == true;
+                if holds { yes.clone() } else { no.clone() }
+            }
             ("Fn::Not", [condition]) => (*condition != true).into(),
             _ => panic!("the rig does not know {value}"),
         }

@@ -56,7 +56,7 @@ impl Environment {
             services,
             store,
             queue,
-            metrics: Metrics { stack: Some(variable("USHER_STACK").unwrap_or_else(|| "usher".into())) },
+            metrics: Metrics::CloudWatch(variable("USHER_STACK").unwrap_or_else(|| "usher".into())),
         }
     }
 }

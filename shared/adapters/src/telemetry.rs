@@ -1,5 +1,7 @@
 //! JSON logs, and metrics in CloudWatch's embedded format.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use tracing_subscriber::EnvFilter;
@@ -21,36 +23,46 @@ pub fn log_to_stderr(default_level: &str) {
     let _ = logs.with_writer(std::io::stderr).try_init();
 }
 
-/// Prints metrics under the name of a stack. Off without one.
-#[derive(Clone, Debug, Default)]
-pub struct Metrics {
-    pub stack: Option<String>,
+/// Takes one value of the metric with this name.
+pub type Recorder = Arc<dyn Fn(&str, f64) + Send + Sync>;
+
+/// Where metrics go.
+#[derive(Clone, Default)]
+pub enum Metrics {
+    #[default]
+    Off,
+    /// Printed for CloudWatch, under the name of a stack.
+    CloudWatch(String),
+    Recorder(Recorder),
 }
 
 impl Metrics {
     /// A name that ends in `Ms` is in milliseconds; the rest are counts.
     pub fn emit(&self, values: impl IntoIterator<Item = (String, f64)>) {
-        if let Some(line) = self.line(values) {
-            println!("{line}");
+        match self {
+            Self::Off => {}
+            Self::CloudWatch(stack) => {
+                cloudwatch_line(stack, values).iter().for_each(|line| println!("{line}"))
+            }
+            Self::Recorder(record) => values.into_iter().for_each(|(name, value)| record(&name, value)),
         }
     }
+}
 
-    fn line(&self, values: impl IntoIterator<Item = (String, f64)>) -> Option<Value> {
-        let stack = self.stack.as_ref()?;
-        let mut line = Map::new();
-        for (name, value) in values {
-            line.entry(name).or_insert_with(|| json!([])).as_array_mut()?.push(value.into());
-        }
-        let unit = |name: &str| if name.ends_with("Ms") { "Milliseconds" } else { "Count" };
-        let names: Vec<_> = line.keys().map(|name| json!({"Name": name, "Unit": unit(name)})).collect();
-        let directive = json!({"Namespace": NAMESPACE, "Dimensions": [["Stack"]], "Metrics": names});
-        line.insert("Stack".into(), stack.as_str().into());
-        line.insert(
-            "_aws".into(),
-            json!({"Timestamp": Timestamp::now().as_millisecond(), "CloudWatchMetrics": [directive]}),
-        );
-        (!names.is_empty()).then(|| line.into())
+fn cloudwatch_line(stack: &str, values: impl IntoIterator<Item = (String, f64)>) -> Option<Value> {
+    let mut line = Map::new();
+    for (name, value) in values {
+        line.entry(name).or_insert_with(|| json!([])).as_array_mut()?.push(value.into());
     }
+    let unit = |name: &str| if name.ends_with("Ms") { "Milliseconds" } else { "Count" };
+    let names: Vec<_> = line.keys().map(|name| json!({"Name": name, "Unit": unit(name)})).collect();
+    let directive = json!({"Namespace": NAMESPACE, "Dimensions": [["Stack"]], "Metrics": names});
+    line.insert("Stack".into(), stack.into());
+    line.insert(
+        "_aws".into(),
+        json!({"Timestamp": Timestamp::now().as_millisecond(), "CloudWatchMetrics": [directive]}),
+    );
+    (!names.is_empty()).then(|| line.into())
 }
 
 /// What a stored entry adds to the metrics.
@@ -92,14 +104,15 @@ mod tests {
 
     #[test]
     fn a_line_declares_each_metric_that_it_holds() {
-        let metrics = Metrics { stack: Some("door".into()) };
-        let line = metrics
-            .line([("Vetoes".into(), 1.0), ("LatencyMs".into(), 7.0), ("Vetoes".into(), 1.0)])
-            .unwrap();
+        let line = cloudwatch_line(
+            "door",
+            [("Vetoes".into(), 1.0), ("LatencyMs".into(), 7.0), ("Vetoes".into(), 1.0)],
+        )
+        .unwrap();
         let declared =
             json!([{"Name": "Vetoes", "Unit": "Count"}, {"Name": "LatencyMs", "Unit": "Milliseconds"}]);
         assert_eq!(line["_aws"]["CloudWatchMetrics"][0]["Metrics"], declared);
         assert_eq!((&line["Vetoes"], &line["Stack"]), (&json!([1.0, 1.0]), &json!("door")));
-        assert_eq!(metrics.line([]), None);
+        assert_eq!(cloudwatch_line("door", []), None);
     }
 }

@@ -96,7 +96,7 @@ fn out_of_reach(patient: &Patient, check: &str, url: &Url) -> Option<Finding> {
         Host::Ipv6(address) => address.is_loopback() || address.is_unique_local(),
     };
     let detail = format!("{} is a local or private address, which Lambda cannot reach", url.host()?);
-    (is_inside && patient.stack.is_some()).then(|| {
+    (is_inside && patient.executes_on_lambda).then(|| {
         Finding::failed(check, detail, "give it a public `url`, or put a `lambda` backend in its network")
     })
 }

@@ -10,10 +10,12 @@ use usher_core::common::digest::{MacExt, hmac};
 use usher_core::common::text::join;
 
 use super::{Finding, PATIENCE, Patient};
+use crate::stack::concurrency::{PARAMETER, Quota};
 use crate::stack::{Deployment, Grants};
 
 pub async fn check(patient: &Patient, deployment: Option<&Deployment>) -> Vec<Finding> {
-    let Some((stack, Deployment { url, grants })) = patient.stack.as_ref().zip(deployment) else {
+    let Some((stack, Deployment { url, grants, concurrency, .. })) = patient.stack.as_ref().zip(deployment)
+    else {
         return Vec::new();
     };
     let ingest = match greet(patient, url).await {
@@ -24,7 +26,40 @@ pub async fn check(patient: &Patient, deployment: Option<&Deployment>) -> Vec<Fi
             format!("read the log group /usher/{stack}/ingest; a new secret can take a minute to arrive"),
         ),
     };
-    vec![roles(&Grants::of(&patient.config), grants), ingest]
+    let mut findings = vec![roles(&Grants::of(&patient.config), grants), ingest];
+    if let Some(cap) = *concurrency {
+        findings.push(match Quota::read(&patient.services).await {
+            Ok(quota) => share_of(quota, cap),
+            Err(error) => {
+                Finding::skipped("concurrency", format!("lambda:GetAccountSettings failed: {error}"))
+            }
+        });
+    }
+    findings
+}
+
+fn share_of(quota: Quota, cap: u32) -> Finding {
+    const CHECK: &str = "concurrency";
+    /// A caller of the HTTP API holds one while it waits for its answer.
+    const ENOUGH_FOR_INGEST: u32 = 5;
+    let (left, fitting) = (quota.left_for_ingest(cap), quota.fitting_cap());
+    let detail =
+        format!("with {PARAMETER}={cap}, busy queues leave ingest {left} of the account's {}", quota.0);
+    let redeploy = format!("run `usher deploy {PARAMETER}={fitting}`");
+    let fix = if fitting < cap {
+        &redeploy
+    } else {
+        "ask AWS to raise Lambda's concurrent executions, in Service Quotas"
+    };
+    match left {
+        0 => Finding::failed(CHECK, detail, fix),
+        ..ENOUGH_FOR_INGEST => Finding::warning(CHECK, detail, fix),
+        // At the least cap, two slow commands hold up everyone.
+        _ if cap == 2 && fitting > cap => {
+            Finding::warning(CHECK, format!("only two commands run at once: {detail}"), redeploy)
+        }
+        _ => Finding::ok(CHECK, detail),
+    }
 }
 
 fn roles(needed: &Grants, granted: &Grants) -> Finding {

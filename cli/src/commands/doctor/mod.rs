@@ -18,8 +18,8 @@ use super::Invocation;
 use crate::local::database::Embedded;
 use crate::output::{Exit, say, say_json};
 use crate::project::Project;
-use crate::stack::Stack;
 use crate::stack::secrets::{Need, needs};
+use crate::stack::{Deployment, Stack};
 use finding::{Finding, Status};
 
 /// For each call but the model's.
@@ -38,6 +38,8 @@ struct Patient {
     config: Arc<Config>,
     services: Services,
     stack: Option<Stack>,
+    /// Backends are called from Lambda, which is on no private network.
+    executes_on_lambda: bool,
 }
 
 pub async fn run(Args { stack }: Args, Invocation { project, json }: Invocation) -> Result<Exit> {
@@ -46,7 +48,8 @@ pub async fn run(Args { stack }: Args, Invocation { project, json }: Invocation)
         Some(stack) => (stack.services().await?, Some(stack.deployment().await?)),
         None => (project.services()?, None),
     };
-    let patient = &Patient { project, config, services, stack };
+    let executes_on_lambda = deployment.as_ref().is_some_and(Deployment::executes_on_lambda);
+    let patient = &Patient { project, config, services, stack, executes_on_lambda };
     let (secrets, deployed, slack, discord, model, backends, tables) = tokio::join!(
         patient.secrets(),
         deployment::check(patient, deployment.as_ref()),

@@ -80,7 +80,10 @@ fn mend(trouble: Trouble, table: &ModelConfig, patient: &Patient) -> String {
             "name the secret that holds this server's key with `api_key` under [model]".into()
         }
         (Trouble::Unauthorized, None) => {
-            "use AWS credentials that allow bedrock:InvokeModel on this model".into()
+            "use AWS credentials that allow bedrock:InvokeModel on this model. An account's first call must also \
+             subscribe to it: make that one with aws-marketplace:Subscribe and aws-marketplace:ViewSubscriptions, \
+             and for Claude send Anthropic's use-case form in the Bedrock console"
+                .into()
         }
         (Trouble::Timeout, _) => "raise `deadline` under [door], or use a faster model".into(),
         (Trouble::Unreachable, _) => "check `base_url` under [model], and that the server is running".into(),

@@ -35,6 +35,13 @@ pub struct Args {
     parameters: bool,
 }
 
+impl Args {
+    /// Stores those that the stack lacks.
+    pub fn missing_from(stack: Stack) -> Self {
+        Self { names: Vec::new(), stack: Some(stack), stdin: false, parameters: false }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 enum Status {

@@ -121,6 +121,7 @@ impl Site {
     pub fn piping(&self, input: &str, line: &str) -> Ran {
         let mut command = self.folder.command(&line.split(' ').collect::<Vec<_>>());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).envs([
+            ("PATH", &*self.folder.0.path().join("bin").to_string_lossy()),
             ("AWS_REGION", REGION),
             ("AWS_ACCESS_KEY_ID", "tests"),
             ("AWS_SECRET_ACCESS_KEY", "tests"),

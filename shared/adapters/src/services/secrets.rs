@@ -1,5 +1,5 @@
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use aws_sdk_ssm::error::DisplayErrorContext;
@@ -18,7 +18,7 @@ pub enum SecretError {
 
 pub enum Secrets {
     /// The environment, with `.env` behind it.
-    Fixed(HashMap<String, SecretString>),
+    Fixed(RwLock<HashMap<String, SecretString>>),
     Ssm(Parameters),
 }
 
@@ -32,8 +32,17 @@ pub struct Parameters {
 impl Secrets {
     /// Of two values under one name, the later counts.
     pub fn fixed(values: impl IntoIterator<Item = (String, String)>) -> Self {
+        let secrets = Self::Fixed(RwLock::default());
+        secrets.replace(values);
+        secrets
+    }
+
+    /// Swaps all fixed values at once. Parameter Store is read again by itself.
+    pub fn replace(&self, values: impl IntoIterator<Item = (String, String)>) {
+        let Self::Fixed(known) = self else { return };
         let given = values.into_iter().filter(|(_, value)| !value.trim().is_empty());
-        Self::Fixed(given.map(|(name, value)| (name, value.trim().into())).collect())
+        let given = given.map(|(name, value)| (name, value.trim().into())).collect();
+        *known.write().unwrap_or_else(PoisonError::into_inner) = given;
     }
 
     pub fn environment() -> impl Iterator<Item = (String, String)> {
@@ -54,7 +63,9 @@ impl Secrets {
 
     pub async fn find(&self, name: &str) -> Result<Option<SecretString>, SecretError> {
         match self {
-            Self::Fixed(values) => Ok(values.get(name).cloned()),
+            Self::Fixed(values) => {
+                Ok(values.read().unwrap_or_else(PoisonError::into_inner).get(name).cloned())
+            }
             Self::Ssm(parameters) => parameters.find(name).await,
         }
     }

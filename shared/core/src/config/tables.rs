@@ -15,6 +15,8 @@ use crate::request::thread::IntakeMode;
 #[serde(deny_unknown_fields)]
 pub struct SlackConfig {
     pub team: WorkspaceId,
+    /// Turns on Socket Mode.
+    pub app_token: Option<SecretName>,
     pub api_url: Option<Url>,
 }
 

@@ -4,6 +4,7 @@ mod sqs;
 mod ssm;
 
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::http::{HeaderMap, StatusCode};
@@ -80,8 +81,18 @@ async fn serve_json<S: Default + Send + 'static>(
 ) -> String {
     let state = Arc::new(Mutex::new(S::default()));
     let handler = move |headers: HeaderMap, body: String| async move {
-        let input = serde_json::from_str(&body).unwrap();
-        match answer(&mut state.lock().unwrap(), operation(&headers).unwrap(), &input) {
+        let input: Value = serde_json::from_str(&body).unwrap();
+        // A long poll of SQS is answered as soon as there is something to say.
+        let until =
+            Instant::now() + Duration::from_secs(input["WaitTimeSeconds"].as_u64().unwrap_or_default());
+        let answered = loop {
+            let answered = answer(&mut state.lock().unwrap(), operation(&headers).unwrap(), &input);
+            if answered != Ok(json!({})) || Instant::now() >= until {
+                break answered;
+            }
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        };
+        match answered {
             Ok(output) => (StatusCode::OK, output.to_string()),
             Err(kind) => (StatusCode::BAD_REQUEST, json!({"__type": kind, "message": "refused"}).to_string()),
         }

@@ -111,6 +111,9 @@ impl Queue {
         };
         (message.receipt, message.visible_at) = (random_token(), Instant::now() + self.visibility);
         message.receives += 1;
-        json!({"Messages": [{"MessageId": message.id, "ReceiptHandle": message.receipt, "Body": message.body}]})
+        json!({"Messages": [{
+            "MessageId": message.id, "ReceiptHandle": message.receipt, "Body": message.body,
+            "Attributes": {"ApproximateReceiveCount": message.receives.to_string()},
+        }]})
     }
 }

@@ -2,6 +2,7 @@
 
 mod api;
 mod blocks;
+mod socket;
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -12,6 +13,8 @@ use axum::http::Request;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use usher_core::common::digest::{MacExt, hmac};
+
+pub use socket::{APP_TOKEN, FakeSocketMode};
 
 use super::Breaches;
 use crate::{Button, Platform, Said, Shown, Sight, Upload, Who};
@@ -86,6 +89,7 @@ impl Workspace {
 
 #[derive(Clone)]
 pub struct FakeSlack {
+    pub socket_mode: FakeSocketMode,
     url: String,
     workspace: Arc<Mutex<Workspace>>,
     breaches: Breaches,
@@ -99,12 +103,14 @@ impl FakeSlack {
     /// With something in front of its API.
     pub async fn behind(breaches: Breaches, front: impl FnOnce(Router) -> Router) -> Self {
         let workspace = Arc::new(Mutex::new(Workspace { channel: "C0OPS".into(), ..Workspace::default() }));
+        let socket_mode = FakeSocketMode::start(breaches.clone()).await;
         let at = |url: &str| Self {
+            socket_mode: socket_mode.clone(),
             url: url.to_owned(),
             workspace: workspace.clone(),
             breaches: breaches.clone(),
         };
-        at(&super::serve(|url| front(api::router(at(url)))).await)
+        at(&super::serve(|url| front(api::router(at(url)).merge(socket_mode.router()))).await)
     }
 
     pub fn api_url(&self) -> String {

@@ -47,6 +47,10 @@ impl Api {
         Self { base, services: services.clone() }
     }
 
+    pub fn url_of(&self, method: &str) -> Url {
+        Http::under(&self.base, [method])
+    }
+
     /// A call of a method, with the bot's token and nothing else.
     pub async fn request(&self, verb: Method, method: &str) -> Result<RequestBuilder, ChatError> {
         let token = self
@@ -55,11 +59,7 @@ impl Api {
             .get(BOT_TOKEN)
             .await
             .map_err(|error| ChatError::Passing(error.to_string()))?;
-        Ok(self
-            .services
-            .http
-            .request(verb, Http::under(&self.base, [method]))
-            .bearer_auth(token.expose_secret()))
+        Ok(self.services.http.request(verb, self.url_of(method)).bearer_auth(token.expose_secret()))
     }
 
     pub(super) async fn get(&self, method: &str, query: &[(&str, &str)]) -> Result<Value, ChatError> {

@@ -27,7 +27,6 @@ pub async fn receive(
 ) -> Result<Response, Problem> {
     verify(&gateway, &headers, &body).await?;
     let now = gateway.services.clock.now();
-    let malformed = |what| Problem::new(StatusCode::BAD_REQUEST, format!("the body is not a Slack {what}"));
     let job = if body.trim_ascii_start().starts_with(b"{") {
         let envelope: Envelope = serde_json::from_slice(&body).map_err(|_| malformed("event"))?;
         if let Some(challenge) = envelope.challenge {
@@ -47,6 +46,27 @@ pub async fn receive(
         gateway.enqueue(&job).await?;
     }
     Ok(StatusCode::OK.into_response())
+}
+
+/// The payload of a Socket Mode envelope of this type. It has no signature: the connection vouches for it.
+pub async fn receive_payload(gateway: &Gateway, kind: &str, payload: Value) -> Result<(), Problem> {
+    let now = gateway.services.clock.now();
+    let job = match kind {
+        "events_api" => event(serde_json::from_value(payload).map_err(|_| malformed("event"))?, now),
+        "interactive" => interaction(&payload, now),
+        "slash_commands" => {
+            Some(slash(serde_json::from_value(payload).map_err(|_| malformed("command"))?, now))
+        }
+        _ => None,
+    };
+    match job {
+        Some(job) => gateway.enqueue(&job).await,
+        None => Ok(()),
+    }
+}
+
+fn malformed(what: &str) -> Problem {
+    Problem::new(StatusCode::BAD_REQUEST, format!("the body is not a Slack {what}"))
 }
 
 async fn verify(gateway: &Gateway, headers: &HeaderMap, body: &[u8]) -> Result<(), Problem> {

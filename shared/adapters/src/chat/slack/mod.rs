@@ -17,7 +17,7 @@ use usher_core::config::SlackConfig;
 use usher_core::request::{Origin, Person, Place, Sender};
 
 pub use api::Api;
-pub use inbound::receive;
+pub use inbound::{receive, receive_payload};
 pub use markup::{escape, plain_text};
 
 use super::{Chat, ChatError, Delivery, Freshness};

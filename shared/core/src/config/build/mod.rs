@@ -67,6 +67,9 @@ fn check_references(config: &Config, found: &mut Findings) {
     if let Some(model) = &config.model {
         check_model(model, found);
     }
+    if let Some(token) = config.slack.as_ref().and_then(|slack| slack.app_token.as_ref()) {
+        check_secret_name(At::table("slack").key("app_token"), token, found);
+    }
     for (name, client) in &config.clients {
         check_secret_name(At::table("clients").key(name.as_str()).key("token"), &client.token, found);
     }

@@ -131,6 +131,9 @@ fn a_secret_over_plain_http_to_another_machine_is_warned_of() {
         format!("{model}api_key = \"K\""),
         format!("{backend}bearer = \"K\""),
         format!("{backend}{in_call}"),
+        format!("{backend}auth = {{ kind = \"basic\", user = \"u\", password = \"K\" }}"),
+        backend.replace("URL", "https://api.example.org")
+            + "auth = { kind = \"oauth2\", token_url = \"URL\", client_id = \"u\", client_secret = \"K\" }",
         format!("{agent}signing_secret = \"K\""),
         "[slack]\nteam = \"T1\"\napi_url = \"URL\"".to_owned(),
     ] {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 use url::{Host, Url};
 
-use crate::catalogue::Header;
+use crate::catalogue::{Auth, Header};
 use crate::config::Config;
 use crate::config::diagnostic::{At, Findings};
 
@@ -19,10 +19,14 @@ pub fn warn_of_plain_http(config: &Config, found: &mut Findings) {
         .map(|(_, call)| &call.backend)
         .collect();
     for (name, backend) in &config.backends {
-        if let Some(remote) = backend.remote()
-            && (has_secret(&remote.headers) || sent_by_a_call.contains(name))
-        {
-            check(At::table("backends").key(name.as_str()).key("url"), &remote.url, "a secret", found);
+        let Some(remote) = backend.remote() else { continue };
+        let backends = At::table("backends");
+        let at = backends.key(name.as_str());
+        if has_secret(&remote.headers) || remote.auth.is_some() || sent_by_a_call.contains(name) {
+            check(at.key("url"), &remote.url, "a secret", found);
+        }
+        if let Some(Auth::Oauth2(grant)) = &remote.auth {
+            check(at.key("auth").key("token_url"), &grant.token_url, "the client's secret", found);
         }
     }
     for agent in config.catalogue.agents() {

@@ -34,11 +34,9 @@ async fn a_long_result_is_a_preview_a_count_and_a_file(surface: Surface) {
         (0..20_000).map(|at| json!({"name": format!("service-{at}"), "replicas": 2})).collect();
     team.backend.answers(rows.into());
     team.say(SAM, "service list").await;
-    team.hears_among(
-        "service-28     2\nShortened to 30 of 20001 lines; the file has more.\n20000 items in all.",
-    );
+    team.hears_among("service-28  2\nShortened to 29 of 20000 rows; the file has more.\n20000 items in all.");
     let files = team.platform.files();
-    assert_eq!((files[0].len(), files[1].lines().last()), (3_042, Some("service-19999  2")));
+    assert_eq!((files[0].len(), files[1].lines().last()), (3_042, Some("service-19999,2")));
 }
 
 #[tokio::test]

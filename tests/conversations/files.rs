@@ -32,3 +32,13 @@ async fn a_file_arrives_byte_for_byte_and_only_where_its_reply_does(surface: Sur
         assert_eq!(team.platform.uploads().pop(), Some(upload));
     }
 }
+
+#[tokio::test]
+async fn a_typed_surface_gets_the_file_in_its_answer() {
+    let mut team = usher_tests::Team::new().await;
+    team.backend.responds(([("content-type", "image/png")], b"\x89PNG\r\n\x1a\n\0\xff".to_vec()));
+    let answer = team.typed(usher_core::request::Entrance::Line, "flag list").await;
+    let file =
+        serde_json::json!({"name": "result.png", "media_type": "image/png", "base64": "iVBORw0KGgoA/w=="});
+    assert_eq!(serde_json::json!(answer)["file"], file);
+}

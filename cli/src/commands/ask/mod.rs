@@ -4,7 +4,10 @@ mod remote;
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
 use url::Url;
 use usher_adapters::ingest::Typed;
 use usher_adapters::job::Stage;
@@ -12,6 +15,7 @@ use usher_adapters::queue::QueueName;
 use usher_adapters::store::Answer;
 use usher_core::catalogue::line;
 use usher_core::common::ids::PersonId;
+use usher_core::reply::File;
 use usher_core::request::{Entrance, Surface};
 
 use super::Invocation;
@@ -120,7 +124,20 @@ async fn answer_locally(project: &Project, entrance: Entrance, text: &str) -> Re
     }
 }
 
+/// Into the current folder, under a new name, for this user alone. A remote door chooses only the extension.
+fn save(file: &File) -> Result<PathBuf> {
+    let extension: String =
+        file.name.rsplit('.').take(1).flat_map(str::chars).filter(char::is_ascii_alphanumeric).collect();
+    let saved = tempfile::Builder::new().prefix("result-").suffix(&format!(".{extension}")).tempfile_in(".");
+    let mut saved = saved.context("cannot save the file in this folder; `--json` prints it")?;
+    saved.write_all(file.as_bytes())?;
+    Ok(saved.keep()?.1)
+}
+
 fn show(answer: &Answer, json: bool) -> Result<Exit> {
     if json { say_json(answer) } else { say(&answer.text) }?;
+    if let Some(file) = answer.file.as_ref().filter(|_| !json) {
+        say(format!("Saved as {}", save(file)?.display()))?;
+    }
     Ok(answer.outcome.tone().into())
 }

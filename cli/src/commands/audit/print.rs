@@ -4,7 +4,7 @@ use std::io::Stdout;
 
 use anyhow::Result;
 use serde_json::Value;
-use usher_core::common::text::{bare, clip};
+use usher_core::common::text::{bare, clip, spreadsheet_text};
 use usher_core::log::{Attempt, Story};
 
 use crate::output::{inert, say, say_json};
@@ -55,12 +55,8 @@ impl Printer {
     }
 }
 
-/// A spreadsheet runs what starts like a formula, unless an apostrophe comes first.
 fn cell(value: &Value) -> String {
-    let text = if value.is_null() { String::new() } else { inert(&bare(value)) };
-    let is_formula = text.starts_with(['\t', '\n'])
-        || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    if is_formula { format!("'{text}") } else { text }
+    if value.is_null() { String::new() } else { spreadsheet_text(&inert(&bare(value))) }
 }
 
 /// Quoted where people wrote it, so that no message can pass for a row of its own.

@@ -40,6 +40,8 @@ export function drawPost(view, post) {
 
 /** @param {Part} part */
 function drawPart(part) {
+  // Its picture is the reply's file.
+  if ("chart" in part) return null;
   if ("block" in part) return make("pre", "", part.block);
   return "note" in part ? make("p", "note", ...part.note.map(drawSpan)) : make("p", "", ...part.text.map(drawSpan));
 }

@@ -7,7 +7,7 @@ type Span =
   | { person: string }
   | { notify: string }
   | { time: string };
-type Part = { text: Span[] } | { block: string } | { note: Span[] };
+type Part = { text: Span[] } | { block: string } | { note: Span[] } | { chart: unknown };
 type Buttons = { offer: { dangerous: boolean; terms: { line: string } } } | { choices: { choices: string[] } };
 type Button = { offer: "run" | "cancel" } | { choice: string };
 type Attachment = { name: string; media_type: string } & ({ content: string } | { base64: string });

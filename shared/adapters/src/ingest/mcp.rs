@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
@@ -20,6 +21,7 @@ use usher_core::common::limits::MAX_BODY_BYTES;
 use usher_core::common::text::clip;
 use usher_core::config::Config;
 use usher_core::log::Tone;
+use usher_core::reply::File;
 use usher_core::request::{Entrance, Person, Place, Standing, Surface};
 
 use super::typed::{AuthenticatedClient, LONGEST_WAIT};
@@ -136,7 +138,14 @@ impl Tools {
         Ok(match self.gateway.answer_within(&ticket, LONGEST_WAIT).await {
             Some(mut answer) => {
                 answer.text = clip(&answer.text, MAX_TEXT_CHARS);
-                result(&answer.text, json!(answer), answer.outcome.tone() != Tone::Success)
+                // As text, a file's bytes would only fill the client's prompt.
+                let image = answer.file.take().filter(|file| file.media_type.starts_with("image/"));
+                let mut result = result(&answer.text, json!(answer), answer.outcome.tone() != Tone::Success);
+                let block = |file: File| {
+                    ContentBlock::image(BASE64_STANDARD.encode(file.as_bytes()), file.media_type)
+                };
+                result.content.extend(image.map(block));
+                result
             }
             // No error, which would invite a model to call again.
             None => {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use strum::Display;
 
-use super::{Builtin, Param, Stakes, tool_name};
+use super::{Builtin, ChartLayout, Param, Stakes, TableLayout, tool_name};
 use crate::catalogue::template::Template;
 use crate::catalogue::{Backend, Header};
 use crate::common::digest::short_digest;
@@ -26,6 +26,10 @@ pub struct Command {
     pub params: Vec<Param>,
     pub target: Target,
     pub reply: Option<Template>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table: Option<TableLayout>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chart: Option<ChartLayout>,
     pub lookup: bool,
     pub idempotent: bool,
     pub sensitive: bool,

@@ -1,8 +1,10 @@
 //! Times, durations and time zones, as people and backends write them.
 
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// A duration that is not negative: `90s`, `1h30m`, `2 days`, or ISO 8601's `PT1H`.
 pub fn parse_duration(text: &str) -> Option<Span> {
@@ -14,6 +16,20 @@ pub fn parse_duration(text: &str) -> Option<Span> {
 /// Such as `1h30m`.
 pub fn compact(span: Span) -> String {
     span.to_friendly().replace(' ', "")
+}
+
+/// A time as a service sends it: RFC 3339, a date (which starts at midnight UTC), or Unix time.
+pub fn read_time(value: &Value) -> Option<Timestamp> {
+    // As seconds this is the year 5138, and as milliseconds 1973. A larger number is milliseconds.
+    const LAST_UNIX_SECOND: f64 = 1e11;
+    let unix = value.as_f64().or_else(|| value.as_str()?.parse().ok()).filter(|unix| unix.is_finite());
+    if let Some(unix) = unix {
+        let milliseconds = if unix.abs() > LAST_UNIX_SECOND { unix } else { unix * 1e3 };
+        return Timestamp::from_millisecond(milliseconds.round() as i64).ok();
+    }
+    let text = value.as_str()?;
+    let date = || text.parse::<Date>().ok().filter(|date| date.to_string() == text);
+    text.parse().ok().or_else(|| format!("{}T00:00:00Z", date()?).parse().ok())
 }
 
 /// RFC 3339 in UTC, to the second.

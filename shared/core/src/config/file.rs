@@ -9,7 +9,9 @@ use url::Url;
 
 use super::{AuditConfig, Client, DiscordConfig, DoorConfig, ModelConfig, SlackConfig};
 use crate::catalogue::template::Template;
-use crate::catalogue::{Approval, Auth, Call, Condition, Effect, Header, LongJob, Tls};
+use crate::catalogue::{
+    Approval, Auth, Call, ChartLayout, Condition, Effect, Header, LongJob, TableLayout, Tls,
+};
 use crate::common::duration::optional_duration;
 use crate::common::ids::{AgentName, BackendName, ClientName, RoleName, SecretName};
 
@@ -129,6 +131,8 @@ pub struct CommandTable {
     pub job: Option<LongJob>,
     pub call: Option<Call>,
     pub reply: Option<Template>,
+    pub table: Option<TableLayout>,
+    pub chart: Option<ChartLayout>,
     #[serde(default)]
     pub params: IndexMap<String, Map<String, Value>>,
 }

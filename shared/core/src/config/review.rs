@@ -1,9 +1,11 @@
 //! The checks that compile schemas and templates. `usher check` runs them; a cold start does not.
 
+mod layout;
 mod pages;
 mod params;
 mod plain_http;
 
+use layout::check_layout;
 use pages::check_pages;
 use params::{check_param, objection_to_item};
 use plain_http::warn_of_plain_http;
@@ -156,6 +158,7 @@ fn check_templates(at: At, command: &Command, found: &mut Findings) {
         check_expression(at.key("call").key("succeeds"), succeeds, &command.params, &visible, found);
     }
     check_pages(at.key("call").key("pages"), command, call, found);
+    check_layout(at, command, &visible, found);
     if let Some(reply) = &command.reply {
         check_template(at.key("reply"), reply, &command.params, &visible, found);
     }

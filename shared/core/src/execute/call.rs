@@ -216,8 +216,12 @@ impl<'c> Execution<'c> {
     pub(super) fn read_response(&self, step: &Step, invoked: Invoked) -> StepEnd {
         match (&step.kind, invoked) {
             (StepKind::Start, invoked) => {
-                let Rendered { outcome, reply, result } =
-                    results::render(&step.task, &self.sending(step).context(), invoked);
+                let Rendered { outcome, reply, result } = results::render(
+                    &step.task,
+                    &self.sending(step).context(),
+                    &self.config.door.timezone,
+                    invoked,
+                );
                 StepEnd { outcome, reply, result }
             }
             (StepKind::Stop(run), told) => {

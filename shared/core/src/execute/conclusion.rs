@@ -16,7 +16,7 @@ use crate::common::redact::redact;
 use crate::common::text::clip;
 use crate::decide::Decision;
 use crate::log::{Attribution, Ending, Entry, Outcome};
-use crate::reply::{Reply, clicks, results};
+use crate::reply::{File, Reply, clicks, results};
 use crate::request::thread::{Author, Conversation, OpenOffer, OpenQuestion, Turn};
 
 /// A request's outcome and reply, before they are recorded.
@@ -67,6 +67,9 @@ pub struct Answer {
     /// What the backend answered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<Value>,
+    /// What the backend answered, when that is not text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<File>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub run: Option<RunId>,
@@ -160,7 +163,11 @@ impl<'c> Execution<'c> {
 
     fn deliveries(&self, conclusion: &Conclusion, body: &Reply) -> Vec<Delivery> {
         let Attribution { person, approver, .. } = &conclusion.attribution;
-        let to = |audience, reply: Reply| Delivery { to: person.clone(), audience, reply: reply.shortened() };
+        let to = |audience, reply: Reply| Delivery {
+            to: person.clone(),
+            audience,
+            reply: reply.shortened(self.place().surface),
+        };
         let whole = conclusion.whole(body);
         let was_offered_privately =
             self.place().private && approver.is_none() && *person == self.arrival.sender.id;
@@ -180,7 +187,18 @@ impl<'c> Execution<'c> {
         let Attribution { command, input, line, .. } = conclusion.attribution.clone();
         let (id, text, run) =
             (self.request.clone(), conclusion.whole(body).to_string(), conclusion.run.clone());
-        Answer { id, outcome: conclusion.outcome, text, command, input, line, result, run }.into()
+        Answer {
+            id,
+            outcome: conclusion.outcome,
+            text,
+            command,
+            input,
+            line,
+            result,
+            file: body.file.clone(),
+            run,
+        }
+        .into()
     }
 
     /// The reply as a turn of its conversation.

@@ -2,22 +2,27 @@
 //!
 //! A reply is structure and plain text. Each surface escapes and lays it out in its own way.
 
+pub mod chart;
 pub mod clicks;
 pub mod decisions;
 pub mod door;
 pub mod failures;
 mod file;
 mod json;
+pub mod layout;
 mod links;
+mod listing;
 pub mod results;
 pub mod runs;
 mod shorten;
+mod table;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use file::{Content, File};
 pub use json::readable;
+pub use table::Table;
 
 use crate::common::ids::{PersonId, RequestId};
 use crate::common::text::join;
@@ -37,6 +42,10 @@ pub enum Part {
     Text(Vec<Span>),
     /// Shown in a fixed-width block, exactly as it is.
     Block(String),
+    /// [`Reply::shortened`] makes a block of it for chat.
+    Table(Table),
+    /// Sparklines in a fixed-width block, unless the surface shows its picture.
+    Chart(chart::Chart),
     /// Small print: a receipt, a footer, a count.
     Note(Vec<Span>),
 }
@@ -111,6 +120,8 @@ impl std::fmt::Display for Part {
         match self {
             Self::Text(spans) | Self::Note(spans) => spans.iter().try_for_each(|span| span.fmt(f)),
             Self::Block(text) => f.write_str(text),
+            Self::Table(table) => table.fmt(f),
+            Self::Chart(chart) => chart.fmt(f),
         }
     }
 }

@@ -2,13 +2,14 @@
 
 use serde_json::Value;
 
-use super::{File, Reply, code, failures, readable, spans};
+use super::{File, Part, Reply, code, failures, layout, listing, readable, spans};
 use crate::catalogue::call::CallContext;
 use crate::catalogue::pages::tells_of_more;
 use crate::catalogue::response::{Done, Extent, Failure, Invoked, Trouble, graphql_errors};
 use crate::catalogue::{Class, Task};
 use crate::common::limits::{MAX_ERROR_CHARS, PREVIEW_LINES};
 use crate::common::text::{bare, clip};
+use crate::common::time::Zone;
 use crate::log::Outcome;
 
 pub fn receipt(line: &str) -> Reply {
@@ -23,11 +24,12 @@ pub struct Rendered {
     pub result: Option<Value>,
 }
 
-pub fn render(task: &Task, context: &CallContext, invoked: Invoked) -> Rendered {
+/// `zone` is the door's own, for a requester who has none.
+pub fn render(task: &Task, context: &CallContext, zone: &Zone, invoked: Invoked) -> Rendered {
     let (name, has_effect) = (task.name(), context.run.is_some() || task.class() != Class::Read);
     let shown = match invoked {
         Err(failure) => Err(failure),
-        Ok(done) => match show(task, context, done) {
+        Ok(done) => match show(task, context, zone, done) {
             Ok(shown) => Ok(shown),
             Err(misfit) if has_effect => {
                 Ok((Reply::saying(spans![code(&name), format!(" was done, but {misfit}.")]), None))
@@ -66,7 +68,12 @@ pub fn as_text(invoked: Invoked) -> Result<String, String> {
 const MORE: &str = "This is not all: the backend has more.";
 
 /// The reply and the result behind it, or why it cannot be shown as the command asks.
-fn show(task: &Task, context: &CallContext, done: Done) -> Result<(Reply, Option<Value>), String> {
+fn show(
+    task: &Task,
+    context: &CallContext,
+    zone: &Zone,
+    done: Done,
+) -> Result<(Reply, Option<Value>), String> {
     let (result, extent) = match done {
         Done::Whole(result) => (result, Extent::All),
         Done::Partial(result) => (result, Extent::More),
@@ -78,16 +85,18 @@ fn show(task: &Task, context: &CallContext, done: Done) -> Result<(Reply, Option
             return Ok((templated(task, context, None)?.unwrap_or_else(file), None));
         }
     };
-    let mut reply = match templated(task, context, Some(&result))? {
-        Some(reply) => match graphql_errors(&result) {
-            Some(errors) => reply.note(spans![format!(
-                "The backend also reported errors: {}",
-                clip(&errors, MAX_ERROR_CHARS)
-            )]),
-            None => reply,
-        },
-        None => laid_out(&result, extent),
-    };
+    let figure = layout::of(task, context, zone, &result).map_err(|misfit| misfit.to_string())?;
+    let mut reply =
+        match templated(task, context, Some(&result))?.into_iter().chain(figure).reduce(Reply::then) {
+            Some(reply) => match graphql_errors(&result) {
+                Some(errors) => reply.note(spans![format!(
+                    "The backend also reported errors: {}",
+                    clip(&errors, MAX_ERROR_CHARS)
+                )]),
+                None => reply,
+            },
+            None => laid_out(&result, extent),
+        };
     let template = task.command().and_then(|command| command.reply.as_ref());
     if extent == Extent::More && !template.is_some_and(tells_of_more) {
         reply = reply.note(spans![MORE]);
@@ -120,13 +129,17 @@ fn laid_out(result: &Value, extent: Extent) -> Reply {
             Reply::saying(spans![if text.is_empty() { "Done." } else { text }])
         }
         other => {
-            let text = readable(other);
-            let is_long = text.lines().nth(PREVIEW_LINES).is_some();
+            let reply = listing::of(other).unwrap_or_else(|| Reply::default().block(readable(other)));
+            let is_long = reply.to_string().lines().nth(PREVIEW_LINES).is_some();
             let within = other.as_object().into_iter().flat_map(|fields| fields.values());
-            let longest_list =
-                [other].into_iter().chain(within).filter_map(Value::as_array).map(Vec::len).max();
+            let longest_list = match reply.parts.as_slice() {
+                [Part::Table(table), ..] => Some(table.rows.len()),
+                [_] => [other].into_iter().chain(within).filter_map(Value::as_array).map(Vec::len).max(),
+                // The fields above the table may give a count of their own.
+                _ => None,
+            };
             let count = longest_list.filter(|count| is_long && *count > 1);
-            count.into_iter().fold(Reply::default().block(text), |reply, count| match extent {
+            count.into_iter().fold(reply, |reply, count| match extent {
                 Extent::All => reply.note(spans![format!("{count} items in all.")]),
                 Extent::More => reply.note(spans![format!("The first {count} items.")]),
             })

@@ -129,7 +129,9 @@ fn part(part: &Part) -> String {
     };
     match part {
         Part::Text(spans) => spans.iter().map(span).collect(),
-        Part::Block(text) => style(indented(&inert(text))).cyan().to_string(),
+        Part::Block(_) | Part::Table(_) | Part::Chart(_) => {
+            style(indented(&inert(&part.to_string()))).cyan().to_string()
+        }
         Part::Note(_) => style(inert(&part.to_string())).dim().to_string(),
     }
 }

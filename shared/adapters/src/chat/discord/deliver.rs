@@ -66,7 +66,8 @@ pub async fn deliver(
     for way in ways(origin, &delivery.audience, &layout) {
         result = send(api, origin, delivery, way, &layout).await;
         if let Some(failure) = result.as_ref().err().filter(|failure| is_about_files(failure, &layout)) {
-            let reply = delivery.reply.clone().then(reply::file_not_sent(&failure.to_string()));
+            let reply = Reply { file: None, ..delivery.reply.clone() }
+                .then(reply::file_not_sent(&failure.to_string()));
             result = send(api, origin, delivery, way, &Layout::of(&reply).without_files()).await;
         }
         match (&result, way) {

@@ -38,6 +38,7 @@ pub struct Layout {
 
 impl Layout {
     pub fn of(reply: &Reply) -> Self {
+        let reply = &reply.beside_picture();
         let (mut text, mut files) = (markdown::write(&reply.parts), Vec::from_iter(reply.file.clone()));
         if length(&text) > EMBED_CHARS {
             text = markdown::write(&clipped(reply));
@@ -98,7 +99,7 @@ fn length(text: &str) -> usize {
 fn notified(reply: &Reply) -> Vec<&str> {
     let spans = reply.parts.iter().flat_map(|part| match part {
         Part::Text(spans) | Part::Note(spans) => spans.as_slice(),
-        Part::Block(_) => &[],
+        Part::Block(_) | Part::Table(_) | Part::Chart(_) => &[],
     });
     spans
         .filter_map(|span| if let Span::Notify(member) = span { Some(member.as_str()) } else { None })

@@ -16,7 +16,7 @@ pub fn write(parts: &[Part]) -> String {
     let written = |part: &Part| match part {
         Part::Text(spans) => spans.iter().map(span).collect(),
         Part::Note(spans) => format!("-# {}", spans.iter().map(span).collect::<String>()),
-        Part::Block(text) => fenced(text),
+        Part::Block(_) | Part::Table(_) | Part::Chart(_) => fenced(&part.to_string()),
     };
     join(parts.iter().map(written), "\n")
 }

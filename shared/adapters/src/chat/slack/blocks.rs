@@ -18,6 +18,7 @@ const DATE_FORMAT: &str = "{date_short_pretty} at {time}";
 
 /// With link previews off: Slack would fetch any URL that a model or a backend wrote.
 pub fn message(reply: &Reply, place: &Place) -> Value {
+    let reply = &reply.beside_picture();
     let buttons =
         reply.buttons.iter().map(|buttons| json!({"type": "actions", "elements": elements(buttons, place)}));
     let blocks: Vec<_> = reply.parts.iter().flat_map(|part| blocks(part, reply)).chain(buttons).collect();
@@ -50,11 +51,11 @@ fn blocks(part: &Part, reply: &Reply) -> Vec<Value> {
         Part::Text(spans) | Part::Note(spans) if spans.iter().any(is_live) => {
             return vec![rich_text("rich_text_section", spans)];
         }
-        Part::Block(_) if !whole.contains('`') => {
+        Part::Block(_) | Part::Table(_) | Part::Chart(_) if !whole.contains('`') => {
             let pieces = pieces(&whole, SECTION_CHARS, if is_offer { escape } else { with_links });
             pieces.iter().map(|piece| marked_up(&format!("```\n{piece}\n```"))).collect()
         }
-        Part::Block(_) if !is_offer && whole.contains('\n') => {
+        Part::Block(_) | Part::Table(_) | Part::Chart(_) if !is_offer && whole.contains('\n') => {
             return vec![rich_text("rich_text_preformatted", &Span::Text(whole).linked())];
         }
         _ => pieces(&whole, SECTION_CHARS, escape).iter().map(|piece| plain(piece)).collect(),

@@ -67,7 +67,11 @@ pub async fn deliver(
         post(
             api,
             origin,
-            &Delivery { to: delivery.to.clone(), audience, reply: reply::file_not_sent(&error.to_string()) },
+            &Delivery {
+                to: delivery.to.clone(),
+                audience,
+                reply: delivery.reply.sparklines().then(reply::file_not_sent(&error.to_string())),
+            },
         )
         .await?;
     }

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use minijinja::value::Value as Data;
+use minijinja::ErrorKind;
+use minijinja::value::{Value as Data, ValueKind};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -61,6 +62,23 @@ impl<'a> Compiled<'a> {
     /// Truth as Jinja has it: what is absent, null, zero or empty is false.
     pub fn holds(&self, scope: &Scope) -> Result<bool, TemplateError> {
         self.run(scope).map(|value| value.is_true())
+    }
+
+    /// A scope for each item of the list that it gives, with the item under `name`. No item is copied.
+    pub fn each(&self, name: &str, scope: &Scope, max: usize) -> Result<Vec<Scope>, TemplateError> {
+        let refused = |why: String| Err(TemplateError::new(ErrorKind::InvalidOperation, why));
+        let list = self.run(scope)?;
+        let items: Vec<_> = match list.kind() {
+            // Go writes an empty list as null.
+            ValueKind::None => Vec::new(),
+            ValueKind::Seq | ValueKind::Iterable => list.try_iter()?.take(max + 1).collect(),
+            ValueKind::Undefined => return refused("is not in the result".into()),
+            _ => return refused("is not a list".into()),
+        };
+        if items.len() > max {
+            return refused(format!("is over the limit of {max} items"));
+        }
+        Ok(items.into_iter().map(|item| scope.clone().with_data(name, item)).collect())
     }
 
     fn run(&self, scope: &Scope) -> Result<Data, TemplateError> {

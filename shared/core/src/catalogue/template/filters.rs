@@ -2,7 +2,6 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 use minijinja::value::{Value as Data, ValueKind};
@@ -16,12 +15,9 @@ use crate::catalogue::call::RESERVED;
 use crate::catalogue::encoding::Encoding;
 use crate::common::links;
 use crate::common::text::clip;
-use crate::common::time::{parse_duration, rfc3339};
+use crate::common::time::{parse_duration, read_time, rfc3339};
 
 type Filtered = Result<Data, TemplateError>;
-
-/// As seconds this is the year 5138, and as milliseconds 1973. A larger number is milliseconds.
-const LAST_UNIX_SECOND: f64 = 1e11;
 
 pub fn add_all(environment: &mut Environment) {
     environment.add_filter("plus", |time: Data, by: Data| shift(&time, &by, |span| span));
@@ -63,17 +59,8 @@ fn number(value: &Data) -> Option<f64> {
     text(value).ok()?.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
-/// RFC 3339, a date (which starts at midnight UTC), or Unix time.
 fn time(value: &Data) -> Result<Timestamp, TemplateError> {
-    let written = |text: &str| {
-        let date = || text.parse::<Date>().ok().filter(|date| date.to_string() == text);
-        text.parse().ok().or_else(|| format!("{}T00:00:00Z", date()?).parse().ok())
-    };
-    let time = match number(value) {
-        Some(unix) if unix.abs() > LAST_UNIX_SECOND => Timestamp::from_millisecond(unix as i64).ok(),
-        Some(unix) => Timestamp::from_second(unix as i64).ok(),
-        None => value.as_str().and_then(written),
-    };
+    let time = read_time(&text(value)?.into());
     time.ok_or_else(|| invalid(value, "is not a time such as 2027-01-31T14:00:00Z"))
 }
 

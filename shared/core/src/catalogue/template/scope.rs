@@ -53,7 +53,7 @@ impl Scope {
         self.with_data(name, person.map_or(Data::UNDEFINED, |person| Data::from_object(Who(person.clone()))))
     }
 
-    fn with_data(mut self, name: &str, value: Data) -> Self {
+    pub(super) fn with_data(mut self, name: &str, value: Data) -> Self {
         if !self.taken.contains(&name) {
             self.values.insert(name.to_owned(), value);
         }

@@ -118,6 +118,8 @@ fn command(at: At, name: &str, table: CommandTable, target: Target, found: &mut 
             .collect(),
         target,
         reply: table.reply,
+        table: table.table,
+        chart: table.chart,
         lookup: table.lookup,
         idempotent: table.idempotent,
         sensitive: table.sensitive,

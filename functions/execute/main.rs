@@ -1,8 +1,9 @@
 //! Authorizes, offers, invokes, audits and replies.
 
+use usher_adapters::driver::Door;
 use usher_adapters::job::Stage;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), lambda_runtime::Error> {
-    usher_adapters::lambda::serve_jobs(Stage::Execute).await
+    usher_adapters::lambda::serve_jobs(Stage::Execute, Door::executing).await
 }

@@ -1,8 +1,9 @@
 //! Gives the verdict on an inferred command.
 
+use usher_adapters::driver::Door;
 use usher_adapters::job::Stage;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), lambda_runtime::Error> {
-    usher_adapters::lambda::serve_jobs(Stage::Verify).await
+    usher_adapters::lambda::serve_jobs(Stage::Verify, Door::deciding).await
 }

@@ -4,6 +4,7 @@ mod account;
 mod bundle;
 mod conversations;
 mod failures;
+mod linking;
 mod policy;
 mod promises;
 mod rig;

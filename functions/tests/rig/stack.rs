@@ -17,7 +17,7 @@ use crate::policy::{Access, Role};
 use crate::template::{Template, each, fields};
 
 const FUNCTION: &str = "AWS::Serverless::Function";
-const BINARIES: [(&str, &str); 5] = [
+pub const BINARIES: [(&str, &str); 5] = [
     ("Ingest", env!("CARGO_BIN_EXE_usher-ingest")),
     ("Route", env!("CARGO_BIN_EXE_usher-route")),
     ("Verify", env!("CARGO_BIN_EXE_usher-verify")),

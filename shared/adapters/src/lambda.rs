@@ -77,11 +77,14 @@ pub async fn serve_requests() -> Result<(), Error> {
     lambda_http::run(Gateway { services, queue, store, config: Arc::new(|| CONFIG.clone()) }.router()).await
 }
 
-/// Route, verify or execute, behind its queue.
-pub async fn serve_jobs(stage: Stage) -> Result<(), Error> {
+/// Route, verify or execute, behind its queue. Each names its own `door`, and links only what that uses.
+pub async fn serve_jobs(
+    stage: Stage,
+    door: fn(Arc<Config>, Services, Store, Arc<dyn Queue>) -> Door,
+) -> Result<(), Error> {
     let Environment { services, store, queue, metrics } = Environment::load().await;
     let url = variable("USHER_URL").map(|url| url.parse()).transpose()?;
-    let door = &Door { url, metrics, ..Door::new(config()?, services, store, queue) };
+    let door = &Door { url, metrics, ..door(config()?, services, store, queue) };
     lambda_runtime::run(service_fn(|event: LambdaEvent<SqsEvent>| async move {
         let until = event.context.deadline().try_into()?;
         let mut response = SqsBatchResponse::default();

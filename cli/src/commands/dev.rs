@@ -19,10 +19,14 @@ pub async fn run(Args { port }: Args, Invocation { project, json }: Invocation) 
     if json {
         say_json(&serde_json::json!({"url": server.url, "playground": playground}))?;
     } else {
-        say(format!(
-            "Usher is listening on {0}\nThe playground is at {playground}\nSlack's request URL is {0}slack, through a tunnel of your choice.",
-            server.url
-        ))?;
+        let slack =
+            match server.runner.door().config.slack.as_ref().and_then(|slack| slack.app_token.as_ref()) {
+                Some(_) => "Slack connects through Socket Mode.".to_owned(),
+                None => {
+                    format!("Slack's request URL is {}slack, through a tunnel of your choice.", server.url)
+                }
+            };
+        say(format!("Usher is listening on {}\nThe playground is at {playground}\n{slack}", server.url))?;
     }
     stop_signal().await;
     server.stop().await;

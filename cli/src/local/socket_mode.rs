@@ -28,10 +28,8 @@ use super::Runner;
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 const TIME_TO_CONNECT: Duration = Duration::from_secs(15);
-const FIRST_RETRY: Duration = Duration::from_millis(250);
-const LONGEST_RETRY: Duration = Duration::from_secs(30);
-/// After a connection that lasted this long, the next is opened without a pause.
-const STEADY: Duration = Duration::from_secs(10);
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const PING_EVERY: Duration = Duration::from_secs(5);
 /// A network can drop a connection without telling either end.
 const LONGEST_SILENCE: Duration = Duration::from_secs(15);
@@ -67,21 +65,23 @@ pub async fn stay_connected(runner: Arc<Runner>) {
             continue;
         };
         let began = Instant::now();
-        let connecting = timeout(TIME_TO_CONNECT, connect(&runner.door().services.http.clone(), &app)).await;
-        match connecting.unwrap_or_else(|_| Err(anyhow!("no answer came in time"))) {
+        let connecting = timeout(TIME_TO_CONNECT, connect(&runner.door().services.http, &app)).await;
+        let longest_pause = match connecting.unwrap_or_else(|_| Err(anyhow!("no answer came in time"))) {
             Ok(socket) => {
                 let (replace_me, mut wants_replacing) = mpsc::channel(1);
                 connections.spawn(hold(socket, runner.gateway(), replace_me));
                 while timeout(LOOK_EVERY, wants_replacing.recv()).await.is_err()
                     && configured(&runner).await.as_ref() == Some(&app)
                 {}
+                // Events may be missed until the next one is open, so this pause is only against spinning.
+                FIRST_PAUSE.saturating_sub(began.elapsed())
             }
-            Err(error) => tracing::error!(cause = format!("{error:#}"), "Socket Mode could not connect"),
-        }
-        pause = match began.elapsed() < STEADY {
-            true => (2 * pause).clamp(FIRST_RETRY, LONGEST_RETRY),
-            false => Duration::ZERO,
+            Err(error) => {
+                tracing::error!(cause = format!("{error:#}"), "Socket Mode could not connect");
+                LONGEST_PAUSE
+            }
         };
+        pause = (2 * pause).max(FIRST_PAUSE).min(longest_pause);
         sleep(pause).await;
     }
 }

@@ -56,7 +56,11 @@ fn stamp(project: &Project) -> Option<(SystemTime, u64)> {
 
 fn reload(project: &Project, runner: &Runner) {
     match project.config() {
-        Ok(config) => runner.reload(config),
+        Ok(config) if config.fingerprint == runner.door().config.fingerprint => {}
+        Ok(config) => {
+            runner.reload(config.clone());
+            tracing::info!(config = %config.fingerprint, "the configuration was reloaded");
+        }
         Err(error) => tracing::error!(problem = format!("{error:#}"), "the configuration was not reloaded"),
     }
 }

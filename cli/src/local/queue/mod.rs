@@ -81,6 +81,11 @@ impl LocalQueue {
         // SQLite does not wait for its turn to make a new file's write-ahead log.
         let turn = std::fs::File::create(folder.join("queue.lock"))?;
         turn.lock()?;
+        // A mounted folder may be open to all. SQLite gives its other files the mode of this one.
+        let mut private = std::fs::OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut private, 0o600);
+        drop(private.write(true).create_new(true).open(&path));
         let table = Table::open(&path, processes.own_id(), program)
             .with_context(|| format!("cannot open the queue {}", path.display()))?;
         Ok(Self {

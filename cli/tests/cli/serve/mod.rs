@@ -8,6 +8,7 @@ use std::fs::File;
 use std::process::Command;
 
 use serde_json::{Value, json};
+use usher::local::queue::MAX_BACKLOG;
 use usher_tests::Setup;
 
 use crate::process::{Process, Site, eventually};
@@ -146,6 +147,22 @@ async fn it_deletes_what_has_expired() {
     tokio::time::sleep(std::time::Duration::from_secs(2)).await;
     let _door = site.serve(&[]);
     eventually("the entries to go", async || (entries() == 0).then_some(())).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn past_its_backlog_it_answers_503() {
+    let site = Site::new().await;
+    drop(site.serve(&[]));
+    // They are on a queue that nothing takes from, so the backlog holds still.
+    let fill = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
+                INSERT INTO jobs (process, program, queue, body) SELECT 'ended', 'serve', 'held', '' FROM n";
+    let queue = rusqlite::Connection::open(site.folder.0.path().join(".usher/queue.db")).unwrap();
+    queue.execute(fill, [MAX_BACKLOG - 1]).unwrap();
+    let door = site.serve(&[]);
+    site.backend.hangs();
+    door.post(site.mention("flag list")).await;
+    assert_eq!(door.try_post(site.mention("flag list")).await, Some(503));
+    assert_eq!((door.run("ci-token-of-the-tests", "help").await, door.get("health").await.0), (503, 200));
 }
 
 #[tokio::test(flavor = "multi_thread")]

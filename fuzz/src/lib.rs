@@ -107,6 +107,7 @@ fn no_answer_skips_the_verdict_or_the_budget(text: &str) {
                 break assert_eq!(asked.last(), Some(&Purpose::Verifier));
             }
             Instruction::Conclude(_) => break,
+            Instruction::List(listing) => Event::Listed(listing.read(Ok(said.into()))),
             Instruction::Lookup(_) => Event::LookedUp(Ok(said.into())),
             Instruction::Ask(caller) => {
                 asked.push(caller);

@@ -1,5 +1,9 @@
 //! Sentences: the operator, its guards, the verdict and every floor.
 
+mod labels;
+mod live_values;
+mod rewording;
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -316,14 +320,14 @@ async fn a_name_gets_back_the_hyphen_that_the_model_changed() {
 }
 
 #[tokio::test]
-async fn only_a_read_takes_a_choice_from_a_word_that_merely_starts_like_it() {
+async fn nothing_takes_a_choice_from_a_word_that_merely_starts_like_it() {
     let read = "[commands.'env show']\ndescription = 'Show an environment.'\neffect = 'read'\n\
                 params.env = { type = 'string', enum = ['staging', 'production'] }\n\
                 call = { backend = 'ops', method = 'GET', path = '/env' }";
     let mut team = Setup::default().adding(read).start().await;
-    team.model.binds("env_show", json!({"env": "staging"}));
+    team.model.calls("env_show", json!({"env": "staging"}));
     team.say(ANA, "how is stage?").await;
-    team.hears_among("routed: env show --env staging");
+    team.hears_among("Which env");
     team.model.calls("deploy_start", json!({"service": "api", "env": "staging"}));
     team.say(ANA, "get api ready for the stage show").await;
     team.hears_among("Which env");

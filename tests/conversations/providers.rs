@@ -110,9 +110,10 @@ async fn empty_arguments_are_an_empty_object() {
     let mut team = Team::new().await;
     let empty = |tool: &str| Scripted { calls: vec![(tool.into(), String::new())], ..Scripted::default() };
     team.model.then(empty("deploy_status")).then(empty("flag_list")).agrees();
+    team.say(SAM, "what is running?").await;
+    team.hears("Which service, for deploy status?");
     team.say(SAM, "show flags").await;
     team.hears("routed: flag list\nok");
-    assert!(team.model.asked()[1].to_string().contains("service is missing"));
 }
 
 #[tokio::test]

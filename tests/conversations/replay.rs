@@ -165,7 +165,7 @@ async fn a_request_keeps_its_thread_and_its_lookups_in_a_replay_and_as_a_case() 
     assert!(!team.backend.has_been_called());
 
     let mut file = Vec::new();
-    assert_eq!(export(&team.door.store, &Filter::default(), None, &mut file).await.unwrap(), 2);
+    assert_eq!(export(&team.door.store, &Filter::default(), None, &mut file).await.unwrap().cases, 2);
     let case: Value = serde_json::from_str(str::from_utf8(&file).unwrap().lines().last().unwrap()).unwrap();
     assert_eq!(
         (&case["kind"], &case["question"]),
@@ -176,4 +176,18 @@ async fn a_request_keeps_its_thread_and_its_lookups_in_a_replay_and_as_a_case() 
         json!([{"command": "service scale", "input": {"service": "mailer", "replicas": 3}}])
     );
     assert!(case["lookups"][0]["result"].as_str().unwrap().contains("mailer"));
+}
+
+#[tokio::test]
+async fn an_export_proposes_examples_from_clicks() {
+    let mut team = Team::new().await;
+    for (key, label) in [("home", Some("Run")), ("cart", Some("Cancel")), ("faq", None)] {
+        record(&mut team, key, label).await;
+    }
+    let exported = export(&team.door.store, &Filter::default(), None, Vec::new()).await.unwrap();
+    assert_eq!(
+        exported.examples.to_toml(&team.door.config.catalogue).unwrap(),
+        "[commands.\"cache purge\"]\nexamples = [\"please drop home from the cache\"]\n\
+         counterexamples = [\"please drop cart from the cache\"]\n"
+    );
 }

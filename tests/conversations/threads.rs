@@ -102,7 +102,7 @@ async fn only_the_requesters_answer_to_an_open_question_skips_the_gate() {
     let mut team = intake("mention").start().await;
     team.model.calls("service_scale", json!({"service": "api", "replicas": 2}));
     team.say(ANA, "scale up api").await;
-    team.hears("Which replicas, for service scale?");
+    team.hears("Which replicas, for service scale?\n[2]");
     team.reply(BEN, "0").await;
     team.model.binds("service_scale", json!({"service": "api", "replicas": 5}));
     team.reply(ANA, "5").await;
@@ -137,7 +137,7 @@ async fn nobody_elses_words_supply_a_target_or_reach_the_verifier() {
     ] {
         team.model.calls("deploy_start", json!({"service": service, "env": "staging"}));
         team.follow_up(ANA, text).await;
-        team.hears("Which service, for deploy start?");
+        team.hears(&format!("Which service, for deploy start?\n[{service}]"));
         assert!(last_prompt(&team).contains("gateway is ready"));
     }
     team.model.binds("deploy_start", json!({"service": "worker", "env": "staging"}));
@@ -162,7 +162,7 @@ async fn the_checkpoint_outlives_the_turns_and_two_targets_are_asked_about() {
     let in_production = json!({"service": "checkout", "env": "production"});
     team.model.calls("deploy_start", in_production.clone());
     team.follow_up(BEN, "deploy it to production").await;
-    team.hears("Which service, for deploy start?");
+    team.hears("Which service, for deploy start?\n[checkout]");
     team.model.binds("deploy_start", in_production.clone());
     team.follow_up(ANA, "deploy it to production").await;
     team.hears_among("deploy start checkout --env production");
@@ -222,7 +222,7 @@ async fn a_lookup_is_authorized_as_the_requester_and_its_error_grounds_nothing()
         .calls("lookup_service_list", json!({}))
         .calls("repo_test", json!({"repo": "acme/made-up"}));
     team.say(SAM, "test our homepage").await;
-    team.hears("Which repo, for repo test?");
+    team.hears("Which repo, for repo test?\n[acme/made-up]");
     assert_eq!(team.backend.calls(), ["GET /services"]);
     assert!(team.model.asked()[1].to_string().contains("You may not run repo list"));
 }
@@ -312,5 +312,5 @@ async fn a_lookup_that_echoes_its_input_grounds_nothing() {
         .calls("lookup_logs_search", json!({"service": "api", "query": "evil/repo"}))
         .calls("repo_test", json!({"repo": "evil/repo"}));
     team.say(SAM, "run the tests").await;
-    team.hears("Which repo, for repo test?");
+    team.hears("Which repo, for repo test?\n[evil/repo]");
 }

@@ -68,8 +68,9 @@ async fn a_word_that_the_call_already_holds_is_taken_off_a_name() {
     team.model.binds("deploy_start", json!({"service": "staging_mailer", "env": "staging"}));
     team.say(ANA, "redeploy staging mailer").await;
     team.hears_among("\ndeploy start mailer --env staging\n");
-    let other_word = json!({"service": "bulk_mailer", "env": "staging"});
-    is_asked_for(&mut team, "service", "put bulk mailer on staging", "deploy_start", other_word).await;
+    team.model.binds("deploy_start", json!({"service": "bulk-mailer", "env": "staging"}));
+    team.say(ANA, "put bulk mailer on staging").await;
+    team.hears_among("read as: bulk mailer → bulk-mailer");
     let placeholder = json!({"flag": "that_flag", "state": "off"});
     is_asked_for(&mut team, "flag", "turn off that flag", "flag_set", placeholder).await;
     let apart = json!({"service": "staging_it", "env": "staging"});
@@ -77,13 +78,14 @@ async fn a_word_that_the_call_already_holds_is_taken_off_a_name() {
 }
 
 #[tokio::test]
-async fn a_name_may_become_its_code_only_in_a_read() {
+async fn a_name_may_become_its_code_only_in_a_read_that_cites_it() {
     let mut team = team().await;
-    is_asked_for(&mut team, "state", "stop selling in Utah", "sales_stop", json!({"state": "UT"})).await;
-    is_asked_for(&mut team, "state", "how are sales in Utah?", "sales_show", json!({"state": "OR"})).await;
-    team.model.binds("sales_show", json!({"state": "UT"}));
+    let cited = json!({"state": "UT", "said": {"state": "Utah"}});
+    is_asked_for(&mut team, "state", "stop selling in Utah", "sales_stop", cited.clone()).await;
+    is_asked_for(&mut team, "state", "how are sales in Utah?", "sales_show", json!({"state": "UT"})).await;
+    team.model.binds("sales_show", cited);
     team.say(ANA, "how are sales in Utah?").await;
-    team.hears("routed: sales show UT\nok");
+    team.hears("routed: sales show UT\nread as: Utah → UT\nok");
 }
 
 #[tokio::test]

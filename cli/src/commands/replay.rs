@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use usher_adapters::services::Clock;
 use usher_adapters::store::{Filter, Reader, Store};
 use usher_eval::Evaluator;
-use usher_eval::cases::export;
+use usher_eval::cases::{Exported, export};
 use usher_eval::replay::{Caps, Finding, Replay, Stop, Summary, save_bookmark};
 use usher_eval::report::MAX_LISTED;
 use usher_eval::report::replay::{outage, report};
@@ -79,8 +79,14 @@ pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result
             }
             None => Box::new(std::io::stdout()),
         };
-        let written = export(&store, &filter, args.max_requests, BufWriter::new(to)).await?;
-        eprintln!("Cases exported: {written}. Each label is what the door decided, or a Cancel; check them.");
+        let Exported { cases, examples } =
+            export(&store, &filter, args.max_requests, BufWriter::new(to)).await?;
+        eprintln!("Cases exported: {cases}. Each label is what the door decided, or a Cancel; check them.");
+        if let Some(tables) = project.config().ok().and_then(|config| examples.to_toml(&config.catalogue)) {
+            eprintln!(
+                "\nProposed from clicks on offers. Copy those that are right into their commands:\n\n{tables}"
+            );
+        }
         return Ok(Exit::Success);
     }
     let summary = if args.scheduled {

@@ -36,7 +36,7 @@ impl Stage {
                 Self::Route
             }
             Instruction::Ask(Purpose::Verifier) => Self::Verify,
-            Instruction::Lookup(_) | Instruction::Conclude(_) => Self::Execute,
+            Instruction::Lookup(_) | Instruction::List(_) | Instruction::Conclude(_) => Self::Execute,
         }
     }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use usher_adapters::model::Model;
 use usher_core::catalogue::{Bind, Task};
 use usher_core::config::Config;
-use usher_core::decide::{Decision, Event, Instruction, Operation};
+use usher_core::decide::{Decision, Event, Instruction, Listed, Listing, Operation};
 use usher_core::execute::{Ruling, rule};
 use usher_core::log::{Attempt, Decided, Entry, Lookup, Verdict};
 use usher_core::model::{Completion, ModelResponse, Purpose, Trouble};
@@ -63,7 +63,10 @@ impl Evaluator<'_> {
                 Instruction::Ask(caller) if until == Until::Gate && caller != Purpose::Intake => {
                     return evaluation;
                 }
-                Instruction::Lookup(bind) => Event::LookedUp(result_of(&bind, lookups)),
+                Instruction::Lookup(bind) => {
+                    Event::LookedUp(result_of(&bind, lookups).unwrap_or(Ok(NOTHING_FOUND.to_owned())))
+                }
+                Instruction::List(listing) => Event::Listed(names_for(&listing, lookups)),
                 // The choice of an agent is the decision. Its words would cost time and are not scored.
                 Instruction::Ask(Purpose::Agent) => {
                     at_once(Ok(Completion { text: "…".to_owned(), ..Completion::default() }))
@@ -117,14 +120,18 @@ fn at_once(answer: Result<Completion, Trouble>) -> Event {
 }
 
 /// A given lookup answers each call of its command that has the values it names.
-fn result_of(bind: &Bind, given: &[Lookup]) -> Result<String, String> {
+fn result_of(bind: &Bind, given: &[Lookup]) -> Option<Result<String, String>> {
     let fits = |lookup: &&Lookup| {
         let is_asked = |(name, value)| bind.input.get(name).is_some_and(|asked| same_value(asked, value));
         lookup.command == bind.command && lookup.input.iter().all(is_asked)
     };
-    match given.iter().filter(fits).max_by_key(|lookup| lookup.input.len()) {
-        Some(lookup) if lookup.ok => Ok(lookup.text.clone()),
-        Some(lookup) => Err(lookup.text.clone()),
-        None => Ok(NOTHING_FOUND.to_owned()),
-    }
+    let lookup = given.iter().filter(fits).max_by_key(|lookup| lookup.input.len())?;
+    Some(if lookup.ok { Ok(lookup.text.clone()) } else { Err(lookup.text.clone()) })
+}
+
+/// A list of strings is the names themselves, which is how the log keeps them.
+fn names_for(listing: &Listing, given: &[Lookup]) -> Listed {
+    let Some(result) = result_of(&listing.bind, given) else { return Listed::Skipped };
+    let names = result.as_ref().ok().and_then(|text| serde_json::from_str(text).ok());
+    names.map_or_else(|| listing.read(result), Listed::Fresh)
 }

@@ -192,6 +192,9 @@ impl Door {
                     self.commit(batch).await?;
                     Event::ModelResponse(self.ask(operation, invocation).await)
                 }
+                Instruction::List(listing) => {
+                    Event::Listed(self.list(&arrival, listing, lease, invocation).await?)
+                }
                 Instruction::Lookup(bind) => {
                     Event::LookedUp(self.executor()?.look_up(self, &arrival, bind, lease, invocation).await?)
                 }

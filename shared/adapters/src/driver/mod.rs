@@ -7,6 +7,7 @@
 mod decide;
 mod execute;
 mod executor;
+mod listings;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -82,6 +83,7 @@ pub struct Door {
     /// Where runs report back, unless the configuration says otherwise.
     pub url: Option<Url>,
     pub metrics: Metrics,
+    pub listings: listings::Listings,
 }
 
 impl Door {
@@ -103,7 +105,18 @@ impl Door {
 
     fn bare(config: Arc<Config>, services: Services, store: Store, queue: Arc<dyn Queue>) -> Self {
         let (chats, metrics) = (crate::chat::connect(&config, &services), Metrics::default());
-        Self { config, services, store, queue, model: None, executor: None, chats, url: None, metrics }
+        Self {
+            config,
+            services,
+            store,
+            queue,
+            model: None,
+            executor: None,
+            chats,
+            url: None,
+            metrics,
+            listings: Default::default(),
+        }
     }
 
     fn executor(&self) -> Result<&'static dyn Executor> {

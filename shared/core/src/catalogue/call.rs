@@ -96,7 +96,7 @@ pub fn header_templates(headers: &IndexMap<String, Header>) -> impl Iterator<Ite
     })
 }
 
-fn strings_in(value: &Value) -> Vec<Template> {
+pub(super) fn strings_in(value: &Value) -> Vec<Template> {
     match value {
         Value::String(text) => vec![Template(text.clone())],
         Value::Array(items) => items.iter().flat_map(strings_in).collect(),
@@ -245,7 +245,10 @@ fn fill(template: &Value, scope: &Scope) -> Result<Option<Value>, TemplateError>
     })
 }
 
-fn fill_fields(fields: &Map<String, Value>, scope: &Scope) -> Result<Map<String, Value>, TemplateError> {
+pub(super) fn fill_fields(
+    fields: &Map<String, Value>,
+    scope: &Scope,
+) -> Result<Map<String, Value>, TemplateError> {
     let field = |(key, template): (&String, _)| {
         fill(template, scope).map(|value| Some((key.clone(), value?))).transpose()
     };

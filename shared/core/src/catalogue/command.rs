@@ -15,6 +15,7 @@ use crate::common::digest::short_digest;
 use crate::common::ids::{BackendName, ClientName, CommandName, Fingerprint};
 use crate::common::redact::holds_secret;
 use crate::common::text::{bare, clip, first_invisible};
+use crate::request::thread::{Checkpoint, Recalled};
 
 pub type Input = Map<String, Value>;
 
@@ -36,6 +37,11 @@ pub struct Command {
     /// It bears only on the shortlist, so it is no part of the fingerprint.
     #[serde(skip)]
     pub imported: bool,
+    /// Sentences that mean this command, and some that do not. They bear only on choosing it.
+    #[serde(skip)]
+    pub examples: Vec<String>,
+    #[serde(skip)]
+    pub counterexamples: Vec<String>,
     pub job: Option<LongJob>,
 }
 
@@ -140,10 +146,16 @@ impl Command {
         }
     }
 
-    /// The things that this input names, as parameter and value, for a later "it" to refer to.
-    pub fn targets(&self, input: &Input) -> impl Iterator<Item = (String, String)> {
-        let named =
-            self.params.iter().filter(|param| param.positional && param.stated && self.builtin().is_none());
+    /// Keeps this call and the things that it names, for a later "it" or "the same" to refer to.
+    pub fn remember_in(&self, checkpoint: &mut Checkpoint, input: &Input) {
+        if self.builtin().is_none() {
+            checkpoint
+                .remember(Recalled { command: self.name.clone(), input: input.clone() }, self.targets(input));
+        }
+    }
+
+    fn targets(&self, input: &Input) -> impl Iterator<Item = (String, String)> {
+        let named = self.params.iter().filter(|param| param.positional && param.stated);
         named.filter_map(|param| {
             let value = input.get(&param.name).filter(|value| param.default() != Some(value))?;
             Some((param.name.clone(), value.as_str()?.to_owned()))
@@ -163,8 +175,8 @@ impl Command {
         serde_json::json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
     }
 
-    /// Validates the input and completes it: canonical values and defaults, in the file's order.
-    pub fn bind(&self, mut given: Input) -> Result<Bind, InputError> {
+    /// Validates the values that are given, and adds defaults: each in its canonical form, in the file's order.
+    pub fn complete(&self, mut given: Input) -> Result<Input, InputError> {
         if let Some(unknown) = given.keys().find(|name| self.param(name).is_none()) {
             return Err(InputError::Unknown(clip(unknown, 80)));
         }
@@ -175,6 +187,12 @@ impl Command {
                 input.insert(param.name.clone(), self.checked(param, param.canonical(value))?);
             }
         }
+        Ok(input)
+    }
+
+    /// The same, and no required value may be missing.
+    pub fn bind(&self, given: Input) -> Result<Bind, InputError> {
+        let input = self.complete(given)?;
         match self.params.iter().find(|param| param.required && !input.contains_key(&param.name)) {
             Some(missing) => Err(InputError::Missing(missing.name.clone())),
             None => Ok(Bind { command: self.name.clone(), input, fingerprint: self.fingerprint() }),

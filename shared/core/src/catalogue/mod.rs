@@ -22,6 +22,7 @@ mod stakes;
 mod task;
 pub mod template;
 pub mod tools;
+mod values;
 
 use std::sync::OnceLock;
 
@@ -39,6 +40,7 @@ pub use param::{Location, Param, ValueKind};
 pub use refusal::Refusal;
 pub use stakes::{Action, Approval, Class, Effect, Stakes};
 pub use task::Task;
+pub use values::{ValueSource, pick_names};
 
 use crate::common::ids::{AgentName, CommandName};
 

@@ -57,6 +57,8 @@ pub struct Param {
     pub location: Option<Location>,
     /// The backend's name for it, where that is not `name`.
     pub sent_as: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub values: Option<super::ValueSource>,
     /// Compiled on first use, so that a large catalogue starts quickly.
     #[serde(skip)]
     pub(crate) validator: OnceLock<Result<Validator, String>>,

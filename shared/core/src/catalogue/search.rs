@@ -7,7 +7,7 @@ use bm25::{DefaultTokenizer, Embedder, EmbedderBuilder, Scorer, Tokenizer};
 use indexmap::IndexMap;
 
 use super::{Catalogue, Command};
-use crate::common::limits::{SHORTLIST, WHOLE_MENU};
+use crate::common::limits::{MENU_EXAMPLES, SHORTLIST, WHOLE_MENU};
 use crate::common::text::join;
 
 /// What a shortlist may weigh. Accuracy falls with a prompt's length, whatever fills it.
@@ -131,7 +131,11 @@ fn varied(mut scored: Vec<(&Command, f32)>, least: f32) -> impl Iterator<Item = 
 
 /// About what the command adds to a prompt.
 fn weight(command: &Command) -> usize {
-    TOOL_BYTES + command.description.len() + command.schema().to_string().len()
+    let shown = [&command.examples, &command.counterexamples].map(|all| all.iter().take(MENU_EXAMPLES));
+    TOOL_BYTES
+        + shown.into_iter().flatten().map(String::len).sum::<usize>()
+        + command.description.len()
+        + command.schema().to_string().len()
 }
 
 pub struct Index {
@@ -186,7 +190,12 @@ fn document(command: &Command) -> String {
         }),
         " ",
     );
-    spaced(&format!("{0} {0} {1} {params}", command.name, command.description))
+    spaced(&format!(
+        "{0} {0} {1} {params} {2}",
+        command.name,
+        command.description,
+        command.examples.join(" ")
+    ))
 }
 
 fn spaced(text: &str) -> String {

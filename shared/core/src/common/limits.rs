@@ -36,11 +36,20 @@ pub const MAX_OUTPUT_PER_CALL: u32 = 2_048;
 /// The intake gate and the readers' route each have at least this long.
 pub const LEAST_SIDE_CALL_TIME: Duration = Duration::from_secs(8);
 pub const MAX_REASON_CHARS: usize = 300;
+/// Lists of `values` that one request may read, verdicts that send it back included.
+pub const MAX_LISTINGS: u8 = 12;
+/// How long one person's list of `values` is kept.
+pub const LISTING_MEMORY: Duration = Duration::from_secs(10);
 pub const MAX_LOOKUP_CHARS: usize = 4_000;
 
 /// Past this many commands the operator sees a shortlist, however short they are.
 pub const WHOLE_MENU: usize = 40;
 pub const SHORTLIST: usize = 12;
+/// Of a command's `examples`, and again of its `counterexamples`.
+pub const MAX_EXAMPLES: usize = 20;
+pub const MAX_EXAMPLE_CHARS: usize = 300;
+/// The operator sees this many of each. The search and the verifier see all.
+pub const MENU_EXAMPLES: usize = 3;
 
 pub const MAX_TURNS: usize = 12;
 pub const MAX_TURN_CHARS: usize = 1_000;

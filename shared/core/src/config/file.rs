@@ -114,6 +114,10 @@ pub enum AgentKindName {
 #[serde(deny_unknown_fields)]
 pub struct CommandTable {
     pub description: String,
+    #[serde(default)]
+    pub examples: Vec<String>,
+    #[serde(default)]
+    pub counterexamples: Vec<String>,
     pub effect: Effect,
     pub action: Option<String>,
     pub destructive: Option<Destructive>,
@@ -138,7 +142,7 @@ pub struct CommandTable {
 }
 
 /// The keys that a parameter has beside its schema.
-pub const PARAM_KEYS: &[&str] = &["positional", "aliases", "stated", "required", "in", "as"];
+pub const PARAM_KEYS: &[&str] = &["positional", "aliases", "stated", "required", "in", "as", "values"];
 
 /// The JSON Schema keywords that a parameter may use. References are left out: a schema stands alone.
 #[rustfmt::skip]

@@ -4,6 +4,7 @@ mod layout;
 mod pages;
 mod params;
 mod plain_http;
+mod values;
 
 use layout::check_layout;
 use pages::check_pages;
@@ -78,6 +79,7 @@ pub fn review(config: &Config) -> Findings {
             );
         }
     }
+    values::check_values(config, &mut found);
     warn_of_look_alikes(config, &mut found);
     warn_of_plain_http(config, &mut found);
     found

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Question, Rewording};
 use crate::catalogue::line::Mistake;
 use crate::catalogue::{Bind, Refusal};
 use crate::common::ids::{AgentName, CommandName};
-use crate::common::limits::{MAX_CHOICE_CHARS, MAX_CHOICES};
 use crate::log::{Decided, DecisionKind};
 use crate::model::Trouble;
 use crate::request::How;
@@ -19,6 +19,8 @@ pub enum Decision {
         how: How,
         #[serde(default)]
         relation: Relation,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        rewordings: Vec<Rewording>,
     },
     /// An outside agent, which gets the person's own words.
     Agent {
@@ -45,6 +47,13 @@ pub enum Decision {
         nearest: CommandName,
         trouble: Option<Trouble>,
     },
+    /// The `values` of a write's parameter could not be read.
+    Unchecked {
+        param: String,
+        source: CommandName,
+        cause: String,
+        how: How,
+    },
     Trouble(Trouble),
     Mistake(Mistake),
     /// A sentence, where no model is configured.
@@ -52,54 +61,6 @@ pub enum Decision {
     Refuse(Refusal),
     /// The message was not for the door.
     Ignore,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Question {
-    /// A required value that the person has not given, or not unambiguously.
-    Value {
-        command: CommandName,
-        param: String,
-        choices: Vec<String>,
-    },
-    NearMiss {
-        said: String,
-        guess: String,
-    },
-    /// The request asked for several things.
-    Several,
-    /// In the model's own words.
-    Open {
-        text: String,
-        choices: Vec<String>,
-        guess: Option<String>,
-    },
-}
-
-/// The choices if they fit a row of buttons, and otherwise none.
-pub fn as_buttons(choices: Vec<String>) -> Vec<String> {
-    let fit = choices.len() <= MAX_CHOICES
-        && choices.iter().all(|choice| (1..=MAX_CHOICE_CHARS).contains(&choice.len()));
-    if fit { choices } else { Vec::new() }
-}
-
-impl Question {
-    pub fn choices(&self) -> Vec<String> {
-        match self {
-            Self::Value { choices, .. } | Self::Open { choices, .. } => choices.clone(),
-            Self::NearMiss { said, guess } => as_buttons(vec![guess.clone(), said.clone()]),
-            Self::Several => Vec::new(),
-        }
-    }
-
-    pub fn guess(&self) -> Option<&String> {
-        match self {
-            Self::NearMiss { guess, .. } => Some(guess),
-            Self::Open { guess, .. } => guess.as_ref(),
-            Self::Value { .. } | Self::Several => None,
-        }
-    }
 }
 
 impl From<&Decision> for Decided {
@@ -124,7 +85,7 @@ impl From<&Decision> for Decided {
             Decision::Refuse(Refusal::Denied { name, .. }) => {
                 Self { command: Some(name.clone()), ..only(DecisionKind::Refusal) }
             }
-            Decision::Refuse(_) => only(DecisionKind::Refusal),
+            Decision::Refuse(_) | Decision::Unchecked { .. } => only(DecisionKind::Refusal),
             Decision::Ignore => only(DecisionKind::Ignore),
         }
     }

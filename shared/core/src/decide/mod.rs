@@ -7,10 +7,14 @@ mod agents;
 mod budget;
 mod decision;
 mod dialogue;
+mod lines;
+mod names;
 mod opening;
 mod operating;
 pub mod prompts;
+mod proposal;
 mod provenance;
+mod question;
 #[cfg(test)]
 mod tests;
 mod verifying;
@@ -20,7 +24,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use decision::{Decision, Question};
+pub use decision::Decision;
+pub use proposal::{Cache, Listed, Listing};
+pub use provenance::Rewording;
+pub use question::{Likeness, Question};
 
 use crate::catalogue::{Bind, Refusal};
 use crate::common::ids::{AgentName, CommandName};
@@ -31,9 +38,11 @@ use crate::config::{Config, Forcing};
 use crate::decide::budget::Budget;
 use crate::decide::dialogue::Dialogue;
 use crate::decide::prompts::{intake, operator, readers, talker, verifier};
+use crate::decide::proposal::Proposal;
+use crate::decide::verifying::Verifying;
 use crate::log::{Attempt, Entry, Lookup};
 use crate::model::{Completion, Fault, ModelResponse, Prompt, Purpose, Trouble};
-use crate::request::thread::{Relation, Utterance, steers};
+use crate::request::thread::{Utterance, steers};
 use crate::request::{Brief, How};
 
 pub enum Event {
@@ -42,6 +51,7 @@ pub enum Event {
     ModelResponse(ModelResponse),
     /// A lookup's result or its error, as text.
     LookedUp(Result<String, String>),
+    Listed(Listed),
     /// The driver will not go on, for a reason outside the operation.
     Halt(Refusal),
 }
@@ -51,6 +61,8 @@ pub enum Instruction {
     /// Send [`Operation::prompt`] to the model.
     Ask(Purpose),
     Lookup(Bind),
+    /// Read the names that a parameter may take.
+    List(Listing),
     Conclude(Decision),
 }
 
@@ -70,6 +82,12 @@ pub struct Operation {
     found: Vec<CommandName>,
     /// Once set, there is no floor: running out of anything ends the request.
     rejected: Option<CommandName>,
+    /// The command to ask about if the operator does not put a value of it right.
+    #[serde(default)]
+    doubted: Option<Box<Proposal>>,
+    /// How many lists of `values` have been read.
+    #[serde(default)]
+    listings: u8,
 }
 
 /// `call` is the operator's answer that led here; it is appended once there is something to say to it.
@@ -86,14 +104,11 @@ enum Phase {
         bind: Bind,
         call: Completion,
     },
-    Verifying {
-        bind: Bind,
-        #[serde(default)]
-        relation: Relation,
-        call: Completion,
-        #[serde(rename = "seam")]
-        dialogue: Dialogue,
+    Listing {
+        proposal: Box<Proposal>,
+        listing: Listing,
     },
+    Verifying(Verifying),
     Readers {
         #[serde(rename = "seam")]
         dialogue: Dialogue,
@@ -119,13 +134,15 @@ impl Operation {
     pub fn new(brief: Brief, config: &Config, claimed: Timestamp) -> Self {
         let budget = Budget::new(claimed, config.door.deadline);
         Self {
-            brief,
+            brief: Brief { starts_anew: false, ..brief },
             budget,
             phase: Phase::Opening,
             operator: Dialogue::default(),
             lookups: vec![],
             found: vec![],
             rejected: None,
+            doubted: None,
+            listings: 0,
         }
     }
 
@@ -150,8 +167,11 @@ impl Operation {
             (_, Event::Halt(refusal)) => Phase::Done(Decision::Refuse(refusal)),
             (Phase::Opening, _) => self.open(at),
             (Phase::Lookup { bind, call }, Event::LookedUp(result)) => self.looked_up(bind, call, result, at),
+            (Phase::Listing { proposal, listing }, Event::Listed(listed)) => {
+                self.listed(*proposal, listing, listed, at)
+            }
             (phase, Event::ModelResponse(heard)) => self.hear(phase, &heard, at),
-            (phase, Event::Resume | Event::LookedUp(_)) => phase,
+            (phase, Event::Resume | Event::LookedUp(_) | Event::Listed(_)) => phase,
         };
         let instruction = loop {
             phase = self.concealed(self.folded(phase), at);
@@ -171,14 +191,12 @@ impl Operation {
         match phase {
             Phase::Gate { dialogue, budget } => self.hear_gate(dialogue, budget, heard, at),
             Phase::Operating => self.hear_operator(heard, at),
-            Phase::Verifying { bind, relation, call, dialogue } => {
-                self.hear_verifier(bind, relation, call, dialogue, heard, at)
-            }
+            Phase::Verifying(pending) => self.hear_verifier(pending, heard, at),
             Phase::Readers { dialogue, budget, trouble } => {
                 self.hear_readers(dialogue, budget, trouble, heard, at)
             }
             Phase::Talking { agent, .. } => self.hear_agent(agent, heard, at),
-            Phase::Opening | Phase::Lookup { .. } | Phase::Done(_) => phase,
+            Phase::Opening | Phase::Lookup { .. } | Phase::Listing { .. } | Phase::Done(_) => phase,
         }
     }
 
@@ -194,10 +212,10 @@ impl Operation {
         Err(Box::new(match phase {
             Phase::Done(decision) => return Ok(Instruction::Conclude(decision.clone())),
             Phase::Opening => self.open(at),
-            Phase::Verifying { bind, .. } if is_changed(bind) => {
+            Phase::Verifying(Verifying { bind, .. }) if is_changed(bind) => {
                 Phase::Done(Decision::Refuse(Refusal::Changed { name: bind.command.to_string() }))
             }
-            Phase::Verifying { bind, .. } if is_spent => {
+            Phase::Verifying(Verifying { bind, .. }) if is_spent => {
                 unverified(bind.command.clone(), Some(Trouble::Timeout))
             }
             Phase::Operating | Phase::Lookup { .. } if is_spent => {
@@ -206,7 +224,8 @@ impl Operation {
             Phase::Gate { .. } => return Ok(Instruction::Ask(Purpose::Intake)),
             Phase::Operating => return Ok(Instruction::Ask(Purpose::Operator)),
             Phase::Lookup { bind, .. } => return Ok(Instruction::Lookup(bind.clone())),
-            Phase::Verifying { .. } => return Ok(Instruction::Ask(Purpose::Verifier)),
+            Phase::Listing { listing, .. } => return Ok(Instruction::List(listing.clone())),
+            Phase::Verifying(_) => return Ok(Instruction::Ask(Purpose::Verifier)),
             Phase::Readers { .. } => return Ok(Instruction::Ask(Purpose::Readers)),
             Phase::Talking { .. } => return Ok(Instruction::Ask(Purpose::Agent)),
         }))
@@ -215,7 +234,12 @@ impl Operation {
     /// In a thread that the requester's run owns, all but typed lines and verified reads become a steer.
     fn folded(&self, phase: Phase) -> Phase {
         let utterance = match &phase {
-            Phase::Opening | Phase::Gate { .. } | Phase::Operating | Phase::Lookup { .. } => return phase,
+            Phase::Opening
+            | Phase::Gate { .. }
+            | Phase::Operating
+            | Phase::Lookup { .. }
+            | Phase::Listing { .. } => return phase,
+            Phase::Done(Decision::Question(question)) if question.is_about_a_line() => Utterance::TypedLine,
             Phase::Done(
                 Decision::Ignore
                 | Decision::Refuse(
@@ -226,10 +250,12 @@ impl Operation {
                 ),
             ) => return phase,
             Phase::Done(Decision::Withdraw) if !self.brief.context.offers.is_empty() => return phase,
-            Phase::Done(Decision::Command { how: How::Typed, .. } | Decision::Mistake(_)) => {
-                Utterance::TypedLine
-            }
-            Phase::Verifying { .. } | Phase::Done(Decision::Command { how: How::Inferred, .. }) => {
+            Phase::Done(
+                Decision::Command { how: How::Typed, .. }
+                | Decision::Unchecked { how: How::Typed, .. }
+                | Decision::Mistake(_),
+            ) => Utterance::TypedLine,
+            Phase::Verifying(_) | Phase::Done(Decision::Command { how: How::Inferred, .. }) => {
                 Utterance::InferredRead
             }
             Phase::Readers { .. } | Phase::Talking { .. } | Phase::Done(_) => Utterance::Other,
@@ -256,8 +282,8 @@ impl Operation {
                 self.operator.exchanges(),
                 &self.budget,
             ),
-            Phase::Verifying { bind, dialogue, .. } => {
-                let draft = verifier::draft(brief, catalogue.command(&bind.command)?, &bind.input, forcing);
+            Phase::Verifying(Verifying { bind, rewordings, dialogue, .. }) => {
+                let draft = verifier::draft(catalogue, brief, bind, rewordings, forcing)?;
                 (Purpose::Verifier, draft, dialogue.exchanges(), &self.budget)
             }
             Phase::Readers { dialogue, budget, .. } => {
@@ -269,7 +295,7 @@ impl Operation {
                 &[][..],
                 budget,
             ),
-            Phase::Opening | Phase::Lookup { .. } | Phase::Done(_) => return None,
+            Phase::Opening | Phase::Lookup { .. } | Phase::Listing { .. } | Phase::Done(_) => return None,
         };
         Some(Prompt {
             caller,

@@ -9,7 +9,7 @@ use crate::decide::budget::Budget;
 use crate::decide::dialogue::{Dialogue, Reading, again_with};
 use crate::decide::prompts::intake::{self, Addressee};
 use crate::model::{Completion, Fault, ModelResponse, Purpose, Violation};
-use crate::request::thread::{IntakeMode, Relation, Utterance};
+use crate::request::thread::{IntakeMode, Utterance};
 use crate::request::{Entrance, How, agent_pick};
 
 impl Operation {
@@ -48,11 +48,12 @@ impl Operation {
     }
 
     /// The word on the offer's button, which needs no model. Without an offer, "it" may be a command's target.
-    fn is_bare_cancel(&self) -> bool {
+    pub(super) fn is_bare_cancel(&self) -> bool {
         let brief = &self.brief;
         let has_offer = !brief.context.offers.is_empty();
+        let may_be_an_answer = brief.open_question().is_some_and(|asked| asked.unfinished.is_none());
         match brief.text.to_lowercase().trim_end_matches(['!', '.']) {
-            "cancel" => brief.entrance == Entrance::Chat && brief.open_question().is_none(),
+            "cancel" => brief.entrance == Entrance::Chat && !may_be_an_answer,
             "cancel it" | "cancel that" | "cancel this" => has_offer,
             _ => false,
         }
@@ -97,23 +98,28 @@ impl Operation {
         if brief.overlong {
             return Phase::Done(Decision::Refuse(Refusal::MessageTooLong));
         }
+        if let Some(proposal) = self.answered_line(at) {
+            return self.advance(proposal, at);
+        }
+        // A choice may be spelt like a command.
+        if brief.chosen().is_some() && config.model.is_some() && !brief.roles.is_empty() {
+            return Phase::Operating;
+        }
         let text = match brief.text.trim_end_matches(['?', '!', '.']) {
             // A bare mention is someone finding out what the door is.
             "" if brief.entrance == Entrance::Chat => "help",
             _ => &brief.text,
         };
         let mistake = match line::parse(&config.catalogue, text) {
-            Ok(bind) => {
-                return Phase::Done(Decision::Command {
-                    bind,
-                    how: How::Typed,
-                    relation: Relation::Unmarked,
-                });
-            }
+            Ok(bind) => return self.take_line(bind, at),
             Err(mistake) => mistake,
         };
         if self.is_bare_cancel() {
             return Phase::Done(Decision::Withdraw);
+        }
+        if let Some(proposal) = self.unfinished_line(&mistake, at) {
+            self.brief.starts_anew = true;
+            return self.advance(proposal, at);
         }
         let pick = agent_pick(text)
             .filter(|(_, opens)| *opens || (brief.entrance != Entrance::Line && !mistake.meant_as_line));

@@ -1,19 +1,23 @@
-//! The operator's turn, and the guards between its answer and a verdict.
+//! The operator's turn, and the guards between its answer and a proposal.
 
+use super::proposal::Proposal;
+use super::question::{is_new_request, with_answers};
 use super::{Operation, Phase, StepContext, unverified};
-use crate::catalogue::{Bind, Class, Command, Refusal, Task};
+use crate::catalogue::{Class, InputError, Task};
+use crate::common::redact::redact;
 use crate::config::Config;
-use crate::decide::dialogue::{Dialogue, Reading};
-use crate::decide::prompts::operator::{self, Move};
+use crate::decide::dialogue::Reading;
+use crate::decide::prompts::operator::{self, Choice, Move};
 use crate::decide::provenance::{Doubt, Sources};
 use crate::decide::{Decision, Question};
 use crate::model::{Completion, Fault, ModelResponse, Purpose, Violation};
 use crate::request::How;
 use crate::request::thread::Utterance;
 
-/// A move that has passed the guards, or the phase that they led to instead.
-enum Weighed<'c> {
+/// What becomes of a move once the guards have seen it.
+enum Guarded<'c> {
     Move(Move<'c>),
+    Proposed(Box<Proposal>),
     Diverted(Box<Phase>),
 }
 
@@ -21,86 +25,126 @@ impl Operation {
     pub(super) fn hear_operator(&mut self, heard: &ModelResponse, at: &mut StepContext) -> Phase {
         let config = at.config;
         let (mut dialogue, mut budget) = (std::mem::take(&mut self.operator), self.budget);
-        let parse = |answer: &Completion| self.weigh(operator::parse(config, &self.brief, answer)?, config);
-        let reading = dialogue.read(&heard.answer, &mut budget, at.now, &operator::again(&self.brief), parse);
+        let again = operator::again(&self.brief);
+        let parse =
+            |answer: &Completion| self.guard(operator::parse(config, &self.brief, answer)?, answer, config);
+        let reading = dialogue.read(&heard.answer, &mut budget, at.now, &again, parse);
         (self.operator, self.budget) = (dialogue, budget);
         at.attempt(Purpose::Operator, heard, reading.fault(), &budget);
 
         let answer = heard.answer.clone().unwrap_or_default();
-        let weighed = match reading {
-            Reading::Accepted(weighed) => weighed,
+        let guarded = match reading {
+            Reading::Accepted(guarded) => guarded,
             Reading::Again(_) => return Phase::Operating,
             Reading::Fallback(fault) => match self.salvaged(&fault, &answer, config) {
-                Some(weighed) => weighed,
+                Some(guarded) => guarded,
                 None => return self.operator_fallback(fault, at),
             },
         };
-        match weighed {
-            Weighed::Move(chosen) => self.make(chosen, answer, at),
-            Weighed::Diverted(phase) => *phase,
+        match guarded {
+            Guarded::Move(chosen) => self.make(chosen, answer, at),
+            Guarded::Proposed(proposal) => self.advance(*proposal, at),
+            Guarded::Diverted(phase) => *phase,
         }
     }
 
-    fn salvaged<'c>(&self, fault: &Fault, answer: &Completion, config: &'c Config) -> Option<Weighed<'c>> {
+    fn salvaged<'c>(
+        &mut self,
+        fault: &Fault,
+        answer: &Completion,
+        config: &'c Config,
+    ) -> Option<Guarded<'c>> {
         let may = self.rejected.is_none() && matches!(fault, Fault::Violation(Violation::SeveralCalls(_)));
-        self.weigh(operator::salvage(config, &self.brief, answer).filter(|_| may)?, config).ok()
+        self.guard(operator::salvage(config, &self.brief, answer).filter(|_| may)?, answer, config).ok()
     }
 
-    fn sources(&self) -> Sources<'_> {
-        Sources::new(&self.brief, &self.lookups)
-    }
-
-    fn weigh<'c>(&self, chosen: Move<'c>, config: &Config) -> Result<Weighed<'c>, Violation> {
+    fn guard<'c>(
+        &mut self,
+        chosen: Move<'c>,
+        call: &Completion,
+        config: &Config,
+    ) -> Result<Guarded<'c>, Violation> {
         match chosen {
             Move::Lookup(_) | Move::Find(_) if !self.budget.allows_a_lookup() => Err(Violation::NoLookupLeft),
-            Move::Command(command, bind, relation) => {
-                let sources = self.sources().split_for(command, &bind.input);
-                let bind = command.bind(sources.respelt(command, bind.input))?;
-                Ok(match self.guard(command, &bind, &sources, config)? {
-                    Some(phase) => Weighed::Diverted(Box::new(phase)),
-                    None => Weighed::Move(Move::Command(command, bind, relation)),
-                })
-            }
-            other => Ok(Weighed::Move(other)),
+            Move::Command(choice) => self.propose(choice, call, config),
+            other => Ok(Guarded::Move(other)),
         }
     }
 
-    /// Everything that can stop a bind without spending a verdict on it.
-    fn guard(
-        &self,
-        command: &Command,
-        bind: &Bind,
-        sources: &Sources,
+    /// Everything that can stop a command without reading a list or spending a verdict on it.
+    fn propose<'c>(
+        &mut self,
+        choice: Choice,
+        call: &Completion,
         config: &Config,
-    ) -> Result<Option<Phase>, Violation> {
-        let task = Task::Command { command, input: bind.input.clone() };
-        if let Some(steer) =
-            self.steer(if task.class() == Class::Read { Utterance::InferredRead } else { Utterance::Other })
-        {
-            return Ok(Some(steer));
-        }
-        let refusal = task.authorize(&config.policy, &self.brief.roles).err();
-        // A value that the model made up should not earn a refusal, unless no value would be allowed.
-        let is_hopeless =
-            |_: &Refusal| config.policy.authorize(&self.brief.roles, &command.stakes.action, None).is_err();
-        let is_second_try = self.rejected.as_ref() == Some(&command.name);
-        let relapse = || sources.relapse(command, &bind.input).filter(|_| is_second_try).map(Doubt::Ask);
-        let decision = match (sources.doubt(command, &bind.input).or_else(relapse), refusal) {
-            (doubt, Some(refusal)) if doubt.is_none() || is_hopeless(&refusal) => Decision::Refuse(refusal),
-            (Some(Doubt::Ask(question)), _) => Decision::Question(question),
-            (Some(Doubt::Unstated(param)), _) => return Err(Violation::Unstated(param)),
-            (None, _) => return Ok(None),
+    ) -> Result<Guarded<'c>, Violation> {
+        let Choice { command, input, cited, relation } = choice;
+        let mut given = with_answers(&self.brief, command, input);
+        let mut invalid = Vec::new();
+        let input = loop {
+            match command.complete(given.clone()) {
+                Ok(input) => break input,
+                Err(InputError::Invalid { param, why }) if given.shift_remove(&param).is_some() => {
+                    invalid.push((param, why));
+                }
+                Err(error) => return Err(error.into()),
+            }
         };
-        Ok(Some(Phase::Done(decision)))
+        let is_read = Task::Command { command, input: input.clone() }.class() == Class::Read;
+        if let Some(steer) = self.steer(if is_read { Utterance::InferredRead } else { Utterance::Other }) {
+            return Ok(Guarded::Diverted(Box::new(steer)));
+        }
+        self.brief.starts_anew |= is_new_request(&self.brief, command, &input);
+
+        let sources = Sources::new(&self.brief, &self.lookups, command, &input);
+        let mut traced = sources.trace(&input, &cited);
+        let is_required = |doubt: &Doubt| command.param(&doubt.param).is_some_and(|param| param.required);
+        let slip = match (invalid.first().cloned(), traced.doubts.first()) {
+            (Some((param, why)), _) => Some(InputError::Invalid { param, why }.into()),
+            (None, Some(doubt)) if !traced.doubts.iter().any(is_required) => {
+                Some(Violation::Unstated(doubt.param.clone()))
+            }
+            (None, _) => None,
+        };
+        let is_second_try = self.rejected.as_ref() == Some(&command.name) && traced.doubts.is_empty();
+        let relapse = sources.relapse(&traced.input).filter(|_| is_second_try);
+        for param in invalid.iter().filter_map(|(param, _)| command.param(param)).chain(relapse) {
+            traced.input.shift_remove(&param.name);
+            traced.doubts.push(Doubt::new(param, None));
+        }
+        let may_run = config.policy.authorize(&self.brief.roles, &command.stakes.action, None).is_ok();
+        if let Some((said, guess)) = sources.near_miss(&traced.input, &self.lookups)
+            && traced.doubts.is_empty()
+            && may_run
+        {
+            let question = Decision::Question(Question::NearMiss { said, guess });
+            return Ok(Guarded::Diverted(Box::new(Phase::Done(question))));
+        }
+        let proposal = Box::new(Proposal::inferred(command, traced, relation, call.clone()));
+        // The model has one try at putting its own slip right. After that, the requester is asked.
+        match (slip, self.doubted.take()) {
+            (Some(violation), None) if may_run => {
+                self.doubted = Some(proposal);
+                Err(violation)
+            }
+            _ => Ok(Guarded::Proposed(proposal)),
+        }
     }
 
     fn make(&mut self, chosen: Move, call: Completion, at: &mut StepContext) -> Phase {
         let catalogue = &at.config.catalogue;
+        let gives_up = matches!(chosen, Move::Fallback | Move::Talk | Move::Decline(_));
+        if let Some(proposal) = self.doubted.take_if(|_| gives_up) {
+            return self.advance(*proposal, at);
+        }
+        // The door's own question was about a command, so a message that leads to none does not answer it.
+        let was_about_a_command = self.brief.open_question().is_some_and(|asked| asked.unfinished.is_some());
+        if (gives_up || matches!(chosen, Move::Agent(_))) && was_about_a_command {
+            self.brief.starts_anew |= !self.brief.is_plainly_an_answer();
+        }
         Phase::Done(match chosen {
-            Move::Command(_, bind, relation) if self.budget.take_read() => {
-                return Phase::Verifying { bind, relation, call, dialogue: Dialogue::default() };
-            }
-            Move::Command(_, bind, _) => return unverified(bind.command, None),
+            // `guard` has turned it into a proposal.
+            Move::Command(choice) => return unverified(choice.command.name.clone(), None),
             Move::Lookup(bind) => {
                 self.budget.take_read();
                 return Phase::Lookup { bind, call };
@@ -115,20 +159,25 @@ impl Operation {
             Move::Agent(agent) => return self.hand_to(agent, How::Inferred, at),
             Move::Fallback => return self.default_reader(None, at),
             Move::Talk => return self.readers_route(None, at),
-            Move::Ask(text) => Decision::Question(
-                self.sources().open_question(catalogue, crate::common::redact::redact(&text).into()),
-            ),
+            Move::Ask(text) => Decision::Question(Question::of_model(
+                redact(&text).into(),
+                &self.brief,
+                &self.lookups,
+                catalogue,
+            )),
             Move::Refrain => Decision::Refrain,
             Move::Withdraw => Decision::Withdraw,
             Move::Several => Decision::Question(Question::Several),
-            Move::Decline(reason) => {
-                Decision::Decline { reason: Some(crate::common::redact::redact(&reason).into()) }
-            }
+            Move::Decline(reason) => Decision::Decline { reason: Some(redact(&reason).into()) },
         })
     }
 
     pub(super) fn operator_fallback(&mut self, fault: Fault, at: &mut StepContext) -> Phase {
         let trouble = fault.trouble();
+        if let Some(proposal) = self.doubted.take() {
+            at.fall_back(Purpose::Operator, "question", fault);
+            return self.advance(*proposal, at);
+        }
         if let Some(rejected) = self.rejected.clone() {
             return unverified(rejected, trouble);
         }

@@ -71,6 +71,7 @@ proptest! {
                         reads += 1;
                         Event::LookedUp(Ok("[]".into()))
                     }
+                    Instruction::List(_) => panic!("no parameter has `values`"),
                     Instruction::Ask(caller) => {
                         assert_eq!(operation.prompt(config, now).unwrap().caller, caller);
                         calls += u8::from(caller != Purpose::Agent);

@@ -1,6 +1,8 @@
 //! The verdict on one bind.
 
-use super::{Operation, Phase, StepContext, unverified};
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Phase, Rewording, StepContext, unverified};
 use crate::catalogue::Bind;
 use crate::common::redact::redact;
 use crate::decide::Decision;
@@ -11,17 +13,27 @@ use crate::model::{Completion, Fault, ModelResponse, Purpose};
 use crate::request::How;
 use crate::request::thread::Relation;
 
+/// A bind that waits for its verdict.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verifying {
+    pub bind: Bind,
+    #[serde(default)]
+    pub relation: Relation,
+    #[serde(default)]
+    pub rewordings: Vec<Rewording>,
+    pub call: Completion,
+    #[serde(rename = "seam")]
+    pub dialogue: Dialogue,
+}
+
 impl Operation {
     pub(super) fn hear_verifier(
         &mut self,
-        bind: Bind,
-        relation: Relation,
-        call: Completion,
-        mut dialogue: Dialogue,
+        mut pending: Verifying,
         heard: &ModelResponse,
         at: &mut StepContext,
     ) -> Phase {
-        let reading = dialogue.read(
+        let reading = pending.dialogue.read(
             &heard.answer,
             &mut self.budget,
             at.now,
@@ -30,24 +42,22 @@ impl Operation {
         );
         at.attempt(Purpose::Verifier, heard, reading.fault(), &self.budget);
         let fault = match reading {
-            Reading::Accepted(opinion) => return self.follow(opinion, bind, relation, call, at),
+            Reading::Accepted(opinion) => return self.follow(opinion, pending, at),
             Reading::Again(_) if self.budget.take_read() => {
-                return Phase::Verifying { bind, relation, call, dialogue };
+                return Phase::Verifying(pending);
             }
             Reading::Again(violation) => Fault::Violation(violation),
             Reading::Fallback(fault) => fault,
         };
         let trouble = fault.trouble();
         at.fall_back(Purpose::Verifier, "disagree", fault);
-        unverified(bind.command, trouble)
+        unverified(pending.bind.command, trouble)
     }
 
     fn follow(
         &mut self,
         Opinion { agrees, reason }: Opinion,
-        bind: Bind,
-        relation: Relation,
-        call: Completion,
+        Verifying { bind, relation, rewordings, call, .. }: Verifying,
         at: &mut StepContext,
     ) -> Phase {
         let reason = redact(&reason).into_owned();
@@ -61,7 +71,7 @@ impl Operation {
             reason,
         }));
         if agrees {
-            return Phase::Done(Decision::Command { bind, how: How::Inferred, relation });
+            return Phase::Done(Decision::Command { bind, how: How::Inferred, relation, rewordings });
         }
         if !self.budget.take_repair() {
             return unverified(bind.command, None);

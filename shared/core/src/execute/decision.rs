@@ -7,10 +7,10 @@ use super::machine::{Judgement, Next, Phase};
 use super::{Execution, Freshness, Instruction, Permit, Query, Ruling, Write, rule};
 use crate::catalogue::{Class, Refusal, Task};
 use crate::common::ids::{AgentName, RunId};
-use crate::decide::{Decision, Question};
+use crate::decide::{Decision, Question, Rewording};
 use crate::log::{Attribution, ClaimKey, Entry, Outcome};
-use crate::reply::{Reply, decisions, results, runs};
-use crate::request::thread::{OpenQuestion, Owner, Utterance, steers};
+use crate::reply::{Reply, decisions, questions, results, runs};
+use crate::request::thread::{Owner, Utterance, steers};
 use crate::request::{Brief, How};
 
 impl<'c> Execution<'c> {
@@ -40,9 +40,9 @@ impl<'c> Execution<'c> {
             Decision::Command { .. } | Decision::Agent { .. } | Decision::Steer(_) if self.is_too_old() => {
                 return self.refuse(self.by_sender(), &Refusal::TooOld);
             }
-            Decision::Command { bind, how, .. } => {
+            Decision::Command { bind, how, rewordings, .. } => {
                 return match Task::of_bind(&config.catalogue, bind) {
-                    Ok(task) => self.judge_task(brief, &task, *how),
+                    Ok(task) => self.judge_task(brief, &task, *how, rewordings),
                     Err(refusal) => self.refuse(self.by_sender(), &refusal),
                 };
             }
@@ -68,6 +68,9 @@ impl<'c> Execution<'c> {
                 if trouble.is_some() { Outcome::Unavailable } else { Outcome::Declined },
                 decisions::unverified(config, brief, nearest, *trouble, self.place()),
             ),
+            Decision::Unchecked { param, source, cause, .. } => {
+                (Outcome::Failed, questions::unchecked(param, source, cause))
+            }
             Decision::Refrain => (Outcome::Declined, decisions::refrained()),
             Decision::Trouble(trouble) => (Outcome::Unavailable, decisions::trouble(*trouble)),
             Decision::Mistake(mistake) => (Outcome::Invalid, decisions::mistake(config, brief, mistake)),
@@ -98,15 +101,8 @@ impl<'c> Execution<'c> {
     }
 
     fn ask(&self, brief: &Brief, question: &Question) -> Conclusion {
-        // The answer to "which first?" replaces the request; every other answer completes it.
-        let request = if *question == Question::Several { Vec::new() } else { brief.parts() };
-        let open = OpenQuestion {
-            id: self.request.clone(),
-            to: brief.requester.clone(),
-            request,
-            guess: question.guess().cloned(),
-        };
-        let body = decisions::question(&self.request, question);
+        let open = question.opened(self.request.clone(), brief);
+        let body = questions::question(&self.request, question);
         Conclusion { question: Some(open), ..Conclusion::new(Outcome::Asked, self.by_sender(), body) }
     }
 
@@ -123,7 +119,7 @@ impl<'c> Execution<'c> {
             (None, Some(other)) => {
                 self.refuse(self.by_sender().of(&task), &Refusal::ThreadBusy { run: other.run.clone() })
             }
-            (None, None) => self.judge_task(brief, &task, how),
+            (None, None) => self.judge_task(brief, &task, how, &[]),
         }
     }
 
@@ -147,16 +143,24 @@ impl<'c> Execution<'c> {
         Ok(Judgement::Run(permit, step.into()))
     }
 
-    fn judge_task(&self, brief: &Brief, task: &Task<'c>, how: How) -> Known<Judgement<'c>> {
+    fn judge_task(
+        &self,
+        brief: &Brief,
+        task: &Task<'c>,
+        how: How,
+        rewordings: &[Rewording],
+    ) -> Known<Judgement<'c>> {
         let (person, roles) = self.identify(&self.arrival.sender, Freshness::Recent)?;
-        let attribution = self.by_sender().of(task);
+        let (attribution, read_as) = (self.by_sender().of(task), questions::rewordings(rewordings));
         Ok(match rule(&self.config.policy, &roles, task, brief.entrance, how) {
             Ruling::Refuse(refusal) => self.refuse(attribution, &refusal)?,
             Ruling::HandBack => {
-                Conclusion::new(Outcome::HandedBack, attribution, decisions::hand_back(task)).into()
+                Conclusion::new(Outcome::HandedBack, attribution, decisions::hand_back(task).then(read_as))
+                    .into()
             }
             Ruling::Offer => {
-                self.offer(task, person, attribution)?.writing(self.checkpoint(brief, task)).into()
+                let offer = self.offer(task, person, attribution)?.writing(self.checkpoint(brief, task));
+                Conclusion { body: offer.body.then(read_as), ..offer }.into()
             }
             Ruling::Run(permit) => {
                 let mut step = self.step_for(&permit, person);
@@ -166,6 +170,7 @@ impl<'c> Execution<'c> {
                     step.after_failure =
                         decisions::footer(self.config, &brief.context.settings, self.place());
                 }
+                step.lead = step.lead.then(read_as);
                 Judgement::Run(permit, step.into())
             }
         })
@@ -174,8 +179,8 @@ impl<'c> Execution<'c> {
     /// Remembers what the task names, for the requester's later sentences in this thread.
     fn checkpoint(&self, brief: &Brief, task: &Task) -> Option<Write> {
         let mut checkpoint = brief.context.checkpoint.clone();
-        checkpoint.remember(task.command()?.targets(&task.input()));
-        let conversation = self.conversation().filter(|_| !checkpoint.targets().is_empty())?;
+        task.command()?.remember_in(&mut checkpoint, &task.input());
+        let conversation = self.conversation().filter(|_| checkpoint != brief.context.checkpoint)?;
         Some(Write::Checkpoint(conversation, brief.requester.clone(), checkpoint))
     }
 }

@@ -85,8 +85,11 @@ pub fn rule<'c>(
 /// The right to run a read on the model's behalf, or why there is none.
 pub fn permit_lookup<'c>(config: &'c Config, held: &[RoleName], bind: &Bind) -> Result<Permit<'c>, Refusal> {
     let task = Task::of_bind(&config.catalogue, bind)?;
+    let is_lookup = |command: &crate::catalogue::Command| {
+        command.lookup || (command.is_plain_read() && config.catalogue.is_value_source(&command.name))
+    };
     match rule(&config.policy, held, &task, Entrance::Prose, How::Inferred) {
-        Ruling::Run(permit) if task.command().is_some_and(|command| command.lookup) => Ok(permit),
+        Ruling::Run(permit) if task.command().is_some_and(is_lookup) => Ok(permit),
         Ruling::Refuse(refusal) => Err(refusal),
         Ruling::Run(_) | Ruling::Offer | Ruling::HandBack => Err(Refusal::Changed { name: task.name() }),
     }

@@ -26,7 +26,7 @@ pub enum Violation {
     #[error("a field was wrong: {0}")]
     Field(String),
     #[error(
-        "the requester did not write that value for {0}; copy it exactly if they gave one, and otherwise leave {0} out"
+        "the requester did not write that value for {0}; if they gave one, copy it, or give their words for it in `said`; otherwise leave {0} out"
     )]
     Unstated(String),
     #[error("no lookups are left")]

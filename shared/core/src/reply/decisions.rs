@@ -1,14 +1,13 @@
 //! Decisions in which nothing is invoked.
 
-use super::{Buttons, Reply, Span, code, spans};
+use super::{Reply, Span, code, spans};
 use crate::catalogue::line::{Mistake, Slip, usage};
 use crate::catalogue::policy::Confined;
 use crate::catalogue::{Command, Refusal, Task};
-use crate::common::ids::{AgentName, CommandName, RequestId, RoleName};
+use crate::common::ids::{AgentName, CommandName, RoleName};
 use crate::common::limits::{MAX_JOB_AGE, MAX_MESSAGE_CHARS};
 use crate::common::text::join;
 use crate::config::Config;
-use crate::decide::Question;
 use crate::model::Trouble;
 use crate::request::thread::Settings;
 use crate::request::{Brief, Place};
@@ -56,29 +55,6 @@ pub fn hand_back(task: &Task) -> Reply {
         Task::Agent { words, .. } => crate::catalogue::line::from_arguments(&[task.name(), words.clone()]),
     };
     Reply::saying(spans!["To run this: ", code(line)])
-}
-
-pub fn question(id: &RequestId, question: &Question) -> Reply {
-    let choices = question.choices();
-    let reply = Reply::saying(match question {
-        Question::Value { command, param, .. } if choices.is_empty() => {
-            spans![format!("Which {param}, for "), code(command), "?"]
-        }
-        Question::Value { command, param, .. } => {
-            spans![format!("Which {param}, for "), code(command), format!(": {}?", choices.join(" or "))]
-        }
-        Question::NearMiss { said, guess } => {
-            spans!["I found no ", code(said), ". Did you mean ", code(guess), "?"]
-        }
-        Question::Several => {
-            spans!["That is several things, and I run one command at a time. Which should come first?"]
-        }
-        Question::Open { text, .. } => spans![text.as_str()],
-    });
-    Reply {
-        buttons: (!choices.is_empty()).then(|| Buttons::Choices { question: id.clone(), choices }),
-        ..reply
-    }
 }
 
 /// The commands closest to a request, among those that the person may run.

@@ -12,6 +12,7 @@ mod json;
 pub mod layout;
 mod links;
 mod listing;
+pub mod questions;
 pub mod results;
 pub mod runs;
 mod shorten;

@@ -5,14 +5,16 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use usher_core::catalogue::{Catalogue, Input, line};
+use usher_core::catalogue::{Catalogue, Command, Input, line};
 use usher_core::common::ids::{AgentName, CommandName, PersonId, RequestId, RunId};
 use usher_core::common::limits::MAX_TURNS;
 use usher_core::common::text::bare;
 use usher_core::common::time::{LocalTime, Zone};
 use usher_core::config::Config;
 use usher_core::log::Lookup;
-use usher_core::request::thread::{Author, Checkpoint, Context, IntakeMode, OpenQuestion, Owner, Turn};
+use usher_core::request::thread::{
+    Author, Checkpoint, Context, IntakeMode, OpenOffer, OpenQuestion, Owner, Recalled, Turn, Unfinished,
+};
 use usher_core::request::{Brief, Entrance};
 
 use super::score::Expected;
@@ -29,6 +31,8 @@ pub struct Case {
     pub brief: Brief,
     pub lookups: Vec<Lookup>,
     pub expected: Expected,
+    /// Stands in for the operator's answer, so that only the verifier is asked.
+    pub proposed: Option<BoundCommand>,
 }
 
 /// A line of a file of cases. Other fields are the author's notes, and are passed over.
@@ -46,7 +50,14 @@ pub struct Written {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lookups: Vec<Given>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub checkpoint: Option<Checkpoint>,
+    pub checkpoint: Option<Vec<(String, String)>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last: Option<Recalled>,
+    /// The lines of the requester's open offers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offers: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposed: Option<BoundCommand>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub question: Option<Asked>,
     /// The agent whose run, started by the requester, owns the thread.
@@ -94,6 +105,8 @@ pub struct Asked {
     pub request: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guess: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<Unfinished>,
 }
 
 fn requester() -> PersonId {
@@ -141,6 +154,7 @@ impl Written {
             brief,
             lookups: self.lookups.into_iter().map(lookup).collect(),
             expected,
+            proposed: self.proposed,
         })
     }
 
@@ -160,7 +174,8 @@ impl Written {
             (Some(_), _) => return Err("a `question` needs a last turn from the door".into()),
             (None, _) => {}
         }
-        context.checkpoint = self.checkpoint.clone().unwrap_or_else(|| self.typed_targets(&config.catalogue));
+        context.checkpoint = self.checkpoint(&config.catalogue);
+        context.offers = self.offers(&config.catalogue);
         context.owner =
             self.running.clone().map(|agent| Owner { run: RunId::default(), agent, requester: requester() });
         context.settings.intake = Some(IntakeMode::Classify);
@@ -186,17 +201,55 @@ impl Written {
             to: requester(),
             request,
             guess,
+            unfinished: self.question.as_ref().and_then(|asked| asked.unfinished.clone()),
         })
     }
 
-    fn typed_targets(&self, catalogue: &Catalogue) -> Checkpoint {
-        let mut checkpoint = Checkpoint::default();
-        for bind in self.own_turns().filter_map(|text| line::parse(catalogue, text).ok()) {
-            if let Some(command) = catalogue.command(&bind.command) {
-                checkpoint.remember(command.targets(&bind.input));
-            }
+    /// The command that each turn shows: a line that the requester typed, or one in the door's answer to them.
+    fn commands<'c>(&self, catalogue: &'c Catalogue) -> Vec<Option<(&'c Command, Input)>> {
+        let shown = |(position, said): (usize, &Said)| {
+            let answers_them =
+                position.checked_sub(1).is_some_and(|at| self.turns[at].from == Speaker::Requester);
+            let in_line = |text: &str| {
+                let rest = text.strip_prefix("routed: ").or(text.split_once("? ").map(|(_, rest)| rest));
+                line::parse(catalogue, rest.unwrap_or(text)).ok()
+            };
+            let bind = match said.from {
+                Speaker::Requester => line::parse(catalogue, &said.text).ok(),
+                Speaker::Door if answers_them => said.text.lines().take(2).find_map(in_line),
+                Speaker::Door | Speaker::Other => None,
+            }?;
+            Some((catalogue.command(&bind.command)?, bind.input))
+        };
+        self.turns.iter().enumerate().map(shown).collect()
+    }
+
+    fn checkpoint(&self, catalogue: &Catalogue) -> Checkpoint {
+        let mut shown = Checkpoint::default();
+        for (command, input) in self.commands(catalogue).into_iter().flatten() {
+            command.remember_in(&mut shown, &input);
         }
-        checkpoint
+        match &self.checkpoint {
+            Some(targets) => Checkpoint::new(targets.clone(), self.last.clone()),
+            None => Checkpoint::new(shown.targets().to_vec(), self.last.clone().or(shown.last().cloned())),
+        }
+    }
+
+    fn offers(&self, catalogue: &Catalogue) -> Vec<OpenOffer> {
+        let is_offer = |last: &Said| last.from == Speaker::Door && last.text.starts_with("Run this");
+        let shown =
+            self.commands(catalogue).pop().flatten().filter(|_| self.turns.last().is_some_and(is_offer));
+        let shown = shown.map(|(command, input)| line::canonical(command, &input));
+        let offer = |line: String| OpenOffer {
+            id: RequestId::default(),
+            command: line::parse(catalogue, &line).map(|bind| bind.command.to_string()).unwrap_or_default(),
+            line,
+            asked: Timestamp::UNIX_EPOCH,
+            expires: Timestamp::MAX,
+            message: None,
+            relation: Default::default(),
+        };
+        self.offers.clone().unwrap_or(Vec::from_iter(shown)).into_iter().map(offer).collect()
     }
 }
 

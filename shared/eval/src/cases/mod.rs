@@ -4,6 +4,7 @@ mod answers;
 mod baseline;
 mod berkeley;
 mod case;
+mod examples;
 mod export;
 mod file;
 mod results;
@@ -14,7 +15,8 @@ mod thresholds;
 
 pub use answers::Answers;
 pub use case::Case;
-pub use export::export;
+pub use examples::Examples;
+pub use export::{Exported, export};
 pub use file::{CaseError, CaseFile, Selection};
 pub use results::Results;
 pub use run::{Run, Scored, Side};

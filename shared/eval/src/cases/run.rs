@@ -8,12 +8,13 @@ use async_trait::async_trait;
 use futures::{StreamExt, stream};
 use serde::Serialize;
 use usher_adapters::model::Model;
-use usher_core::model::{Completion, ModelResponse, Prompt, Purpose, Trouble};
+use usher_core::catalogue::{tool_name, tools};
+use usher_core::model::{Completion, ModelResponse, Prompt, Purpose, ToolCall, Trouble};
 
 use super::answers::Answers;
 use super::case::Case;
 use super::score::{Expected, Score};
-use crate::{Evaluation, Evaluator, Until};
+use crate::{BoundCommand, Evaluation, Evaluator, Until};
 
 /// A first answer that takes more than this share of its time was slowed by a cold cache.
 const COLD_SHARE: u32 = 4;
@@ -71,10 +72,10 @@ impl Asking<'_> {
         let evaluation = match (side, matches!(expected, Expected::Addressed(_))) {
             (Side::Door, true) => evaluator.decide(brief, lookups, Until::Gate).await,
             (Side::Door, false) => evaluator.decide(brief, lookups, Until::Decision).await,
-            (Side::Baseline { .. }, true) => {
+            (Side::Baseline { .. }, is_intake) if is_intake || self.case.proposed.is_some() => {
                 return Scored { score: Score::Skipped, evaluation: Evaluation::default() };
             }
-            (Side::Baseline { max_output }, false) => evaluator.call_plainly(brief, max_output).await,
+            (Side::Baseline { max_output }, _) => evaluator.call_plainly(brief, max_output).await,
         };
         Scored { score: self.case.score(&evaluation), evaluation }
     }
@@ -101,6 +102,9 @@ impl Model for Asking<'_> {
     }
 
     async fn hear(&self, prompt: &Prompt) -> ModelResponse {
+        if let Some(proposed) = self.case.proposed.as_ref().filter(|_| prompt.caller == Purpose::Operator) {
+            return proposing(proposed, prompt);
+        }
         let key = Answers::key(self.case, prompt);
         if let Some(heard) = self.run.answers.recall(&key) {
             return heard;
@@ -109,4 +113,14 @@ impl Model for Asking<'_> {
         self.run.answers.keep(key, &heard);
         heard
     }
+}
+
+/// An operator that makes this call, and gives up if it is sent back.
+fn proposing(proposed: &BoundCommand, prompt: &Prompt) -> ModelResponse {
+    let (name, arguments) = match prompt.exchanges[..] {
+        [] => (tool_name(proposed.command.as_str()), serde_json::json!(proposed.input)),
+        _ => (tools::DECLINE.to_owned(), serde_json::json!({"reason": "The proposed call was sent back."})),
+    };
+    let calls = vec![ToolCall { id: "proposed".into(), name, arguments: arguments.to_string() }];
+    ModelResponse { answer: Ok(Completion { calls, ..Completion::default() }), latency: Duration::ZERO }
 }

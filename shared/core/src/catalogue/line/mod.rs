@@ -10,7 +10,7 @@ mod write;
 use serde::{Deserialize, Serialize};
 
 pub use decoration::undecorated;
-pub use parse::parse;
+pub use parse::{parse, parse_unfinished};
 pub use write::{canonical, from_arguments, usage};
 
 use crate::catalogue::policy::Policy;

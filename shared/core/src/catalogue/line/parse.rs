@@ -30,13 +30,23 @@ pub fn parse(catalogue: &Catalogue, text: &str) -> Result<Bind, Mistake> {
     Err(Mistake { command, slip: Slip::Invisible(character), meant_as_line })
 }
 
+/// The command and the values of a line that may lack some.
+pub fn parse_unfinished<'c>(catalogue: &'c Catalogue, text: &str) -> Option<(&'c Command, Input)> {
+    let mut words = split(undecorated(text)).words;
+    let (length, command) = named_by(catalogue, &possible_names(&words))?;
+    Some((command, read_input(command, words.split_off(length)).ok()?))
+}
+
+/// The command, and how many words its name takes.
+fn named_by<'c>(catalogue: &'c Catalogue, names: &[(usize, String)]) -> Option<(usize, &'c Command)> {
+    names.iter().find_map(|(length, name)| Some((*length, catalogue.named(name)?)))
+}
+
 fn parse_visible(catalogue: &Catalogue, text: &str) -> Result<Bind, Mistake> {
     let Words { mut words, unclosed } = split(text);
     let has_flag = words.iter().any(|word| matches!(word, Word::Flag { .. }));
     let names = possible_names(&words);
-    let Some((length, command)) =
-        names.iter().find_map(|(length, name)| Some((*length, catalogue.named(name)?)))
-    else {
+    let Some((length, command)) = named_by(catalogue, &names) else {
         // Too many ordinary words are one letter away from a very short name.
         let known =
             || catalogue.commands().map(|command| command.name.as_str()).filter(|name| name.len() > 3);

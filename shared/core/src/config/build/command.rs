@@ -8,7 +8,7 @@ use crate::catalogue::line::{MAX_NAME_WORDS, flag_key};
 use crate::catalogue::tools::{self, LOOKUP_PREFIX};
 use crate::catalogue::{Action, Backend, BackendKind, Call, Command, Effect, Target, tool_key};
 use crate::common::ids::CommandName;
-use crate::common::limits::MAX_TOOL_NAME;
+use crate::common::limits::{MAX_EXAMPLE_CHARS, MAX_EXAMPLES, MAX_TOOL_NAME};
 use crate::config::diagnostic::{At, Findings, suggest};
 use crate::config::file::CommandTable;
 
@@ -124,10 +124,13 @@ fn command(at: At, name: &str, table: CommandTable, target: Target, found: &mut 
         idempotent: table.idempotent,
         sensitive: table.sensitive,
         imported: table.imported,
+        examples: table.examples,
+        counterexamples: table.counterexamples,
         job: table.job,
     };
     check_options(at, &command, found);
     check_params(at, &command, found);
+    check_examples(at, &command, found);
     command
 }
 
@@ -181,6 +184,22 @@ fn check_options(at: At, command: &Command, found: &mut Findings) {
             "a sensitive command, because a job's reports are stored",
             found,
         );
+    }
+}
+
+fn check_examples(at: At, command: &Command, found: &mut Findings) {
+    for (key, sentences) in [("examples", &command.examples), ("counterexamples", &command.counterexamples)] {
+        let fits = |sentence: &String| (1..=MAX_EXAMPLE_CHARS).contains(&sentence.trim().chars().count());
+        if sentences.len() > MAX_EXAMPLES || !sentences.iter().all(fits) {
+            let message = format!(
+                "`{key}` takes up to {MAX_EXAMPLES} sentences of 1 to {MAX_EXAMPLE_CHARS} characters"
+            );
+            return found.error(at.key(key), message, "keep a few short ones");
+        }
+    }
+    if let Some(both) = command.counterexamples.iter().find(|sentence| command.examples.contains(sentence)) {
+        let message = format!("{both:?} is both an example and a counterexample");
+        found.error(at.key("counterexamples"), message, "remove one");
     }
 }
 

@@ -32,6 +32,7 @@ pub fn param(at: At, name: &str, mut schema: Map<String, Value>, found: &mut Fin
         aliases: take(at, &mut schema, "aliases", found).unwrap_or_default(),
         location: take(at, &mut schema, "in", found),
         sent_as: take(at, &mut schema, "as", found),
+        values: take(at, &mut schema, "values", found),
         schema,
         validator: Default::default(),
     };

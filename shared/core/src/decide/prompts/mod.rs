@@ -52,7 +52,17 @@ fn closed_object(fields: Value) -> Value {
 
 /// People's text as one JSON string, which cannot start a line or close a fence of the prompt.
 fn quoted(text: &str) -> String {
-    Value::from(text).to_string().replace("</", "<\\/").replace("<|", "<\\u007c")
+    escaped(&text.into())
+}
+
+fn escaped(value: &Value) -> String {
+    value.to_string().replace("</", "<\\/").replace("<|", "<\\u007c")
+}
+
+/// An input, with the spaces that a model would write in it.
+fn values(input: &crate::catalogue::Input) -> String {
+    let fields = input.iter().map(|(name, value)| format!("{}: {}", quoted(name), escaped(value)));
+    format!("{{{}}}", crate::common::text::join(fields, ", "))
 }
 
 /// The same without its quotation marks, where it ends the prompt. A small model copies values from it better.

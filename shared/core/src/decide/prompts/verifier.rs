@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Draft, checkpoint, clock, quoted, tool};
-use crate::catalogue::{Command, Input};
+use super::{Draft, checkpoint, clock, quoted, tool, values};
+use crate::catalogue::{Bind, Catalogue};
 use crate::common::limits::MAX_REASON_CHARS;
-use crate::common::text::join;
 use crate::config::Forcing;
+use crate::decide::Rewording;
 use crate::decide::dialogue::one_call;
 use crate::model::{Completion, Violation};
 use crate::request::Brief;
@@ -21,26 +21,46 @@ pub struct Opinion {
     pub reason: String,
 }
 
-pub fn draft(brief: &Brief, command: &Command, input: &Input, forcing: Forcing) -> Draft {
-    let earlier: String =
-        brief.own_turns().iter().map(|turn| format!("Earlier: {}\n", quoted(turn))).collect();
-    let request = quoted(&brief.own_request().replace('\n', ", "));
-    let input = join(input.iter().map(|(name, value)| format!("{}: {value}", quoted(name))), ", ");
-    // A small model that has read the action retells the request in its words. So the request comes
-    // last, and the reason, which comes first, quotes it.
+/// Nothing if the command has left the catalogue.
+pub fn draft(
+    catalogue: &Catalogue,
+    brief: &Brief,
+    bind: &Bind,
+    rewordings: &[Rewording],
+    forcing: Forcing,
+) -> Option<Draft> {
+    let command = catalogue.command(&bind.command)?;
+    let last = brief.context.checkpoint.last().and_then(|last| {
+        Some(format!("{} {}", catalogue.command(&last.command)?.description, values(&last.input)))
+    });
+    let all = |sentences: &[String]| sentences.iter().map(|sentence| quoted(sentence)).collect::<Vec<_>>();
+    let rewordings =
+        rewordings.iter().map(|read| format!("{} as {}", quoted(&read.words), quoted(&read.value)));
+    // A small model that has read the action retells the request in its words, so the request comes last.
+    let request = [
+        clock(brief),
+        lines("Earlier", all(&brief.own_turns())),
+        checkpoint(brief),
+        lines("Last action", last),
+        format!("Action: {} {}\n", command.description, values(&bind.input)),
+        lines("It reads", rewordings),
+        lines("It is right for", all(&command.examples)),
+        lines("It is wrong for", all(&command.counterexamples)),
+        format!("Request: {}", quoted(&brief.own_request().replace('\n', ", "))),
+    ];
+    // The reason comes first, so that the answer can follow from it.
     let fields = json!({"reason": {"type": "string", "description": "One short sentence."}, "agrees": {"type": "boolean"}});
-    Draft::with_one_tool(
+    Some(Draft::with_one_tool(
         include_str!("text/verifier.txt"),
         tool(TOOL, "Say whether the action is what was asked for.", fields),
         forcing,
         include_str!("text/verifier-examples.txt"),
-        format!(
-            "{}Action: {} {{{input}}}\n{earlier}{}Request: {request}",
-            clock(brief),
-            command.description,
-            checkpoint(brief)
-        ),
-    )
+        request.concat(),
+    ))
+}
+
+fn lines(label: &str, texts: impl IntoIterator<Item = String>) -> String {
+    texts.into_iter().map(|text| format!("{label}: {text}\n")).collect()
 }
 
 pub fn parse(answer: &Completion) -> Result<Opinion, Violation> {

@@ -1,49 +1,16 @@
-//! Whether a text says a value.
+//! Finds words in people's text.
 
-use serde_json::{Map, Value};
-
-use crate::catalogue::Param;
-
-pub fn says(text: &str, param: &Param, value: &Value) -> bool {
-    says_within(text, param, Some(&param.schema), value)
-}
-
-/// `schema` is the part of the parameter's that describes `value`.
-fn says_within(text: &str, param: &Param, schema: Option<&Map<String, Value>>, value: &Value) -> bool {
-    let keyword = |name| schema.and_then(|schema| schema.get(name)).unwrap_or(&Value::Null);
-    let is_aliased = || param.aliases.iter().any(|(alias, to)| to == value && has_words(text, alias));
-    match value {
-        Value::Bool(_) | Value::Null => true,
-        Value::Array(items) => {
-            let is_said = |item| says_within(text, param, keyword("items").as_object(), item);
-            !items.is_empty() && items.iter().all(is_said)
-        }
-        Value::Object(fields) => {
-            let is_said =
-                |(name, field)| says_within(text, param, keyword("properties")[name].as_object(), field);
-            !fields.is_empty() && fields.iter().all(is_said)
-        }
-        Value::Number(number) => {
-            let is_same = |word: &str| number.is_f64() == word.contains('.') && word == number.to_string();
-            let is_close = |word: &str| word.len() < 16 && word.parse().ok() == number.as_f64();
-            numbers(text).any(|word| is_same(&word) || is_close(&word)) || is_aliased()
-        }
-        Value::String(string) => {
-            let is_choice = keyword("enum").as_array().is_some_and(|choices| choices.contains(value));
-            // Nobody says `in_progress` with its underscore, or a switch that an API takes as `"true"`.
-            let is_spoken = || has_words(text, &string.replace(['_', '-'], " "));
-            let is_switch = || string.to_lowercase().parse::<bool>().is_ok();
-            has_words(text, string) || is_aliased() || (is_choice && (is_spoken() || is_switch()))
-        }
-    }
-}
+use unicode_normalization::UnicodeNormalization;
 
 /// Characters that hold a name together, as in `new-cart` and `acme/api`.
-const JOINERS: &[char] = &['-', '_', '/', '.', ':'];
+pub const JOINERS: &[char] = &['-', '_', '/', '.', ':'];
 
-/// Thai, Lao and the East Asian scripts put no spaces between words.
+/// A letter or digit of a script that puts spaces between words. Thai, Lao, Burmese, Khmer, Chinese
+/// and Japanese do not, and Korean joins its particles to them.
 pub fn is_letter(c: char) -> bool {
-    c.is_alphanumeric() && !matches!(c, '\u{e00}'..='\u{eff}' | '\u{2e80}'..='\u{d7ff}')
+    let is_unspaced = matches!(c,
+        '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{2e80}'..='\u{d7ff}' | '\u{20000}'..='\u{323af}');
+    c.is_alphanumeric() && !is_unspaced
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -52,27 +19,34 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
         .filter(|word| !word.is_empty())
 }
 
-/// Each word that could be a number, with its sign; `1,000` is read both as one and as two.
-fn numbers(text: &str) -> impl Iterator<Item = String> {
-    let runs =
-        text.split(|c| !is_letter(c) && !"-_.,".contains(c)).map(|run| run.trim_end_matches(['.', ',']));
-    runs.flat_map(|run| run.split(',').map(str::to_owned).chain([run.replace(',', "")]))
+/// In lower case, with single spaces, and with full-width letters and digits as ordinary ones.
+pub fn plain(text: &str) -> String {
+    let text = text.nfkc().collect::<String>().to_lowercase().replace('’', "'");
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Whether `wanted` is in `text` as whole words, in any letter case.
 pub fn has_words(text: &str, wanted: &str) -> bool {
-    let plain =
-        |text: &str| text.to_lowercase().replace('’', "'").split_whitespace().collect::<Vec<_>>().join(" ");
-    let (text, wanted) = (plain(text), plain(wanted));
+    plain_has_words(&plain(text), wanted)
+}
+
+/// The same, for a text that is already [`plain`].
+pub fn plain_has_words(text: &str, wanted: &str) -> bool {
+    let wanted = plain(wanted);
+    // In a script without spaces, a word may end anywhere.
+    let may_continue = |edge: Option<char>| edge.is_some_and(|c| is_letter(c) || !c.is_alphanumeric());
     let continues = |next: &mut dyn Iterator<Item = char>, joiners: &[char]| match next.next() {
         Some(c) if joiners.contains(&c) => next.next().is_some_and(is_letter),
         c => c.is_some_and(is_letter),
     };
-    // A colon before a value is more often a label, as in `env:staging`, than part of a name.
     !wanted.is_empty()
         && text.match_indices(&wanted).any(|(at, _)| {
-            !continues(&mut text[..at].chars().rev(), &JOINERS[..4])
-                && !continues(&mut text[at + wanted.len()..].chars(), JOINERS)
+            // A colon before a value is more often a label, as in `env:staging`, than part of a name.
+            let is_end_of_word = may_continue(wanted.chars().next())
+                && continues(&mut text[..at].chars().rev(), &JOINERS[..4]);
+            let is_start_of_word = may_continue(wanted.chars().next_back())
+                && continues(&mut text[at + wanted.len()..].chars(), JOINERS);
+            !is_end_of_word && !is_start_of_word
         })
 }
 
@@ -86,6 +60,8 @@ mod tests {
             ("Ship API.", "api"),
             ("api's logs", "api"),
             ("把api部署", "api"),
+            ("把ａｐｉ部署", "api"),
+            ("查看k8s支付服务2号", "支付服务"),
             ("env:staging", "staging"),
             ("a  B", "a b"),
         ] {
@@ -96,13 +72,5 @@ mod tests {
         {
             assert!(!has_words(text, value), "{value} in {text}");
         }
-    }
-
-    #[test]
-    fn a_number_is_not_found_inside_a_name_or_without_its_sign() {
-        let found: Vec<_> =
-            numbers("v2.3 web-4 to -5, or $1,000.").filter_map(|word| word.parse::<f64>().ok()).collect();
-        assert!(found.contains(&-5.0) && found.contains(&1000.0));
-        assert!(![2.0, 3.0, 4.0, 5.0].iter().any(|number| found.contains(number)));
     }
 }

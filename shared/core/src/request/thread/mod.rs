@@ -10,7 +10,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use checkpoint::Checkpoint;
+pub use checkpoint::{Checkpoint, Recalled};
 pub use offers::{OpenOffer, OpenOffers, Relation};
 pub use ownership::{Owner, Utterance, steers};
 pub use settings::{IntakeMode, Setting, SettingScope, Settings};
@@ -19,7 +19,7 @@ use crate::common::ids::{PersonId, RequestId};
 use crate::common::limits::{MAX_TURN_CHARS, THREAD_MEMORY, UNTHREADED_MEMORY};
 use crate::common::redact::redact;
 use crate::common::text::clip;
-use crate::request::Place;
+use crate::request::{How, Place};
 
 /// A thread; or, where there is none, one person's exchange with the door in a channel.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,6 +90,19 @@ pub struct OpenQuestion {
     pub request: Vec<String>,
     /// A value from a lookup that the question proposed.
     pub guess: Option<String>,
+    /// Absent for a question in the model's own words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<Unfinished>,
+}
+
+/// A command that lacks one value.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unfinished {
+    /// With only the values that were beyond doubt.
+    pub so_far: Recalled,
+    pub param: String,
+    pub choices: Vec<String>,
+    pub how: How,
 }
 
 /// The conversation as one requester meets it.

@@ -1,17 +1,18 @@
 //! What the operator may choose from. It is the same whoever asks.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use strum::VariantArray;
 
 use super::parse::Kind;
-use crate::catalogue::tools::{AGENT, ASK, DECLINE, FIND, LOOKUP_PREFIX, WITHDRAW};
+use crate::catalogue::tools::{AGENT, ASK, DECLINE, FIND, LOOKUP_PREFIX, SAID, WITHDRAW};
 use crate::catalogue::{Builtin, Catalogue, Command, Effect};
 use crate::common::ids::CommandName;
-use crate::common::limits::SHORTLIST;
+use crate::common::limits::{MENU_EXAMPLES, SHORTLIST};
 use crate::common::text::{bare, join};
 use crate::config::Config;
-use crate::decide::prompts::tool;
+use crate::decide::prompts::{quoted, tool};
+use crate::decide::provenance::is_rewordable;
 use crate::model::Tool;
 use crate::request::Brief;
 use crate::request::thread::Settings;
@@ -76,6 +77,36 @@ impl Item {
             kinds,
         }
     }
+
+    /// Lets the call name the words that its numbers and choices came from.
+    fn citing(mut self, command: &Command) -> Self {
+        let rewordable = command.params.iter().filter(|param| is_rewordable(command, param));
+        let fields: Map<_, _> =
+            rewordable.map(|param| (param.name.clone(), json!({"type": "string"}))).collect();
+        if !fields.is_empty() && command.param(SAID).is_none() {
+            self.tool.schema["properties"][SAID] = json!({
+                "type": "object",
+                "description": "The requester's words for a value that you reworded.",
+                "properties": fields,
+                "additionalProperties": false,
+            });
+        }
+        self
+    }
+}
+
+/// The description, with the first of the command's own examples.
+fn described(command: &Command) -> String {
+    let listed = |label: &str, sentences: &[String]| match sentences {
+        [] => String::new(),
+        _ => format!(" {label}: {}.", join(sentences.iter().take(MENU_EXAMPLES).map(|it| quoted(it)), ", ")),
+    };
+    [
+        command.description.clone(),
+        listed("For", &command.examples),
+        listed("Not for", &command.counterexamples),
+    ]
+    .concat()
 }
 
 /// The agent to name when no command fits. A catalogue without a read agent gets one that only declines.
@@ -93,7 +124,7 @@ pub fn items(config: &Config, commands: &[&Command]) -> Vec<Item> {
     };
     let mut items: Vec<_> = commands
         .iter()
-        .map(|command| of_command(command.tool(), command.description.clone(), command))
+        .map(|command| of_command(command.tool(), described(command), command).citing(command))
         .collect();
     for command in commands.iter().filter(|command| command.lookup) {
         let description = "Only to find a value for another command.".to_owned();

@@ -6,17 +6,20 @@ mod parse;
 use serde_json::json;
 
 pub use menu::{found_commands, shortlist};
-pub use parse::{Move, parse, salvage};
+pub use parse::{Choice, Move, parse, salvage};
 
-use super::{Draft, checkpoint, clock, closed_object, examples, open_offers, thread, unquoted};
+use super::{
+    Draft, checkpoint, clock, closed_object, examples, open_offers, quoted, thread, unquoted, values,
+};
 use crate::catalogue::tools::AGENT;
-use crate::catalogue::{Class, Command, Param};
+use crate::catalogue::{Class, Command, Param, tool_name};
 use crate::common::ids::CommandName;
 use crate::common::text::join;
 use crate::config::{Config, Forcing};
 use crate::decide::dialogue::again_with;
 use crate::model::{Example, Format};
 use crate::request::Brief;
+use crate::request::thread::Recalled;
 use menu::Item;
 
 /// `found` are the commands that the operator has searched out beyond the shortlist.
@@ -46,6 +49,7 @@ pub fn draft(config: &Config, brief: &Brief, found: &[CommandName], forcing: For
         form_reminder(&commands),
         &thread(brief),
         &checkpoint(brief),
+        &last_command(brief),
         &offers(brief),
         &request(brief),
     ]
@@ -57,8 +61,23 @@ fn offers(brief: &Brief) -> String {
     open_offers(brief, include_str!("../text/operator-offers.txt"))
 }
 
+fn last_command(brief: &Brief) -> String {
+    let call = |last: &Recalled| {
+        format!("The requester's last call: {} {}\n", tool_name(last.command.as_str()), values(&last.input))
+    };
+    brief.context.checkpoint.last().map(call).unwrap_or_default()
+}
+
+/// A small model does best with one merged request, but only the model can tell a longer answer from a new request.
 fn request(brief: &Brief) -> String {
-    format!("Request: {}", unquoted(&join(brief.parts(), ", ")))
+    match &brief.parts()[..] {
+        [asked @ .., _] if !asked.is_empty() && !brief.is_plainly_an_answer() => format!(
+            "The request is a new one, or else it completes {}.\nRequest: {}",
+            quoted(&asked.join(", ")),
+            unquoted(&brief.text)
+        ),
+        parts => format!("Request: {}", unquoted(&parts.join(", "))),
+    }
 }
 
 /// How a re-ask ends. Without the request before its eyes, a small model copies its last answer.

@@ -5,7 +5,7 @@ use serde_json::Value;
 use strum::VariantArray;
 
 use super::menu::fallback_agent;
-use crate::catalogue::tools::{AGENT, ASK, DECLINE, FIND, LOOKUP_PREFIX, WITHDRAW};
+use crate::catalogue::tools::{AGENT, ASK, DECLINE, FIND, LOOKUP_PREFIX, SAID, WITHDRAW};
 use crate::catalogue::{Agent, Bind, Command, Effect, Input};
 use crate::common::limits::MAX_REASON_CHARS;
 use crate::common::text::clip;
@@ -15,8 +15,17 @@ use crate::model::{Completion, Violation};
 use crate::request::Brief;
 use crate::request::thread::Relation;
 
+/// A command as the operator called it. Nothing in it has been checked.
+pub struct Choice<'c> {
+    pub command: &'c Command,
+    pub input: Input,
+    /// For a value in other words than the requester's, those words.
+    pub cited: Input,
+    pub relation: Relation,
+}
+
 pub enum Move<'c> {
-    Command(&'c Command, Bind, Relation),
+    Command(Choice<'c>),
     Lookup(Bind),
     Find(String),
     Agent(&'c Agent),
@@ -58,7 +67,11 @@ pub fn parse<'c>(config: &'c Config, brief: &Brief, answer: &Completion) -> Resu
 /// The only valid action among several calls, for when no repair is left.
 pub fn salvage<'c>(config: &'c Config, brief: &Brief, answer: &Completion) -> Option<Move<'c>> {
     let moves = calls(answer).into_iter().filter_map(|call| read(config, brief, call.ok()?).ok());
-    let actions: Vec<_> = moves.filter(|valid| !matches!(valid, Move::Lookup(_) | Move::Find(_))).collect();
+    let is_action = |chosen: &Move| match chosen {
+        Move::Command(choice) => choice.command.bind(choice.input.clone()).is_ok(),
+        other => !matches!(other, Move::Lookup(_) | Move::Find(_)),
+    };
+    let actions: Vec<_> = moves.filter(is_action).collect();
     <[_; 1]>::try_from(actions).ok().map(|[only]| only)
 }
 
@@ -106,18 +119,31 @@ fn read<'c>(config: &'c Config, brief: &Brief, mut call: ParsedCall) -> Result<M
                 (Some(command), _) if kind == Some(Kind::Show) && command.stakes.effect == Effect::Write => {
                     Ok(Move::Talk)
                 }
-                (Some(command), _) => Ok(Move::Command(command, bind(command, call.arguments)?, relation)),
-                (None, Some(command)) if command.lookup => Ok(Move::Lookup(bind(command, call.arguments)?)),
+                (Some(command), _) => {
+                    let among_arguments =
+                        command.param(SAID).is_none().then(|| call.arguments.shift_remove(SAID));
+                    let cited = among_arguments.flatten().or(call.remarks.shift_remove(SAID));
+                    let cited = cited.as_ref().and_then(Value::as_object).cloned().unwrap_or_default();
+                    Ok(Move::Command(Choice {
+                        command,
+                        input: without_blanks(call.arguments),
+                        cited,
+                        relation,
+                    }))
+                }
+                (None, Some(command)) if command.lookup => {
+                    Ok(Move::Lookup(command.bind(without_blanks(call.arguments))?))
+                }
                 (None, _) => Err(Violation::OtherTool(clip(&tool, 80))),
             }
         }
     }
 }
 
-/// Models write an empty string where they mean to leave an optional value out.
-fn bind(command: &Command, mut input: Input) -> Result<Bind, Violation> {
-    input.retain(|name, value| value != "" || command.param(name).is_none_or(|param| param.required));
-    Ok(command.bind(input)?)
+/// Models write an empty string where they mean to leave a value out.
+fn without_blanks(mut input: Input) -> Input {
+    input.retain(|_, value| value != "");
+    input
 }
 
 /// The one text field of a tool.

@@ -17,6 +17,7 @@ mod mcp_server;
 mod operations;
 mod own_commands;
 mod providers;
+mod redaction;
 mod replay;
 mod slack;
 mod slack_markup;

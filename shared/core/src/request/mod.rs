@@ -13,6 +13,7 @@ pub use click::{Click, Terms, Token, Verb};
 
 use crate::common::ids::{ChannelId, GroupId, MessageId, PersonId, RequestId, ThreadId, WorkspaceId};
 use crate::common::limits::MAX_MESSAGE_CHARS;
+use crate::common::redact::redact;
 use crate::common::time::{LocalTime, Zone};
 
 #[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -173,7 +174,7 @@ pub enum Entrance {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Message {
-    /// As the person typed it: the platform's markup and the door's own mention are gone.
+    /// As the person typed it, without the platform's markup, the door's own mention or any secret.
     pub text: String,
     pub entrance: Entrance,
     /// False for a thread reply that does not mention the door.
@@ -186,8 +187,11 @@ pub struct Message {
 
 impl Message {
     pub fn new(entrance: Entrance, text: &str) -> Self {
-        // One character past the limit is enough to refuse it, and keeps the job small.
-        let text = text.chars().take(MAX_MESSAGE_CHARS + 1).collect();
+        // One character past the limit is enough to refuse it, and keeps the job small. Spaces
+        // make up for what redaction took from an overlong message, so that it stays overlong.
+        let is_overlong = text.chars().nth(MAX_MESSAGE_CHARS).is_some();
+        let padding = std::iter::repeat_n(' ', if is_overlong { MAX_MESSAGE_CHARS + 1 } else { 0 });
+        let text = redact(text).chars().chain(padding).take(MAX_MESSAGE_CHARS + 1).collect();
         Self { text, entrance, addressed: true, said_at: None, answers: None }
     }
 }

@@ -43,7 +43,7 @@ impl Assigned {
             return Some(Self { start: separator + 1, setting: Setting::Assigned, end: End::Tag });
         }
         let Some(sign) = ["=>", ":=", "=", ":"].into_iter().find(|sign| rest.starts_with(sign)) else {
-            return Self::after_space(text, word, closed, separator);
+            return Self::after_space(text, name, closed, separator);
         };
         let start = skip_spaces(text, separator + sign.len());
         let is_tight = start == separator + sign.len();
@@ -72,18 +72,24 @@ impl Assigned {
         Some(marked.unwrap_or(Self { start, setting: unquoted.0, end: unquoted.1 }))
     }
 
-    fn after_space(text: &str, name: &str, closed: usize, start: usize) -> Option<Self> {
-        let is_flag = name.starts_with('-');
-        // The next item of a list of arguments, as in `["--password", "…"]`.
-        if is_flag && text[start..].starts_with(',') {
+    fn after_space(text: &str, name: Span, closed: usize, start: usize) -> Option<Self> {
+        let (rest, is_flag) = (&text[start..], text[name.clone()].starts_with('-'));
+        // The next argument, as in `["--password", "…"]` and `define('DB_PASSWORD', '…')`.
+        if rest.starts_with(',')
+            && (is_flag || ["('", "(\""].iter().any(|call| text[..name.start].ends_with(call)))
+        {
             let next = run_end(text, start + 1, |byte| byte.is_ascii_whitespace());
-            return Self::quoted(text, next, Setting::Flag);
+            return Self::quoted(text, next, if is_flag { Setting::Flag } else { Setting::Assigned });
         }
-        match text[start..].strip_prefix("is ") {
-            _ if start == closed => None,
-            Some(_) => Some(Self::word(text, start + "is ".len(), Setting::Flag)),
-            None => Some(Self::word(text, start, if is_flag { Setting::Flag } else { Setting::Beside })),
-        }
+        let (start, setting) = match start {
+            _ if start == closed => return None,
+            _ if rest.starts_with("is ") => (start + "is ".len(), Setting::Flag),
+            _ if is_flag => (start, Setting::Flag),
+            // The next cell of a table.
+            _ if rest.starts_with("| ") => (skip_spaces(text, start + 1), Setting::Beside),
+            _ => (start, Setting::Beside),
+        };
+        Some(Self::word(text, start, setting))
     }
 
     /// One word, or what stands in quotes.

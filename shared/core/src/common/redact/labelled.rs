@@ -1,8 +1,8 @@
 //! Secrets in text that are known by the name before them, or by the name that they are paired with.
 
 use super::assignment::Assigned;
-use super::names::{Half, Label};
-use super::values::{Setting, is_placeholder};
+use super::names::{Half, Label, names_a_fact};
+use super::values::{Setting, is_placeholder, is_random};
 use super::{Span, runs};
 
 /// Programs that take a password after a flag of one letter, and that flag.
@@ -31,12 +31,15 @@ struct Reader<'t> {
     text: &'t str,
     waiting: Waiting,
     previous: &'t str,
+    /// Where the last word that speaks of a secret ended, if it is on this line.
+    mention: Option<usize>,
     /// The flag after which the program on this line takes its password.
     password_flag: Option<&'static str>,
 }
 
 pub fn find(text: &str, spans: &mut Vec<Span>) {
-    let mut reader = Reader { text, waiting: Waiting::Nothing, previous: "", password_flag: None };
+    let mut reader =
+        Reader { text, waiting: Waiting::Nothing, previous: "", mention: None, password_flag: None };
     let mut read = 0;
     for word in runs(text, |byte| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte)) {
         if word.start < read {
@@ -45,11 +48,20 @@ pub fn find(text: &str, spans: &mut Vec<Span>) {
         reader.pass_over(&text[read..word.start]);
         read = word.end;
         if let Some(span) = reader.secret_after(word.clone()) {
-            read = read.max(span.end);
-            spans.push(span);
+            for span in [Some(span.clone()), replacement(text, span.end)].into_iter().flatten() {
+                read = read.max(span.end);
+                spans.push(span);
+            }
         }
         reader.previous = &text[word];
     }
+}
+
+/// The new value in a plan's `"old" -> "new"`.
+fn replacement(text: &str, end: usize) -> Option<Span> {
+    const ARROW: &str = "\" -> ";
+    let is_replaced = text[end..].strip_prefix(ARROW).is_some_and(|rest| rest.starts_with('"'));
+    is_replaced.then(|| Assigned::word(text, end + ARROW.len(), Setting::Assigned).span(text))
 }
 
 impl Reader<'_> {
@@ -58,7 +70,7 @@ impl Reader<'_> {
             self.waiting = Waiting::Nothing;
         }
         if gap.contains(['\n', '|', ';', '&']) && !gap.contains('\\') {
-            self.password_flag = None;
+            (self.password_flag, self.mention) = (None, None);
         }
     }
 
@@ -70,17 +82,31 @@ impl Reader<'_> {
         if word == "SecureString" {
             self.waiting = Waiting::Name(Some(Label::Password));
         }
-        let value = Assigned::after(text, name)?;
+        let value = Assigned::after(text, name.clone())?;
+        let own = Label::of(word);
+        if own.is_some() && value.setting == Setting::Beside {
+            self.mention = Some(name.end);
+        }
         let label = match word {
-            _ if value.setting != Setting::Beside => Label::of(word),
+            _ if value.setting != Setting::Beside => own,
             "Bearer" | "bearer" => {
                 return self.covered(Label::Key, Assigned::word(text, value.start, Setting::Flag));
             }
             // "Revoke token 9f8e…" names one by its id.
-            _ => Label::of(word).filter(|label| *label == Label::Password || word.contains(['_', '.'])),
+            _ => own.filter(|label| *label == Label::Password || word.contains(['_', '.'])),
         };
         let secret = label.and_then(|label| self.covered(label, value));
-        secret.or_else(|| self.in_pair(word, value))
+        secret.or_else(|| self.in_sentence(word, value)).or_else(|| self.in_pair(word, value))
+    }
+
+    /// As in "the API key for staging: …". Hex there is more likely an id or a commit.
+    fn in_sentence(&self, word: &str, value: Assigned) -> Option<Span> {
+        const MAX_DISTANCE: usize = 32;
+        let is_near = self.mention.is_some_and(|end| value.start - end <= MAX_DISTANCE);
+        let is_handed_over =
+            is_near && value.setting == Setting::Flag && !word.starts_with('-') && !names_a_fact(word);
+        let is_secret = |head: &str| is_random(head) && !head.bytes().all(|byte| byte.is_ascii_hexdigit());
+        (is_handed_over && is_secret(value.head(self.text))).then(|| value.span(self.text))
     }
 
     fn covered(&self, label: Label, value: Assigned) -> Option<Span> {

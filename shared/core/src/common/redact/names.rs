@@ -88,6 +88,8 @@ impl Label {
             | "rootpw" => Self::Password,
             "pass" | "pw" if !before.is_empty() => Self::Password,
             "token" if is_cursor(before) => return None,
+            // In AWS this marks a repeated request, and is a UUID.
+            "token" if previous == "client" && name.ends_with("Token") => Self::Doubtful,
             "secret" if matches!(previous, "pull" | "tls") => Self::Doubtful,
             "secret" if is_variable || OWN_SECRETS.contains(&previous) => Self::Key,
             "key" | "keys" if SECRET_KEYS.contains(&previous) => Self::Key,
@@ -98,6 +100,7 @@ impl Label {
             "secret" | "secrets" | "tokens" | "apikeys" | "credential" | "credentials" | "creds" | "auth"
             | "authorization" | "bearer" | "cookie" | "jwt" | "pat" | "pw" => Self::KeyOrItsName,
             "key" | "keys" | "appkey" | "sig" | "signature" | "salt" | "pepper" | "seed" => Self::Doubtful,
+            "plaintext" if before.is_empty() => Self::Doubtful,
             _ => return None,
         })
     }

@@ -59,7 +59,11 @@ impl Label {
 fn is_state(value: &str) -> bool {
     let lower = value.trim_end_matches(['.', '!', '?', ':']).to_ascii_lowercase();
     match lower.split_once(' ') {
-        Some((first, _)) => STATES.contains(&first.trim_end_matches([',', ':'])),
+        Some((first, rest)) => {
+            STATES.contains(&first.trim_end_matches([',', ':']))
+                || rest.contains("must ")
+                || rest.contains(" not ")
+        }
         // Alone, this one is a password all too often.
         None => {
             lower != "password" && lower.split(['_', '-']).all(|word| STATES.contains(&word) || word == "set")
@@ -86,8 +90,19 @@ pub fn is_placeholder(value: &str) -> bool {
 /// Where the secret is kept: a file, an address, an ARN or a variable of a program.
 fn is_reference(value: &str) -> bool {
     const PLACES: &[&str] = &["arn:", "http://", "https://", "file:", "vault:", "op://", "ssm:", "projects/"];
-    const PATHS: &[&str] =
-        &["/", "./", "../", "~/", "var.", "local.", "data.", "module.", "process.env.", "os.environ"];
+    const PATHS: &[&str] = &[
+        "/",
+        "./",
+        "../",
+        "~/",
+        "var.",
+        "local.",
+        "data.",
+        "module.",
+        "random_",
+        "process.env.",
+        "os.environ",
+    ];
     let is_image = value.split_once('/').is_some_and(|(host, _)| host.contains('.') && is_wordy(host));
     PLACES.iter().any(|place| value.starts_with(place))
         || (is_wordy(value) && (is_image || PATHS.iter().any(|path| value.starts_with(path))))
@@ -139,5 +154,9 @@ pub fn is_random(value: &str) -> bool {
     let has = |kind: fn(&u8) -> bool| value.as_bytes().iter().any(kind);
     let is_mixed = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase) && has(u8::is_ascii_digit);
     let is_long = |part: &str| part.len() >= if is_mixed { 10 } else { 16 } && !is_word(part);
-    value.len() >= 16 && is_encoded && !is_path && value.split(['-', '_']).any(is_long)
+    let starts_with_words = value
+        .split(['-', '_'])
+        .take(2)
+        .all(|part| part.len() >= 4 && part.bytes().all(|byte| byte.is_ascii_alphabetic()) && is_word(part));
+    value.len() >= 16 && is_encoded && !is_path && !starts_with_words && value.split(['-', '_']).any(is_long)
 }

@@ -39,7 +39,7 @@ fn no_look_alike_is_taken_from_a_result_or_refused_as_input() {
 fn forms_that_no_rule_was_written_for_fare_no_worse_than_reported() {
     let missed = failing(include_str!("unseen-secrets.txt"), Form::leaks);
     let taken = failing(include_str!("unseen-look-alikes.txt"), Form::is_altered);
-    assert!(missed.len() <= 8 && taken.len() <= 5, "missed {missed:#?}, and took {taken:#?}");
+    assert!(missed.len() <= 5 && taken.len() <= 1, "missed {missed:#?}, and took {taken:#?}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The starter catalogues, and the file that `usher init` and `usher demo` make of them.
 
-const BASE: &str = include_str!("../starters/base.toml");
+const BASE: &str = include_str!("../../starters/base.toml");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Starter {
@@ -15,9 +15,9 @@ pub enum Starter {
 impl Starter {
     pub fn catalogue(self) -> &'static str {
         match self {
-            Self::Operations => include_str!("../starters/operations.toml"),
-            Self::Github => include_str!("../starters/github.toml"),
-            Self::Pagerduty => include_str!("../starters/pagerduty.toml"),
+            Self::Operations => include_str!("../../starters/operations.toml"),
+            Self::Github => include_str!("../../starters/github.toml"),
+            Self::Pagerduty => include_str!("../../starters/pagerduty.toml"),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Every speed, memory and cost figure of docs/performance.md. Arguments pick subjects by name.
 
+mod chart;
 mod cost;
 mod files;
 mod functions;
@@ -20,6 +21,7 @@ async fn main() {
         ("surfaces", surfaces::run().boxed_local()),
         ("thread", growth::thread().boxed_local()),
         ("roles", growth::roles().boxed_local()),
+        ("chart", chart::run().boxed_local()),
         ("audit", files::audit().boxed_local()),
         ("import", files::import().boxed_local()),
         ("eval", files::eval().boxed_local()),

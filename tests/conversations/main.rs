@@ -3,6 +3,7 @@
 mod agents;
 mod audit;
 mod backends;
+mod charts;
 mod clicks;
 mod delivery;
 mod discord;
@@ -22,6 +23,7 @@ mod replay;
 mod slack;
 mod slack_markup;
 mod starters;
+mod tables;
 mod threads;
 mod time;
 mod values;

@@ -62,3 +62,16 @@ pub fn connect(config: &Config, services: &Services) -> Chats {
     }
     chats
 }
+
+/// Draws the reply's chart, if it has one. Should that fail, the sparklines still go out.
+pub async fn with_picture(delivery: Delivery) -> Delivery {
+    let Some(chart) = delivery.reply.undrawn_chart().cloned() else { return delivery };
+    let drawn = tokio::task::spawn_blocking(move || usher_chart::png(&chart)).await;
+    match drawn.unwrap_or_else(|panic| Err(panic.to_string())) {
+        Ok(png) => Delivery { reply: delivery.reply.with_picture(png), ..delivery },
+        Err(cause) => {
+            tracing::warn!(cause, "a chart could not be drawn");
+            delivery
+        }
+    }
+}

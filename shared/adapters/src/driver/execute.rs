@@ -12,7 +12,7 @@ use usher_core::request::Arrival;
 
 use super::{Door, Invocation, Result};
 use crate::backend;
-use crate::chat::ChatError;
+use crate::chat::{ChatError, with_picture};
 use crate::job::Job;
 use crate::services::{SecretError, random_token};
 use crate::store::{Claim, Guard, Lease, StoreError};
@@ -92,7 +92,7 @@ impl Door {
                         .await,
                 ),
                 Instruction::Deliver(origin, delivery) => Event::Delivered(match chat {
-                    Some(chat) => chat.deliver(&origin, &delivery).await,
+                    Some(chat) => chat.deliver(&origin, &with_picture(*delivery).await).await,
                     None => Err(ChatError::Lasting(format!("the configuration has no [{surface}] table"))),
                 }),
                 Instruction::TryToWrite(writes) => {

@@ -23,9 +23,6 @@ const SPARKLINE_LABEL_CHARS: usize = 40;
 /// Where Prometheus keeps a metric's name among its labels.
 const METRIC_NAME: &str = "__name__";
 
-/// Gives the PNG of a chart, or why there is none.
-pub type Draw = fn(&Chart) -> Result<Vec<u8>, String>;
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Chart {
     pub title: String,

@@ -67,7 +67,13 @@ async fn a_terminal_gets_sparklines_with_gaps_and_the_doors_zone() {
         series("gaps", &["5", "9", "", "", "7", "NaN", "+Inf", "5", "5"]),
         series("none", &["NaN", "NaN"]),
     ]));
-    insta::assert_snapshot!(team.typed(Entrance::Line, "metric graph").await.text, @"");
+    insta::assert_snapshot!(team.typed(Entrance::Line, "metric graph").await.text, @r"
+    SERIES      MIN  MAX    LAST
+    pod=rising  0 B  8 KiB  8 KiB  ▁▁▁▂▂▂▂▃▃▃▃▄▄▄▄▅▅▅▅▆▆▆▆▇▇▇▇█████
+    pod=gaps    5 B  9 B    5 B    ▁▁▁████        ▅▅▅▅        ▁▁▁▁▁
+    pod=none    -    -      -
+    3 series, 2027-01-02 10:00 to 10:08 Europe/Oslo.
+    ");
 }
 
 #[tokio::test]

@@ -136,7 +136,12 @@ async fn a_kubernetes_list_shows_names_and_states() {
         })
     };
     let list = json!({"kind": "DeploymentList", "apiVersion": "apps/v1", "metadata": {"resourceVersion": "9"}, "items": [deployment("api", 3), deployment("web", 1)]});
-    insta::assert_snapshot!(laid_out(list).await, @"");
+    insta::assert_snapshot!(laid_out(list).await, @r"
+    name  readyReplicas  namespace  replicas  creationTimestamp     resourceVersion
+    api   3              shop       3         2027-01-03T09:00:00Z  43
+    web   1              shop       3         2027-01-01T09:00:00Z  41
+    The items have more fields than these.
+    ");
 }
 
 #[tokio::test]
@@ -155,7 +160,13 @@ async fn an_aws_list_shows_what_its_groups_hold() {
     ];
     let list =
         json!({"Reservations": reservations.map(reservation), "ResponseMetadata": {"HTTPStatusCode": 200}});
-    insta::assert_snapshot!(laid_out(list).await, @"");
+    insta::assert_snapshot!(laid_out(list).await, @r"
+    InstanceId  State.Name  InstanceType  LaunchTime            PrivateIpAddress  Code
+    i-1         running     m7g.large     2027-01-02T09:07:00Z  10.0.0.1          7
+    i-2         stopped     m7g.large     2027-01-02T09:07:00Z  10.0.0.2          7
+    i-3         shutting    m7g.large     2027-01-02T09:08:00Z  10.0.0.3          8
+    The items have more fields than these.
+    ");
 }
 
 #[tokio::test]
@@ -168,7 +179,13 @@ async fn a_github_list_keeps_its_count_and_leaves_out_its_addresses() {
         })
     };
     let list = json!({"total_count": 41, "items": [issue(4, "Checkout is slow"), issue(7, "Login loops")]});
-    insta::assert_snapshot!(laid_out(list).await, @"");
+    insta::assert_snapshot!(laid_out(list).await, @r"
+    total_count: 41
+    title             number  state  created_at            comments  user.login
+    Checkout is slow  4       open   2027-01-04T09:00:00Z  2         user4
+    Login loops       7       open   2027-01-07T09:00:00Z  3         user7
+    The items have more fields than these.
+    ");
 }
 
 #[tokio::test]

@@ -13,7 +13,7 @@ use crate::catalogue::template::Template;
 use crate::catalogue::{Backend, Header};
 use crate::common::digest::short_digest;
 use crate::common::ids::{BackendName, ClientName, CommandName, Fingerprint};
-use crate::common::redact::holds_secret;
+use crate::common::redact::{HiddenPath, holds_secret};
 use crate::common::text::{bare, clip, first_invisible};
 use crate::request::thread::{Checkpoint, Recalled};
 
@@ -34,6 +34,8 @@ pub struct Command {
     pub lookup: bool,
     pub idempotent: bool,
     pub sensitive: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hide: Vec<HiddenPath>,
     /// It bears only on the shortlist, so it is no part of the fingerprint.
     #[serde(skip)]
     pub imported: bool,

@@ -14,6 +14,7 @@ use crate::catalogue::{
 };
 use crate::common::duration::optional_duration;
 use crate::common::ids::{AgentName, BackendName, ClientName, RoleName, SecretName};
+use crate::common::redact::HiddenPath;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -129,6 +130,8 @@ pub struct CommandTable {
     pub idempotent: bool,
     #[serde(default)]
     pub sensitive: bool,
+    #[serde(default)]
+    pub hide: Vec<HiddenPath>,
     #[serde(default)]
     pub imported: bool,
     #[serde(rename = "async")]

@@ -46,6 +46,7 @@ impl<'a> Reading<'a> {
         let is_refusal =
             self.succeeds.is_none() && matches!(&body, Body::Value(value) if is_refusal(value, self.effect));
         self.clean(&mut body);
+        self.hide(&mut body, &status);
         let invoked = match (status, body) {
             (status, Body::Value(value)) if status.is_success() && is_refusal => {
                 Err(refusal(&value, "the backend answered that it did not succeed"))
@@ -75,6 +76,23 @@ impl<'a> Reading<'a> {
                 }
             }
             Body::Unread(_) => {}
+        }
+    }
+
+    /// After redaction, which may need the hidden keys to know a secret. It holds for a sensitive result too.
+    fn hide(&self, body: &mut Body, status: &Status) {
+        let Some(Command { hide: paths, .. }) = self.command.filter(|command| !command.hide.is_empty())
+        else {
+            return;
+        };
+        match body {
+            // Without `succeeds` no web page passes for a result.
+            Body::WebPage(_) if self.succeeds.is_none() => {}
+            Body::Value(Value::String(_)) | Body::WebPage(_) | Body::File { .. } if status.is_success() => {
+                *body = Body::Unread(Unread::Malformed("`hide` needs JSON or XML, and it is neither".into()));
+            }
+            Body::Value(value) => paths.iter().for_each(|path| path.remove_from(value)),
+            Body::WebPage(_) | Body::File { .. } | Body::Unread(_) => {}
         }
     }
 

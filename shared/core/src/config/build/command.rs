@@ -123,6 +123,7 @@ fn command(at: At, name: &str, table: CommandTable, target: Target, found: &mut 
         lookup: table.lookup,
         idempotent: table.idempotent,
         sensitive: table.sensitive,
+        hide: table.hide,
         imported: table.imported,
         examples: table.examples,
         counterexamples: table.counterexamples,

@@ -31,6 +31,7 @@ PARAMETER_SETS: tuple[dict[str, str], ...] = (
         "BackendFunctions": "deployer",
         "BackendFunctionArns": "arn:aws:lambda:us-east-1:210987654321:function:pager",
         "Bedrock": "true",
+        "AwsActions": "ecs:DescribeServices,ecs:UpdateService",
         "AlarmEmail": "oncall@example.org",
     },
 )

@@ -37,6 +37,27 @@ Parameters:
     Default: "false"
     AllowedValues: ["true", "false"]
 
+  AwsActions:
+    Description: The AWS actions that commands may call, each by its whole name, such as ecs:UpdateService
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^([a-z0-9-]+:[A-Za-z0-9]+)?$
+  AwsResources:
+    Description: The ARNs on which those actions are allowed
+    Type: CommaDelimitedList
+    Default: "*"
+    AllowedPattern: ^(\*|arn:\S+)$
+  VpcSubnets:
+    Description: Puts execute in these subnets, which must reach AWS's APIs and the chat platform
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(subnet-[0-9a-f]+)?$
+  VpcSecurityGroups:
+    Description: Execute's security groups in those subnets
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(sg-[0-9a-f]+)?$
+
   AlarmEmail:
     Description: Where alarms are sent. Without one, subscribe to the AlarmTopic output yourself
     Type: String
@@ -75,7 +96,16 @@ Parameters:
     Default: all
     AllowedValues: [all, all-but-execute, none]
 
+Rules:
+  SubnetsNeedASecurityGroup:
+    RuleCondition: { Fn::Not: [{ Fn::Contains: [{ Ref: VpcSubnets }, ""] }] }
+    Assertions:
+      - Assert: { Fn::Not: [{ Fn::Contains: [{ Ref: VpcSecurityGroups }, ""] }] }
+        AssertDescription: VpcSubnets needs VpcSecurityGroups
+
 Conditions:
+  HasAwsActions: { Fn::Not: [{ Fn::Equals: [{ Fn::Join: ["", { Ref: AwsActions }] }, ""] }] }
+  InVpc: { Fn::Not: [{ Fn::Equals: [{ Fn::Join: ["", { Ref: VpcSubnets }] }, ""] }] }
   ExecutesOnLambda: { Fn::Equals: [{ Ref: LambdaStages }, all] }
   ExecutesElsewhere: { Fn::Not: [{ Fn::Equals: [{ Ref: LambdaStages }, all] }] }
   DecidesOnLambda: { Fn::Not: [{ Fn::Equals: [{ Ref: LambdaStages }, none] }] }
@@ -118,12 +148,14 @@ Resources:
       Value:
         Fn::Sub:
           - >-
-            {"url": "${Url.FunctionUrl}", "grants": {"ModelSecret": "${ModelSecret}", "Bedrock": "${Bedrock}",
+            {"url": "${Url.FunctionUrl}", "subnets": "${Subnets}",
+            "grants": {"ModelSecret": "${ModelSecret}", "Bedrock": "${Bedrock}",
             "ClientSecrets": "${Clients}", "BackendSecrets": "${Backends}",
             "BackendFunctions": "${Functions}", "BackendFunctionArns": "${Arns}"},
             "queues": {"route": "${RouteQueue}", "verify": "${VerifyQueue}", "execute": "${ExecuteQueue}", "dead": "${DeadQueue}"},
             "concurrency": ${QueueConcurrency}, "lambda_stages": "${LambdaStages}"}
           - Clients: { Fn::Join: [",", { Ref: ClientSecrets }] }
+            Subnets: { Fn::Join: [",", { Ref: VpcSubnets }] }
             Backends: { Fn::Join: [",", { Ref: BackendSecrets }] }
             Functions: { Fn::Join: [",", { Ref: BackendFunctions }] }
             Arns: { Fn::Join: [",", { Ref: BackendFunctionArns }] }
@@ -491,6 +523,11 @@ Resources:
       Timeout: 120
       Role: { Fn::GetAtt: [ExecuteRole, Arn] }
       LoggingConfig: { LogGroup: { Ref: ExecuteLogs } }
+      VpcConfig:
+        Fn::If:
+          - InVpc
+          - { SubnetIds: { Ref: VpcSubnets }, SecurityGroupIds: { Ref: VpcSecurityGroups } }
+          - { Ref: AWS::NoValue }
       Environment:
         Variables:
           USHER_ROUTE_QUEUE: { Ref: RouteQueue }
@@ -527,7 +564,8 @@ Resources:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: sts:AssumeRole }]
-      ManagedPolicyArns: [{ Ref: OwnStackOnly }]
+      ManagedPolicyArns:
+        Fn::If: [InVpc, [{ Ref: OwnStackOnly }, { Ref: JoinVpc }], [{ Ref: OwnStackOnly }]]
       Policies:
         - PolicyName: execute
           PolicyDocument:
@@ -580,6 +618,53 @@ Resources:
                   StringEquals:
                     aws:ResourceAccount: { Ref: AWS::AccountId }
                     aws:RequestedRegion: { Ref: AWS::Region }
+
+  # The role names this policy, so that it is attached before Lambda creates the function.
+  JoinVpc:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: InVpc
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - ec2:DescribeNetworkInterfaces
+              - ec2:DescribeSubnets
+              - ec2:CreateNetworkInterface
+              - ec2:DeleteNetworkInterface
+              - ec2:AssignPrivateIpAddresses
+              - ec2:UnassignPrivateIpAddresses
+            Resource: "*"
+          # Only the function's own code has this key, so these stay Lambda's to use.
+          - Effect: Deny
+            Action:
+              - ec2:CreateNetworkInterface
+              - ec2:DeleteNetworkInterface
+              - ec2:AssignPrivateIpAddresses
+              - ec2:UnassignPrivateIpAddresses
+            Resource: "*"
+            Condition: { "Null": { lambda:SourceFunctionArn: "false" } }
+
+  CallAws:
+    Type: AWS::IAM::Policy
+    Condition: HasAwsActions
+    Properties:
+      PolicyName: commands
+      Roles: [{ Ref: ExecuteRole }]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: { Ref: AwsActions }, Resource: { Ref: AwsResources } }
+          # Whatever is named, the audit log can only be added to.
+          - Effect: Deny
+            Action:
+              - dynamodb:Update*
+              - dynamodb:Delete*
+              - dynamodb:BatchWriteItem
+              - dynamodb:PartiQL*
+              - dynamodb:PutResourcePolicy
+            Resource: { Fn::GetAtt: [Log, Arn] }
 
   InvokeElsewhere:
     Type: AWS::IAM::Policy

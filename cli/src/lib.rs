@@ -1,5 +1,6 @@
 //! The `usher` command, and the runner that is the whole door in one process.
 
+mod certificates;
 pub mod commands;
 pub mod local;
 pub mod output;

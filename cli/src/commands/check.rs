@@ -13,7 +13,14 @@ use crate::output::{Exit, UsageError, say, say_json};
 
 pub fn run(Invocation { project, json }: Invocation) -> Result<Exit> {
     let source = project.source()?;
-    let (config, warnings) = match Config::check(&source) {
+    let checked = match Config::check(&source) {
+        Ok((config, warnings)) => match crate::certificates::problems(&project, &config, &source)? {
+            problems if problems.is_empty() => Ok((config, warnings)),
+            problems => Err(problems),
+        },
+        Err(problems) => Err(problems),
+    };
+    let (config, warnings) = match checked {
         Ok(checked) => checked,
         Err(problems) => {
             if json {

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, anyhow};
 use aws_config::SdkConfig;
 use aws_sdk_ssm::error::{ProvideErrorMetadata, SdkError};
-use aws_sdk_ssm::types::ParameterType;
+use aws_sdk_ssm::types::{ParameterTier, ParameterType};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use url::Url;
@@ -38,6 +38,9 @@ pub struct Stack {
 pub struct Deployment {
     pub url: Url,
     pub grants: Grants,
+    /// Of the VPC that execute is in, with commas between; empty for none.
+    #[serde(default)]
+    pub subnets: String,
     /// Their URLs, by name. A stack of version 0.1.0 lists neither this nor what follows.
     pub queues: Option<HashMap<String, String>>,
     /// The cap on each queue's consumers.
@@ -127,9 +130,15 @@ impl Stack {
         }
     }
 
-    pub async fn write(&self, name: &str, value: &SecretString) -> Result<()> {
+    pub async fn write(
+        &self,
+        secrets::Need { name, purpose }: secrets::Need<'_>,
+        value: &SecretString,
+    ) -> Result<()> {
         let (path, value) = (format!("{}/{name}", self.secrets_path()), value.expose_secret());
         let put = self.parameters().await?.put_parameter().name(&path).value(value);
+        // A long PEM needs an advanced parameter, and one that has been advanced cannot be standard again.
+        let put = put.set_tier(purpose.is_pem().then_some(ParameterTier::IntelligentTiering));
         let stored = put.r#type(ParameterType::SecureString).overwrite(true).send().await;
         // A validation error quotes the value that it refuses.
         stored

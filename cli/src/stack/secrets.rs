@@ -11,7 +11,9 @@ use usher_core::config::{Config, ModelConfig};
 use usher_core::execute::ClickKeys;
 
 /// Of a standard parameter.
-pub const MAX_BYTES: usize = 4096;
+const MAX_BYTES: usize = 4096;
+/// Of an advanced one, which only a PEM may need.
+pub const MAX_STORED_BYTES: usize = 8192;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Purpose {
@@ -89,6 +91,10 @@ impl Purpose {
     /// Those whose value is a PEM file, of many lines.
     pub const PEMS: &[Self] =
         &[Self::Authority, Self::ClientCertificate, Self::ClientKey, Self::GithubAppKey];
+
+    pub fn is_pem(self) -> bool {
+        Self::PEMS.contains(&self)
+    }
 
     /// Where a person gets the value.
     pub fn origin(self) -> &'static str {

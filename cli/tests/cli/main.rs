@@ -3,6 +3,7 @@
 mod check;
 mod demo;
 mod doctor;
+mod dry_run;
 mod eval;
 mod folder;
 mod import;

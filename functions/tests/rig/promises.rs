@@ -230,3 +230,29 @@ fn alarms_and_the_dashboard_name_only_metrics_that_the_code_emits() {
         assert_eq!([&metric[2], &metric[3]], ["Stack", "door"]);
     }
 }
+
+#[test]
+fn execute_alone_gets_the_named_aws_actions_and_none_of_them_alters_the_log() {
+    let scale = || Access::in_account("ecs:UpdateService", "service/main/api");
+    assert_eq!(who_may(&template(), scale()), "");
+    let named = template().with("AwsActions", "ecs:UpdateService,dynamodb:DeleteItem");
+    assert_eq!(who_may(&named, scale()), "Execute");
+    assert_eq!(who_may(&named, Access::in_account("ecs:DeleteService", "service/main/api")), "");
+    assert_eq!(who_may(&named, Access::in_account("dynamodb:DeleteItem", "table/door-log")), "");
+    assert_eq!(who_may(&named.with("AwsResources", "arn:aws:ecs:*:*:service/other/*"), scale()), "");
+}
+
+#[test]
+fn execute_joins_a_vpc_only_when_subnets_are_named() {
+    let interfaces = || Access::new("ec2:DescribeNetworkInterfaces", "*");
+    assert_eq!(
+        (&template().properties("Execute")["VpcConfig"], who_may(&template(), interfaces()).as_str()),
+        (&Value::Null, "")
+    );
+    let inside = template().with("VpcSubnets", "subnet-1a,subnet-2b").with("VpcSecurityGroups", "sg-3c");
+    assert_eq!(
+        inside.properties("Execute")["VpcConfig"],
+        json!({"SubnetIds": ["subnet-1a", "subnet-2b"], "SecurityGroupIds": ["sg-3c"]})
+    );
+    assert_eq!(who_may(&inside, interfaces()), "Execute");
+}

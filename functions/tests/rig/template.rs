@@ -98,6 +98,7 @@ impl Template {
             ("AWS::StackName", _) => self.stack.as_str().into(),
             ("AWS::Region", _) => REGION.into(),
             ("AWS::AccountId", _) => ACCOUNT.into(),
+            ("AWS::NoValue", _) => Value::Null,
             ("AWS::Partition", _) => "aws".into(),
             (_, Some("AWS::DynamoDB::Table")) => self.resolve(&resource["Properties"]["TableName"]),
             (_, Some("AWS::SQS::Queue")) => {

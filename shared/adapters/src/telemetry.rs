@@ -16,8 +16,12 @@ pub fn log_to_stderr(default_level: &str) {
     let level = std::env::var("USHER_LOG")
         .ok()
         .filter(|level| level.parse::<tracing::level_filters::LevelFilter>().is_ok());
-    // The MCP library logs a server's address and answers, which may hold a secret; the door reports them itself.
-    let filter = EnvFilter::new(format!("warn,rmcp=off,usher={}", level.as_deref().unwrap_or(default_level)));
+    // The MCP library logs a server's address and answers, which may hold a secret; the door reports them itself,
+    // as it does a certificate that is refused.
+    let filter = EnvFilter::new(format!(
+        "warn,rmcp=off,rustls_platform_verifier=off,usher={}",
+        level.as_deref().unwrap_or(default_level)
+    ));
     let logs =
         tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false).with_env_filter(filter);
     let _ = logs.with_writer(std::io::stderr).try_init();

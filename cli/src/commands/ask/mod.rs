@@ -1,5 +1,6 @@
 //! `usher ask` and `usher run`: the two entrances of the command line.
 
+mod dry_run;
 mod remote;
 
 use std::time::Duration;
@@ -58,6 +59,12 @@ pub struct Ask {
 pub struct Run {
     #[command(flatten)]
     door: Door,
+    /// Print the class, the risk and the request, and send nothing
+    #[arg(long, conflicts_with = "url")]
+    dry_run: bool,
+    /// With --dry-run: also print the reply to this saved answer of the backend
+    #[arg(long, value_name = "FILE", requires = "dry_run")]
+    result: Option<std::path::PathBuf>,
     /// A command with its values, such as: deploy status api. Usher's own options go before it
     #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
     line: Vec<String>,
@@ -75,7 +82,7 @@ pub async fn ask(Ask { door, text }: Ask, given: Invocation) -> Result<Exit> {
     show(&door.answer(&given.project, Entrance::Prose, text.join(" ")).await?, given.json)
 }
 
-pub async fn run(Run { door, mut line }: Run, given: Invocation) -> Result<Exit> {
+pub async fn run(Run { door, dry_run, result, mut line }: Run, given: Invocation) -> Result<Exit> {
     // All that follows the command's name is its own, but a last `--json` is ours unless the command has such a flag.
     let is_its_own = |line: &[String]| {
         given
@@ -84,6 +91,12 @@ pub async fn run(Run { door, mut line }: Run, given: Invocation) -> Result<Exit>
             .is_ok_and(|config| line::parse(&config.catalogue, &line::from_arguments(line)).is_ok())
     };
     let json = line.last().is_some_and(|last| last == "--json") && !is_its_own(&line) && line.pop().is_some();
+    if dry_run {
+        let report =
+            dry_run::report(&*given.project.config()?, &line::from_arguments(&line), result.as_deref())
+                .await?;
+        return if json || given.json { report.print_json() } else { report.print() };
+    }
     show(&door.answer(&given.project, Entrance::Line, line::from_arguments(&line)).await?, json || given.json)
 }
 

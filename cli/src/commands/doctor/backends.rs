@@ -1,36 +1,44 @@
 //! Whether each backend and agent is there. No command is run, not even a read.
 
 use futures::future::join_all;
-use reqwest::Method;
 use url::{Host, Url};
 use usher_adapters::backend::lambda;
-use usher_adapters::services::cause_of;
-use usher_core::catalogue::{Backend, BackendKind};
+use usher_core::catalogue::{Backend, BackendKind, Remote};
 use usher_core::common::ids::BackendName;
 use usher_core::common::text::{clip, join};
 use usher_import::{Drift, drift};
 
-use super::{Finding, PATIENCE, Patient};
+use super::reach::{self, Root};
+use super::{Finding, Network, PATIENCE, Patient};
 
 pub async fn check(patient: &Patient) -> Vec<Finding> {
     let backends =
         patient.config.backends.iter().map(|(name, backend)| self::backend(patient, name, backend));
-    let agents =
-        patient.config.catalogue.agents().filter_map(|agent| {
-            Some(knock(patient, format!("agent {}", agent.name), &agent.endpoint()?.url))
-        });
+    let agents = patient.config.catalogue.agents().filter_map(|agent| {
+        let (check, remote) = (format!("agent {}", agent.name), Remote::at(agent.endpoint()?.url.clone()));
+        Some(async move {
+            match out_of_reach(patient.network, &check, &remote.url) {
+                Some(finding) => finding,
+                None => reach::server(patient, &check, &remote, Root::MayBeAHook).await,
+            }
+        })
+    });
     let (backends, agents) = tokio::join!(join_all(backends), join_all(agents));
     [backends, agents].concat()
 }
 
 async fn backend(patient: &Patient, name: &BackendName, backend: &Backend) -> Finding {
     let check = format!("backend {name}");
+    if let Some(finding) =
+        backend.remote().and_then(|remote| out_of_reach(patient.network, &check, &remote.url))
+    {
+        return finding;
+    }
     match &backend.kind {
-        BackendKind::Http(remote) => knock(patient, check, &remote.url).await,
-        BackendKind::Mcp(remote) => match out_of_reach(patient, &check, &remote.url) {
-            Some(finding) => finding,
-            None => tools(patient, check, name).await,
-        },
+        BackendKind::Http(remote) => {
+            reach::server(patient, &check, remote, root(patient, name, remote)).await
+        }
+        BackendKind::Mcp(remote) => tools(patient, check, name, remote).await,
         BackendKind::Lambda { function } => {
             match lambda::describe(&patient.services, function, PATIENCE).await {
                 Ok(_) => Finding::ok(check, format!("the function {function} exists")),
@@ -44,10 +52,15 @@ async fn backend(patient: &Patient, name: &BackendName, backend: &Backend) -> Fi
     }
 }
 
-async fn tools(patient: &Patient, check: String, name: &BackendName) -> Finding {
+async fn tools(patient: &Patient, check: String, name: &BackendName, remote: &Remote) -> Finding {
     let drifts = match drift(&patient.services, &patient.config, name).await {
         Ok(drifts) => drifts,
-        Err(error) => return Finding::failed(check, format!("{error:#}"), "check its `url` and its secrets"),
+        Err(error) => {
+            let obstacle = reach::knock(patient, &check, remote).await.err();
+            return obstacle.unwrap_or_else(|| {
+                Finding::failed(check, format!("{error:#}"), "check its `url` and its secrets")
+            });
+        }
     };
     let is_doubtful = |drift: &Drift| matches!(drift, Drift::HarmUnstated { .. });
     let (grave, slight): (Vec<_>, Vec<_>) =
@@ -66,37 +79,38 @@ async fn tools(patient: &Patient, check: String, name: &BackendName) -> Finding 
     }
 }
 
-/// The configured path may be a hook that any request sets off, so only the server's root is asked.
-async fn knock(patient: &Patient, check: String, url: &Url) -> Finding {
-    if let Some(finding) = out_of_reach(patient, &check, url) {
-        return finding;
-    }
-    let origin = url.origin().ascii_serialization();
-    let asked = patient.services.http.client(url).request(Method::OPTIONS, &origin).timeout(PATIENCE);
-    match asked.send().await.map(|response| response.status()) {
-        Ok(status) if matches!(status.as_u16(), 502..=504) => Finding::warning(
-            check,
-            format!("{origin} answers {status}"),
-            "check the service behind that address",
-        ),
-        Ok(_) => Finding::ok(check, format!("{origin} answers; no secret was tried on it")),
-        Err(error) => Finding::failed(
-            check,
-            format!("{origin} could not be reached: {}", cause_of(error)),
-            "start it, or correct its `url`",
-        ),
+fn root(patient: &Patient, name: &BackendName, remote: &Remote) -> Root {
+    let calls = patient.config.catalogue.configured().filter_map(|command| command.call());
+    let mut paths =
+        calls.filter(|call| call.backend == *name).filter_map(|call| call.path.as_deref()).peekable();
+    let calls_below = paths.peek().is_some() && paths.all(|path| path != "/" && !path.starts_with("/?"));
+    if remote.aws_service().is_some() || (remote.url.path() == "/" && calls_below) {
+        Root::OfAnApi
+    } else {
+        Root::MayBeAHook
     }
 }
 
-/// An address that works from a laptop, and never from Lambda.
-fn out_of_reach(patient: &Patient, check: &str, url: &Url) -> Option<Finding> {
-    let is_inside = match url.host()? {
-        Host::Domain(name) => name == "localhost" || name.ends_with(".localhost"),
-        Host::Ipv4(address) => address.is_loopback() || address.is_private(),
-        Host::Ipv6(address) => address.is_loopback() || address.is_unique_local(),
+/// An address that works from a laptop and never from Lambda, or only from inside a VPC.
+fn out_of_reach(network: Network, check: &str, url: &Url) -> Option<Finding> {
+    let host = url.host().filter(|_| network != Network::Own)?;
+    let (is_local, is_private) = match host {
+        Host::Domain(name) => (name == "localhost" || name.ends_with(".localhost"), false),
+        Host::Ipv4(address) => (address.is_loopback(), address.is_private()),
+        Host::Ipv6(address) => (address.is_loopback(), address.is_unique_local()),
     };
-    let detail = format!("{} is a local or private address, which Lambda cannot reach", url.host()?);
-    (is_inside && patient.executes_on_lambda).then(|| {
-        Finding::failed(check, detail, "give it a public `url`, or put a `lambda` backend in its network")
+    if is_private && network == Network::Vpc {
+        return Some(Finding::skipped(
+            check,
+            format!("{host} is a private address, which only execute's VPC can reach"),
+        ));
+    }
+    (is_local || is_private).then(|| {
+        let detail = format!("{host} is a local or private address, which Lambda cannot reach");
+        let fix = match is_private {
+            true => "deploy with `VpcSubnets` in its network, or give it a public `url`",
+            false => "give it a public `url`, or put a `lambda` backend in its network",
+        };
+        Finding::failed(check, detail, fix)
     })
 }

@@ -5,6 +5,7 @@ mod chat;
 mod deployment;
 mod finding;
 mod model;
+mod reach;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,8 +19,8 @@ use super::Invocation;
 use crate::local::database::Embedded;
 use crate::output::{Exit, say, say_json};
 use crate::project::Project;
+use crate::stack::Stack;
 use crate::stack::secrets::{Need, needs};
-use crate::stack::{Deployment, Stack};
 use finding::{Finding, Status};
 
 /// For each call but the model's.
@@ -38,8 +39,18 @@ struct Patient {
     config: Arc<Config>,
     services: Services,
     stack: Option<Stack>,
-    /// Backends are called from Lambda, which is on no private network.
-    executes_on_lambda: bool,
+    network: Network,
+}
+
+/// Where backends are called from.
+#[derive(Clone, Copy, PartialEq)]
+enum Network {
+    /// A machine of the team's own, such as this one.
+    Own,
+    /// Lambda, on no private network.
+    Public,
+    /// Lambda, in the stack's `VpcSubnets`.
+    Vpc,
 }
 
 pub async fn run(Args { stack }: Args, Invocation { project, json }: Invocation) -> Result<Exit> {
@@ -48,8 +59,12 @@ pub async fn run(Args { stack }: Args, Invocation { project, json }: Invocation)
         Some(stack) => (stack.services().await?, Some(stack.deployment().await?)),
         None => (project.services()?, None),
     };
-    let executes_on_lambda = deployment.as_ref().is_some_and(Deployment::executes_on_lambda);
-    let patient = &Patient { project, config, services, stack, executes_on_lambda };
+    let network = match deployment.as_ref().filter(|deployment| deployment.executes_on_lambda()) {
+        None => Network::Own,
+        Some(deployment) if deployment.subnets.is_empty() => Network::Public,
+        Some(_) => Network::Vpc,
+    };
+    let patient = &Patient { project, config, services, stack, network };
     let (secrets, deployed, slack, discord, model, backends, tables) = tokio::join!(
         patient.secrets(),
         deployment::check(patient, deployment.as_ref()),

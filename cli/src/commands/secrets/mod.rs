@@ -12,7 +12,7 @@ use usher_core::common::text::{join, tidy};
 
 use super::Invocation;
 use crate::output::{Exit, UsageError, say, say_json};
-use crate::stack::secrets::{MAX_BYTES, Need, Purpose, needs};
+use crate::stack::secrets::{MAX_STORED_BYTES, Need, Purpose, needs};
 use crate::stack::{Grants, Stack};
 
 #[derive(clap::Args)]
@@ -91,7 +91,7 @@ pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result
             Some(_) if args.names.is_empty() => (Status::Kept, None),
             _ => sources.value(need, stored.as_ref()).await?,
         };
-        if let Some(flaw) = value.as_ref().and_then(|value| need.purpose.flaw(value)) {
+        if let Some(flaw) = value.as_ref().and_then(|value| flaw(need.purpose, value)) {
             let (name, origin) = (need.name, need.purpose.origin());
             return Err(
                 UsageError(format!("nothing was stored: {name} should be {origin}, but {flaw}")).into()
@@ -102,9 +102,9 @@ pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result
         plan.push(if is_same { (need, Status::Unchanged, None) } else { (need, status, value) });
     }
     let width = plan.iter().map(|(need, ..)| need.name.len()).max().unwrap_or_default();
-    for (Need { name, purpose }, status, value) in &plan {
+    for (need @ Need { name, purpose }, status, value) in &plan {
         if let Some(value) = value {
-            stack.write(name, value).await?;
+            stack.write(*need, value).await?;
         }
         match status {
             _ if json => {}
@@ -118,6 +118,13 @@ pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result
         say_json(&serde_json::json!({"ok": is_whole, "path": stack.secrets_path(), "secrets": secrets}))?;
     }
     Ok(if is_whole { Exit::Success } else { Exit::Failure })
+}
+
+fn flaw(purpose: Purpose, value: &SecretString) -> Option<String> {
+    match purpose.is_pem() && value.expose_secret().len() > MAX_STORED_BYTES {
+        true => Some(format!("it is over {MAX_STORED_BYTES} bytes, which is all that Parameter Store holds")),
+        false => purpose.flaw(value),
+    }
 }
 
 fn choose<'a>(needs: impl IntoIterator<Item = Need<'a>>, args: &Args) -> Result<Vec<Need<'a>>, UsageError> {
@@ -144,7 +151,7 @@ impl Sources {
     ) -> Result<(Status, Option<SecretString>)> {
         if self.stdin {
             let mut text = String::new();
-            let mut input = std::io::stdin().take(2 * MAX_BYTES as u64);
+            let mut input = std::io::stdin().take(2 * MAX_STORED_BYTES as u64);
             input.read_to_string(&mut text).context("cannot read standard input")?;
             return Ok((Status::Entered, Some(tidy(&text).into())));
         }
@@ -154,6 +161,10 @@ impl Sources {
         }
         if let Some(value) = self.local.find(need.name).await? {
             return Ok((Status::Copied, Some(value)));
+        }
+        // A prompt would take the first line, and leave the rest to the shell.
+        if need.purpose.is_pem() {
+            return Ok((Status::Missing, None));
         }
         let prompt = format!("{}, {} (Enter skips it)", need.name, need.purpose.origin());
         let ask = || Password::new().with_prompt(prompt).allow_empty_password(true).interact();

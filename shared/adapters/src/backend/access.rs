@@ -12,7 +12,7 @@ pub struct Access<'a> {
     pub(super) services: &'a Services,
     pub(super) client: Client,
     pub(super) headers: Headers,
-    auth: Option<&'a Auth>,
+    remote: Option<&'a Remote>,
     /// Where its minted token is remembered.
     token_source: Option<[u8; 32]>,
 }
@@ -32,22 +32,24 @@ impl<'a> Access<'a> {
         if let Some(credential) = credential {
             headers.authorize(credential)?;
         }
-        Ok(Self { services, client, headers, auth: remote.auth.as_ref(), token_source })
+        Ok(Self { services, client, headers, remote: Some(remote), token_source })
     }
 
     /// For an address that needs no credentials.
     pub(super) fn open(services: &'a Services, url: &Url) -> Self {
         let client = services.http.unpooled(url).clone();
-        Self { services, client, headers: Headers::default(), auth: None, token_source: None }
+        Self { services, client, headers: Headers::default(), remote: None, token_source: None }
     }
 
-    pub(super) fn is_for_aws(&self) -> bool {
-        matches!(self.auth, Some(Auth::Aws { .. }))
+    pub(super) fn aws_service(&self) -> Option<&str> {
+        self.remote?.aws_service()
     }
 
     /// Signs the finished request, if its backend is one of AWS's.
     pub(super) async fn sign(&mut self, request: &mut Request) -> Result<(), Failure> {
-        let Some(Auth::Aws { service, region }) = self.auth else { return Ok(()) };
+        let Some(Auth::Aws { service, region }) = self.remote.and_then(|remote| remote.auth.as_ref()) else {
+            return Ok(());
+        };
         // A signature reads `+` as a space, and not every service does.
         let query = request.url().query().map(|query| query.replace('+', "%20"));
         request.url_mut().set_query(query.as_deref());

@@ -9,7 +9,7 @@ use usher_core::catalogue::response::{Body, Extent, Response, Status, Unread};
 use usher_core::common::limits::MAX_BACKEND_BYTES;
 
 use super::{Access, Failure, xml};
-use crate::services::{cause_of, read_bytes, retry_after, tls_error};
+use crate::services::{cause_of, cause_of_type, read_bytes, retry_after};
 
 /// An answer, with what its transport says about the next request.
 pub struct Received {
@@ -61,14 +61,20 @@ pub async fn exchange(access: &Access<'_>, request: Request) -> Result<Received,
     let text_of = |name| headers.get(name).and_then(|value| value.to_str().ok());
     let status = status_of(response.status(), text_of(LOCATION));
     let (size, body) = match read_bytes(response, MAX_BACKEND_BYTES).await {
-        Ok(bytes) if bytes.len() > MAX_BACKEND_BYTES => (0, Body::Unread(Unread::TooLarge)),
-        Ok(bytes) => (bytes.len(), decode(access, bytes, text_of(CONTENT_TYPE).unwrap_or_default()).await),
+        Ok(bytes) => (
+            bytes.len(),
+            decode(bytes, text_of(CONTENT_TYPE).unwrap_or_default(), access.aws_service()).await,
+        ),
         Err(error) => (0, Body::Unread(Unread::BrokenOff(cause_of(error)))),
     };
     Ok(Received { headers, size, ..Received::of(status, body) })
 }
 
-async fn decode(access: &Access<'_>, bytes: Vec<u8>, content_type: &str) -> Body {
+/// Only AWS's XML becomes structure, since only its shape is known.
+pub async fn decode(bytes: Vec<u8>, content_type: &str, aws_service: Option<&str>) -> Body {
+    if bytes.len() > MAX_BACKEND_BYTES {
+        return Body::Unread(Unread::TooLarge);
+    }
     let (bytes, media_type) = (axum::body::Bytes::from(bytes), content_type.to_ascii_lowercase());
     // The library decodes only a whole response, and would read one of any size, so it gets this copy.
     let copy = axum::http::Response::builder().header(CONTENT_TYPE, content_type).body(bytes.clone());
@@ -86,8 +92,9 @@ async fn decode(access: &Access<'_>, bytes: Vec<u8>, content_type: &str) -> Body
     if !is_text || media_type.starts_with("application/pdf") {
         return Body::File { media_type, bytes: bytes.into() };
     }
-    let is_xml = text.trim_start().starts_with('<') && !media_type.contains("text/html");
-    if is_xml && access.is_for_aws() {
+    let is_xml =
+        || text.trim_start().starts_with('<') && !matches!(Body::of_text(&text, ""), Body::WebPage(_));
+    if aws_service.is_some() && is_xml() {
         xml::body_of(&text)
     } else {
         Body::of_text(&text.replace('\0', ""), &media_type)
@@ -96,7 +103,7 @@ async fn decode(access: &Access<'_>, bytes: Vec<u8>, content_type: &str) -> Body
 
 pub fn unsent_or_unanswered(error: reqwest::Error) -> Failure {
     // Under TLS 1.3 a server's refusal of the client arrives after the connection seems to be made.
-    if let Some(rustls::Error::AlertReceived(alert)) = tls_error(&error)
+    if let Some(rustls::Error::AlertReceived(alert)) = cause_of_type(&error)
         && refuses_client(*alert)
     {
         return Failure::lasting(format!(

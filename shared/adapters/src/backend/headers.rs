@@ -48,7 +48,11 @@ impl Headers {
         Ok(())
     }
 
-    fn insert(&mut self, name: &str, text: String) -> Result<&mut reqwest::header::HeaderValue, Failure> {
+    pub(super) fn insert(
+        &mut self,
+        name: &str,
+        text: String,
+    ) -> Result<&mut reqwest::header::HeaderValue, Failure> {
         let unsendable =
             || Failure::lasting(format!("the header {name} holds a character that cannot be sent"));
         let key = HeaderName::try_from(name).map_err(|_| unsendable())?;

@@ -3,11 +3,13 @@
 mod access;
 pub mod agent;
 pub mod auth;
+pub mod dry_run;
 mod exchange;
 mod headers;
 mod http;
 pub mod lambda;
 pub mod mcp;
+pub mod probe;
 mod tries;
 pub mod webhook;
 mod xml;
@@ -42,12 +44,9 @@ pub async fn invoke(
         Task::Command { command, input } => (*command, input),
         Task::Agent { agent, words } => return agent::start(services, agent, words, on, time).await,
     };
-    let Target::Backend { backend, call } = &command.target else {
-        return Err(Failure::lasting("it is one of the door's own commands"));
-    };
+    let sending = Sending::of(command, input, on)?;
     let repeat = if command.idempotent { Repeat::IfTroublePasses } else { Repeat::Never };
     let tries = Tries { repeat, reading: Reading::of(command, input, on), clock: &services.clock, time };
-    let sending = Sending { command, backend, call, input, on };
     tries.make(|| sending.send(services)).await
 }
 
@@ -60,7 +59,14 @@ struct Sending<'a> {
     on: &'a CallContext<'a>,
 }
 
-impl Sending<'_> {
+impl<'a> Sending<'a> {
+    fn of(command: &'a Command, input: &'a Input, on: &'a CallContext<'a>) -> Result<Self, Failure> {
+        let Target::Backend { backend, call } = &command.target else {
+            return Err(Failure::lasting("it is one of the door's own commands"));
+        };
+        Ok(Self { command, backend, call, input, on })
+    }
+
     async fn send(&self, services: &Services) -> Result<Received, Failure> {
         let Self { command, backend, call, input, on } = *self;
         let prepared = call.prepare(command, backend, input, on).map_err(Failure::lasting)?;

@@ -127,3 +127,18 @@ pub fn cause_of(error: reqwest::Error) -> String {
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
     causes.last().map(ToString::to_string).unwrap_or_default()
 }
+
+/// The first cause of this type, such as TLS's own error.
+pub fn cause_of_type<E: std::error::Error + 'static>(error: &reqwest::Error) -> Option<&E> {
+    let mut cause: &(dyn std::error::Error + 'static) = error;
+    loop {
+        if let Some(found) = cause.downcast_ref() {
+            return Some(found);
+        }
+        // An I/O error leaves what it wraps out of its chain of sources.
+        cause = match cause.downcast_ref::<std::io::Error>() {
+            Some(io) => io.get_ref()?,
+            None => cause.source()?,
+        };
+    }
+}

@@ -17,11 +17,11 @@ use usher_core::catalogue::Tls;
 
 pub use aws::{Aws, AwsError, Placement};
 pub use clock::Clock;
-pub use http::{Body, Http, cause_of, read_body, read_bytes};
+pub use http::{Body, Http, cause_of, cause_of_type, read_body, read_bytes};
 pub use pem::{Pem, PemError};
 pub use retry_after::retry_after;
 pub use secrets::{SecretError, Secrets};
-pub use tls::{Roots, TlsError, Trust, tls_error};
+pub use tls::{Roots, TlsError, Trust};
 pub use tokens::{Minted, TokenFileError, TokenFiles, Tokens};
 
 #[derive(Clone)]

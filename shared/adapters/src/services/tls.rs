@@ -11,9 +11,8 @@ use super::{Pem, PemError, SecretError, Secrets};
 pub enum TlsError {
     #[error(transparent)]
     Secret(#[from] SecretError),
-    /// `key` is the key of the `tls` table that names the secret.
     #[error("the secret {secret} cannot be used: {flaw}")]
-    Unusable { key: &'static str, secret: SecretName, flaw: PemError },
+    Unusable { secret: SecretName, flaw: PemError },
     #[error("TLS could not be set up: {0}")]
     Refused(String),
 }
@@ -32,32 +31,27 @@ pub struct Trust {
 }
 
 struct Named {
-    key: &'static str,
     secret: SecretName,
     pem: Pem,
 }
 
 impl Named {
-    async fn read(
-        secrets: &Secrets,
-        key: &'static str,
-        name: Option<&SecretName>,
-    ) -> Result<Option<Self>, SecretError> {
+    async fn read(secrets: &Secrets, name: Option<&SecretName>) -> Result<Option<Self>, SecretError> {
         let Some(name) = name else { return Ok(None) };
-        Ok(Some(Self { key, secret: name.clone(), pem: Pem::of(&secrets.get(name.as_str()).await?) }))
+        Ok(Some(Self { secret: name.clone(), pem: Pem::of(&secrets.get(name.as_str()).await?) }))
     }
 
     fn unusable(&self, flaw: PemError) -> TlsError {
-        TlsError::Unusable { key: self.key, secret: self.secret.clone(), flaw }
+        TlsError::Unusable { secret: self.secret.clone(), flaw }
     }
 }
 
 impl Trust {
     pub async fn read(secrets: &Secrets, tls: &Tls) -> Result<Self, SecretError> {
         let (ca, cert, key) = tokio::try_join!(
-            Named::read(secrets, "ca", tls.ca.as_ref()),
-            Named::read(secrets, "cert", tls.cert.as_ref()),
-            Named::read(secrets, "key", tls.key.as_ref()),
+            Named::read(secrets, tls.ca.as_ref()),
+            Named::read(secrets, tls.cert.as_ref()),
+            Named::read(secrets, tls.key.as_ref()),
         )?;
         Ok(Self { ca, client: cert.zip(key) })
     }
@@ -66,10 +60,6 @@ impl Trust {
     pub(super) fn digest(&self) -> [u8; 32] {
         let (cert, key) = self.client.as_ref().map(|(cert, key)| (cert, key)).unzip();
         digest(&[self.ca.as_ref(), cert, key].map(|named| named.map_or("", |named| named.pem.text())))
-    }
-
-    pub fn check(&self) -> Result<(), TlsError> {
-        self.apply(ClientBuilder::new(), Roots::PrivateOnly).map(drop)
     }
 
     pub(super) fn apply(&self, mut builder: ClientBuilder, roots: Roots) -> Result<ClientBuilder, TlsError> {
@@ -93,20 +83,5 @@ impl Trust {
             builder = builder.identity(identity.map_err(|_| cert.unusable(PemError::DamagedCertificate))?);
         }
         Ok(builder)
-    }
-}
-
-/// What TLS had against a connection, if that is why a request failed.
-pub fn tls_error(error: &reqwest::Error) -> Option<&rustls::Error> {
-    let mut cause: &(dyn std::error::Error + 'static) = error;
-    loop {
-        if let Some(found) = cause.downcast_ref() {
-            return Some(found);
-        }
-        // An I/O error leaves what it wraps out of its chain of sources.
-        cause = match cause.downcast_ref::<std::io::Error>() {
-            Some(io) => io.get_ref()?,
-            None => cause.source()?,
-        };
     }
 }

@@ -38,6 +38,13 @@ impl Diagnostic {
         Self { severity, line: 1, span: 0..0, message: message.into(), fix: fix.into() }
     }
 
+    /// An error at these keys of the file, for a check that needs more than the file.
+    pub fn error_at(keys: &[&str], message: String, fix: String, source: &str) -> Self {
+        let keys: Vec<_> = keys.iter().map(|key| key.to_string()).collect();
+        let document = DeValue::Table(DeTable::parse_recoverable(source).0.into_inner());
+        Self::unplaced(Severity::Error, message, fix).at(span_of(&document, &keys), &Lines::of(source))
+    }
+
     fn at(self, span: Range<usize>, lines: &Lines) -> Self {
         Self { line: lines.number_at(span.start), span, ..self }
     }

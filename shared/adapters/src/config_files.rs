@@ -6,8 +6,11 @@ use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use glob::{MatchOptions, Pattern};
-use usher_core::common::limits::{MAX_CONFIG_BYTES, MAX_INCLUDED_FILES};
+use usher_core::common::limits::MAX_CONFIG_BYTES;
 use usher_core::config::{SourceFile, Sources};
+
+/// That one pattern of `include` may match.
+const MAX_INCLUDED_FILES: usize = 5_000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {

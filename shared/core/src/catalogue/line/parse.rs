@@ -11,7 +11,7 @@ use crate::common::text::{bare, clip, first_invisible, nearest};
 /// A list would take any sentence that starts with its command's name. These words give one away.
 #[rustfmt::skip]
 const SENTENCE_WORDS: &[&str] = &[
-    "and", "&", "or", "but", "not", "except", "without", "then", "if", "unless", "when", "because", "after",
+    "and", "or", "but", "not", "except", "without", "then", "if", "unless", "when", "because", "after",
     "before", "the", "all", "every", "everything", "both", "my", "our", "this", "that", "it", "them", "me",
     "for", "from", "in", "on", "of", "to", "at", "with", "is", "are", "was", "has", "does", "did", "doesn't",
     "didn't", "please", "pls", "thanks", "now", "again", "too", "today", "tomorrow",
@@ -152,11 +152,16 @@ fn add_item(input: &mut Input, param: &Param, item: &Loose) -> Result<(), Slip> 
     match text {
         _ if item.quoted => add(input, param, text),
         "" => Ok(()),
-        _ if SENTENCE_WORDS.contains(&text.to_lowercase().as_str()) && !is_choice() => {
-            Err(Slip::Extra(text.into()))
-        }
+        _ if is_talk(text) && !is_choice() => Err(Slip::Extra(clip(text, 80))),
         _ => add(input, param, text),
     }
+}
+
+/// A word of a sentence, a dash or an emoji.
+fn is_talk(word: &str) -> bool {
+    SENTENCE_WORDS.contains(&word.to_lowercase().as_str())
+        || !word.contains(char::is_alphanumeric)
+        || (word.starts_with(':') && word.ends_with(':'))
 }
 
 fn flagged<'a>(command: &'a Command, flag: &str) -> Result<&'a Param, Slip> {

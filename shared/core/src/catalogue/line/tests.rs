@@ -165,7 +165,9 @@ fn a_positional_list_takes_the_words_that_are_left_over() {
         assert_eq!(read(&alone, rest), Ok(json!({"title": ["api", "web", "worker"]})), "{rest}");
     }
     assert_eq!(read(&alone, "api 'and' 'b,'"), Ok(json!({"title": ["api", "and", "b,"]})));
-    assert_eq!(read(&alone, "api but not web"), Err(Slip::Extra("but".into())));
+    for word in ["but", "Please", "&", "🙏", ":pray:"] {
+        assert_eq!(read(&alone, &format!("api {word} web")), Err(Slip::Extra(word.into())));
+    }
 
     let before_one = config("params.folder = { type = \"string\", positional = true }");
     assert_eq!(read(&before_one, "a b c"), Ok(json!({"title": ["a", "b"], "folder": "c"})));

@@ -6,12 +6,12 @@ use usher_adapters::backend::auth::signing_key;
 use usher_adapters::services::{Pem, PemError};
 use usher_core::catalogue::Auth;
 use usher_core::common::ids::SecretName;
-use usher_core::config::{Config, Diagnostic};
+use usher_core::config::{Config, Diagnostic, Sources};
 
 use crate::project::Project;
 
 /// A secret that is not set is no problem here: the file is often checked where its secrets are not.
-pub fn problems(project: &Project, config: &Config, source: &str) -> Result<Vec<Diagnostic>> {
+pub fn problems(project: &Project, config: &Config, sources: &Sources) -> Result<Vec<Diagnostic>> {
     let remotes = || config.backends.iter().filter_map(|(name, backend)| Some((name, backend.remote()?)));
     if remotes()
         .all(|(_, remote)| remote.tls.is_none() && !matches!(remote.auth, Some(Auth::GithubApp { .. })))
@@ -33,7 +33,7 @@ pub fn problems(project: &Project, config: &Config, source: &str) -> Result<Vec<
                 &["backends", backend.as_str(), table, key],
                 message,
                 fix,
-                source,
+                sources,
             ));
         };
         if let Some(Auth::GithubApp { key, .. }) = &remote.auth

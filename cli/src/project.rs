@@ -1,15 +1,14 @@
 //! A configuration file, with the `.env` and the data folder that belong to it.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use miette::{GraphicalReportHandler, LabeledSpan, MietteDiagnostic, NamedSource};
+use usher_adapters::config_files::{self, ReadError};
 use usher_adapters::services::{Aws, Secrets, Services, TokenFiles};
-use usher_core::common::limits::MAX_CONFIG_BYTES;
 use usher_core::common::redact::redact;
-use usher_core::config::{Config, Diagnostic, Severity};
+use usher_core::config::{Config, Diagnostic, Severity, Sources};
 
 use crate::local::database::FILE;
 use crate::output::UsageError;
@@ -45,46 +44,22 @@ impl Project {
         self.data.join("url")
     }
 
-    pub fn source(&self) -> Result<String> {
-        let path = self.config_path.display();
-        read_text(&self.config_path)?.ok_or_else(|| {
-            UsageError(format!("there is no {path}; run `usher init`, or name one with --config")).into()
+    /// The file, and those that it includes.
+    pub fn sources(&self) -> Result<Sources> {
+        config_files::read_sources(&self.config_path).map_err(|error| match error {
+            ReadError::Missing(_) => {
+                UsageError(format!("{error}; run `usher init`, or name one with --config")).into()
+            }
+            other => unreadable(other),
         })
     }
 
     /// The configuration, with every check of `usher check` made.
     pub fn config(&self) -> Result<Arc<Config>> {
-        let source = self.source()?;
+        let sources = self.sources()?;
         let (config, _warnings) =
-            Config::check(&source).map_err(|problems| UsageError(self.explain(&problems, &source)))?;
+            Config::check_sources(&sources).map_err(|problems| UsageError(explain(&problems, &sources)))?;
         Ok(Arc::new(config))
-    }
-
-    /// Each problem with its file, its line and its fix.
-    pub fn explain(&self, problems: &[Diagnostic], source: &str) -> String {
-        let path = self.config_path.display().to_string();
-        let handler = GraphicalReportHandler::new().with_wrap_lines(false).with_context_lines(0);
-        let mut text = String::new();
-        let (quoted, listed) = problems.split_at(problems.len().min(QUOTED_PROBLEMS));
-        for Diagnostic { severity, line, span, message, fix } in quoted {
-            let severity = if *severity == Severity::Error {
-                miette::Severity::Error
-            } else {
-                miette::Severity::Warning
-            };
-            let diagnostic = MietteDiagnostic::new(format!("{path}:{line}: {message}"))
-                .with_help(fix)
-                .with_severity(severity);
-            let report = miette::Report::new(diagnostic.with_label(LabeledSpan::underline(span.clone())));
-            let _ = handler.render_report(
-                &mut text,
-                report.with_source_code(NamedSource::new(&path, source.to_owned())).as_ref(),
-            );
-        }
-        for Diagnostic { line, message, fix, .. } in listed {
-            text.push_str(&format!("{path}:{line}: {message} ({fix})\n"));
-        }
-        redact(text.trim_end()).into_owned()
     }
 
     /// What `.env` holds. An error names the line, and never quotes it.
@@ -135,22 +110,41 @@ fn would_be_altered(line: &str) -> bool {
     }
 }
 
+/// Each problem with its file, its line and its fix.
+pub fn explain(problems: &[Diagnostic], sources: &Sources) -> String {
+    let handler = GraphicalReportHandler::new().with_wrap_lines(false).with_context_lines(0);
+    let mut text = String::new();
+    let (quoted, listed) = problems.split_at(problems.len().min(QUOTED_PROBLEMS));
+    for Diagnostic { severity, file, line, span, message, fix } in quoted {
+        let severity = match severity {
+            Severity::Error => miette::Severity::Error,
+            Severity::Warning => miette::Severity::Warning,
+        };
+        let diagnostic =
+            MietteDiagnostic::new(format!("{file}:{line}: {message}")).with_help(fix).with_severity(severity);
+        let source = sources.files().iter().find(|source| source.path == *file).unwrap_or(sources.main());
+        let report = miette::Report::new(diagnostic.with_label(LabeledSpan::underline(span.clone())))
+            .with_source_code(NamedSource::new(file, source.text.clone()));
+        let _ = handler.render_report(&mut text, report.as_ref());
+    }
+    for Diagnostic { file, line, message, fix, .. } in listed {
+        text.push_str(&format!("{file}:{line}: {message} ({fix})\n"));
+    }
+    redact(text.trim_end()).into_owned()
+}
+
 /// A UTF-8 file without its byte-order mark, or nothing when it does not exist.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
-    if path.metadata().is_ok_and(|file| file.len() > MAX_CONFIG_BYTES as u64) {
-        return Err(UsageError(format!(
-            "{} is over the limit of {} MiB",
-            path.display(),
-            MAX_CONFIG_BYTES >> 20
-        ))
-        .into());
+    match config_files::read_text(path) {
+        Err(ReadError::Missing(_)) => Ok(None),
+        read => read.map(Some).map_err(unreadable),
     }
-    match std::fs::read_to_string(path) {
-        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) if error.kind() == ErrorKind::InvalidData => {
-            Err(UsageError(format!("{} is not UTF-8; save it as that", path.display())).into())
-        }
-        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+}
+
+/// What the person can put right in the file is a usage error.
+fn unreadable(error: ReadError) -> anyhow::Error {
+    match error {
+        ReadError::Unreadable(..) => error.into(),
+        _ => UsageError(error.to_string()).into(),
     }
 }

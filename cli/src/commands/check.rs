@@ -10,11 +10,19 @@ use usher_core::reply::door::class_of;
 
 use super::Invocation;
 use crate::output::{Exit, UsageError, say, say_json};
+use crate::project::explain;
 
-pub fn run(Invocation { project, json }: Invocation) -> Result<Exit> {
-    let source = project.source()?;
-    let checked = match Config::check(&source) {
-        Ok((config, warnings)) => match crate::certificates::problems(&project, &config, &source)? {
+#[derive(clap::Args)]
+pub struct Args {
+    /// List the included files instead, relative to the configuration
+    #[arg(long)]
+    included: bool,
+}
+
+pub fn run(args: Args, Invocation { project, json }: Invocation) -> Result<Exit> {
+    let sources = project.sources()?;
+    let checked = match Config::check_sources(&sources) {
+        Ok((config, warnings)) => match crate::certificates::problems(&project, &config, &sources)? {
             problems if problems.is_empty() => Ok((config, warnings)),
             problems => Err(problems),
         },
@@ -26,9 +34,14 @@ pub fn run(Invocation { project, json }: Invocation) -> Result<Exit> {
             if json {
                 say_json(&json!({"ok": false, "file": project.config_path, "problems": problems}))?;
             }
-            return Err(UsageError(project.explain(&problems, &source)).into());
+            return Err(UsageError(explain(&problems, &sources)).into());
         }
     };
+    let included: Vec<_> = sources.included().iter().map(|file| &file.name).collect();
+    if args.included && !json {
+        included.iter().try_for_each(say)?;
+        return Ok(Exit::Success);
+    }
     let commands = config.catalogue.commands().map(|command| {
         (command.name.to_string(), usage(command), &command.stakes, command.builtin().is_some())
     });
@@ -42,7 +55,7 @@ pub fn run(Invocation { project, json }: Invocation) -> Result<Exit> {
         };
         let (commands, agents): (Vec<_>, Vec<_>) = (commands.map(row).collect(), agents.map(row).collect());
         say_json(
-            &json!({"ok": true, "file": project.config_path, "commands": commands, "agents": agents, "problems": warnings}),
+            &json!({"ok": true, "file": project.config_path, "included": included, "commands": commands, "agents": agents, "problems": warnings}),
         )?;
         return Ok(Exit::Success);
     }
@@ -53,7 +66,7 @@ pub fn run(Invocation { project, json }: Invocation) -> Result<Exit> {
     };
     say(format!("{}\n\nThe door's own:\n{}", table(&configured), table(&own)))?;
     if !warnings.is_empty() {
-        eprintln!("{}", project.explain(&warnings, &source));
+        eprintln!("{}", explain(&warnings, &sources));
     }
     say(format!("\n{} is valid.", project.config_path.display()))?;
     Ok(Exit::Success)

@@ -78,7 +78,7 @@ impl From<Unstated> for usher_import::Unstated {
 
 pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result<Exit> {
     // An import often comes before there is a configuration, or while it is half written.
-    let config = project.source().ok().and_then(|source| Config::load(&source).ok());
+    let config = project.sources().ok().and_then(|sources| Config::load_sources(&sources).ok());
     let imported = match args.source {
         Source::Openapi(OpenapiArgs { file, backend, tag, path, operation, unstated }) => {
             let options = openapi::Options { file, backend, tag, path, operation, unstated: unstated.into() };

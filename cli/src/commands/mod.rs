@@ -55,7 +55,7 @@ enum Command {
     /// Write a commented configuration and fresh click keys
     Init(init::Args),
     /// Check the configuration, and list every command with its class
-    Check,
+    Check(check::Args),
     /// Run the whole door in one process
     Dev(dev::Args),
     /// Run Usher for production in one process, on any machine
@@ -117,7 +117,7 @@ pub async fn main() -> ExitCode {
 async fn dispatch(command: Command, given: Invocation) -> Result<Exit> {
     match command {
         Command::Init(args) => init::run(args, given),
-        Command::Check => check::run(given),
+        Command::Check(args) => check::run(args, given),
         Command::Dev(args) => dev::run(args, given).await,
         Command::Serve(args) => serve::run(args, given).await,
         Command::Backup(args) => backup::run(args, given),

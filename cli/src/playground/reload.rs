@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
+use usher_adapters::config_files::Stamp;
 use usher_core::common::redact::redact;
-use usher_core::config::{Config, Severity};
+use usher_core::config::{Config, Severity, Sources};
 
 use super::Playground;
 
@@ -26,34 +27,38 @@ pub struct Notice {
 
 impl Playground {
     pub async fn follow_configuration(self: Arc<Self>) {
-        let (mut last_seen, mut last_read) = (None, None);
+        let (mut last_seen, mut last_read, mut patterns) = (None, None, Vec::new());
         loop {
-            let file = std::fs::metadata(&self.project.config_path).ok();
-            let seen = Some(file.map(|file| (file.modified().ok(), file.len())));
-            // An editor may be halfway through saving, so the file must look the same twice.
-            if std::mem::replace(&mut last_seen, seen) == seen
-                && std::mem::replace(&mut last_read, seen) != seen
-            {
+            let seen = Some(Stamp::of(&self.project.config_path, &patterns));
+            // An editor may be halfway through saving, so the files must look the same twice.
+            if std::mem::replace(&mut last_seen, seen.clone()) == seen && last_read != seen {
+                last_read = seen;
                 let playground = self.clone();
-                let _ = tokio::task::spawn_blocking(move || playground.read_configuration()).await;
+                let read = tokio::task::spawn_blocking(move || playground.read_configuration()).await;
+                patterns = read.unwrap_or_default();
             }
             tokio::time::sleep(LOOK_EVERY).await;
         }
     }
 
-    fn read_configuration(&self) {
-        let notices = self
-            .reload()
-            .unwrap_or_else(|error| vec![Notice { severity: Severity::Error, text: format!("{error:#}") }]);
+    /// Returns the patterns of its `include`.
+    fn read_configuration(&self) -> Vec<String> {
+        let (notices, patterns) = match self.project.sources() {
+            Ok(sources) => (self.reload(&sources), sources.patterns().map(str::to_owned).collect()),
+            Err(error) => {
+                (vec![Notice { severity: Severity::Error, text: format!("{error:#}") }], Vec::new())
+            }
+        };
         for notice in notices.iter().filter(|notice| notice.severity == Severity::Error) {
             tracing::error!(problem = notice.text, "the configuration was not reloaded");
         }
         self.last_check.send_modify(|check| *check = Check { revision: check.revision + 1, notices });
+        patterns
     }
 
-    fn reload(&self) -> anyhow::Result<Vec<Notice>> {
+    fn reload(&self, sources: &Sources) -> Vec<Notice> {
         let runner = &self.chat.runner;
-        let problems = match Config::check(&self.project.source()?) {
+        let problems = match Config::check_sources(sources) {
             Ok((config, warnings)) if config.fingerprint != runner.door().config.fingerprint => {
                 tracing::info!(config = %config.fingerprint, "the configuration was reloaded");
                 runner.reload(Arc::new(config));
@@ -61,11 +66,10 @@ impl Playground {
             }
             Ok((_, problems)) | Err(problems) => problems,
         };
-        let path = self.project.config_path.display();
         let notices = problems.iter().map(|problem| Notice {
             severity: problem.severity,
-            text: redact(&format!("{path}, {problem}")).into_owned(),
+            text: redact(&format!("{}, {problem}", problem.file)).into_owned(),
         });
-        Ok(notices.collect())
+        notices.collect()
     }
 }

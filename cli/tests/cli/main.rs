@@ -7,6 +7,7 @@ mod dry_run;
 mod eval;
 mod folder;
 mod import;
+mod include;
 mod local;
 mod playground;
 mod process;

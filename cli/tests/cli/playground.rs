@@ -194,6 +194,26 @@ async fn a_saved_file_reloads_and_a_broken_one_leaves_the_last_in_use() {
 }
 
 #[tokio::test]
+async fn an_included_file_reloads_when_it_is_added_changed_or_removed() {
+    let page = Page::of_demo();
+    let team = CONFIG.replace("demo.toml", "team-a.toml");
+    let command = |name: &str| {
+        let call = r#"call = { backend = "ops", method = "GET", path = "/flags" }"#;
+        format!("[commands.\"{name}\"]\ndescription = \"Show {name}.\"\neffect = \"read\"\n{call}\n")
+    };
+    page.folder.write(CONFIG, &format!("include = [\"team-*.toml\"]\n{}", page.folder.read(CONFIG)));
+    page.once("setup", "matches no file").await;
+    for name in ["toggle list", "switch show"] {
+        page.folder.write(&team, &command(name));
+        page.once("setup", name).await;
+    }
+    page.folder.write(&team, &(command("switch show") + "replie = 1"));
+    page.once("setup", "team-a.toml, line 5").await;
+    std::fs::remove_file(page.folder.0.path().join(team)).unwrap();
+    assert!(!page.once("setup", "matches no file").await.to_string().contains("switch show"));
+}
+
+#[tokio::test]
 async fn bad_input_is_refused_by_its_cause_and_says_nothing() {
     let page = Page::of_demo();
     let cases = [

@@ -51,7 +51,10 @@ pub fn read_sources(main: &Path) -> Result<Sources, ReadError> {
             let file = source(&path).map_err(|error: ReadError| error.to_string())?;
             bytes += if seen.insert(path) { file.text.len() } else { 0 };
             if bytes > MAX_CONFIG_BYTES {
-                return Err(format!("the files together are over the limit of {} MiB", MAX_CONFIG_BYTES >> 20));
+                return Err(format!(
+                    "the files together are over the limit of {} MiB",
+                    MAX_CONFIG_BYTES >> 20
+                ));
             }
             files.push(file);
         }
@@ -90,7 +93,10 @@ fn matching(main: &Path, pattern: &str) -> Result<Vec<PathBuf>, String> {
     // Editors keep their locks and drafts under names that start with a dot.
     let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
     let matches = glob::glob_with(&whole.to_string_lossy(), options).map_err(|error| error.msg)?;
-    let paths = matches.take(MAX_INCLUDED_FILES + 1).collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
+    let paths = matches
+        .take(MAX_INCLUDED_FILES + 1)
+        .collect::<Result<Vec<_>, _>>()
+        .map_err(|error| error.to_string())?;
     if paths.len() > MAX_INCLUDED_FILES {
         return Err(format!("it matches over the limit of {MAX_INCLUDED_FILES} files"));
     }

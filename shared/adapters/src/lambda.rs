@@ -9,6 +9,7 @@ use lambda_runtime::{Error, LambdaEvent, service_fn};
 use usher_core::common::text::join;
 use usher_core::config::Config;
 
+use crate::config_files::read_sources;
 use crate::driver::{Door, Invocation};
 use crate::ingest::Gateway;
 use crate::job::{Job, Stage};
@@ -62,8 +63,10 @@ impl Environment {
 }
 
 fn read_config(path: &str) -> Result<Arc<Config>, String> {
-    let source = std::fs::read_to_string(path).map_err(|error| format!("{path}: {error}"))?;
-    Config::load(&source).map(Arc::new).map_err(|problems| format!("{path}: {}", join(problems, "; ")))
+    let sources = read_sources(path.as_ref()).map_err(|error| error.to_string())?;
+    Config::load_sources(&sources)
+        .map(Arc::new)
+        .map_err(|problems| join(problems.iter().map(|problem| format!("{}: {problem}", problem.file)), "; "))
 }
 
 pub fn config() -> Result<Arc<Config>, String> {

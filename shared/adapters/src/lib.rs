@@ -3,6 +3,7 @@
 
 pub mod backend;
 pub mod chat;
+pub mod config_files;
 pub mod driver;
 pub mod ingest;
 pub mod job;

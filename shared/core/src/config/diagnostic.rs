@@ -1,11 +1,14 @@
 //! What is wrong with a file: where, why and how to mend it.
 
+mod place;
+
 use std::ops::Range;
 
 use serde::Serialize;
-use toml::de::{DeTable, DeValue};
 
+use super::{SourceFile, Sources};
 use crate::common::text::nearest;
+use place::{Documents, Lines, Place};
 
 const MAX_COMPARISONS: usize = 100_000;
 
@@ -19,8 +22,10 @@ pub enum Severity {
 #[derive(Clone, Debug, Serialize)]
 pub struct Diagnostic {
     pub severity: Severity,
+    /// The main file or an included one. Empty for text that came from no file.
+    pub file: String,
     pub line: usize,
-    /// Bytes of the source.
+    /// Bytes of that file.
     #[serde(skip)]
     pub span: Range<usize>,
     pub message: String,
@@ -34,49 +39,58 @@ impl std::fmt::Display for Diagnostic {
 }
 
 impl Diagnostic {
-    pub(super) fn unplaced(severity: Severity, message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { severity, line: 1, span: 0..0, message: message.into(), fix: fix.into() }
+    fn unplaced(severity: Severity, message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { severity, file: String::new(), line: 1, span: 0..0, message: message.into(), fix: fix.into() }
     }
 
     /// An error at these keys of the file, for a check that needs more than the file.
-    pub fn error_at(keys: &[&str], message: String, fix: String, source: &str) -> Self {
-        let keys: Vec<_> = keys.iter().map(|key| key.to_string()).collect();
-        let document = DeValue::Table(DeTable::parse_recoverable(source).0.into_inner());
-        Self::unplaced(Severity::Error, message, fix).at(span_of(&document, &keys), &Lines::of(source))
+    pub fn error_at(keys: &[&str], message: String, fix: String, sources: &Sources) -> Self {
+        let place = Place { file: None, keys: keys.iter().map(|key| key.to_string()).collect() };
+        let (file, line, span) = Documents::of(sources).find(&place);
+        Self { line, span, ..Self::of_file(&sources.files()[file], message, &fix) }
     }
 
-    fn at(self, span: Range<usize>, lines: &Lines) -> Self {
-        Self { line: lines.number_at(span.start), span, ..self }
+    pub(super) fn of_file(source: &SourceFile, message: String, fix: &str) -> Self {
+        Self { file: source.path.clone(), ..Self::unplaced(Severity::Error, message, fix) }
     }
 
     /// The parser quotes what it found, then what it expected; the nearest of those is the fix.
-    pub(super) fn of_syntax(error: &toml::de::Error, source: &str) -> Self {
+    pub(super) fn of_syntax(error: &toml::de::Error, source: &SourceFile) -> Self {
+        let span = error.span().unwrap_or_default();
+        let line = Lines::of(&source.text).number_at(span.start);
         let mut quoted = error.message().split('`').skip(1).step_by(2);
         let slip = quoted.next().filter(|_| error.message().starts_with("unknown"));
+        let mut message =
+            error.message().replace("unknown field", "unknown key").replace("missing field", "missing key");
         let fix = match slip {
+            Some(found) if message.ends_with("expected `commands`") => {
+                suggest(found, quoted, "an included file holds only commands; move this to the main file")
+            }
+            Some("include") => {
+                "put `include` at the top of the main file, before the first [table]".to_owned()
+            }
             Some(found) => suggest(found, quoted, "use one of those, or remove it"),
-            None if source.contains(['“', '”']) => {
+            None if let Some((header, first)) = repeated_header(&source.text, line) => {
+                message = format!("{header} is defined twice: here and at line {first}");
+                "rename or remove one".to_owned()
+            }
+            None if source.text.lines().nth(line - 1).is_some_and(|line| line.contains('\u{a0}')) => {
+                "mend this line; it has a no-break space, and TOML takes ordinary ones only".to_owned()
+            }
+            None if source.text.contains(['“', '”']) => {
                 "mend this line; TOML takes straight quotes only".to_owned()
             }
             None => "mend this line".to_owned(),
         };
-        let message =
-            error.message().replace("unknown field", "unknown key").replace("missing field", "missing key");
-        Self::unplaced(Severity::Error, message, fix).at(error.span().unwrap_or_default(), &Lines::of(source))
+        Self { line, span, ..Self::of_file(source, message, &fix) }
     }
 }
 
-/// Where each line of a file ends, so that placing many problems reads the file once.
-struct Lines(Vec<usize>);
-
-impl Lines {
-    fn of(source: &str) -> Self {
-        Self(source.match_indices('\n').map(|(end, _)| end).collect())
-    }
-
-    fn number_at(&self, byte: usize) -> usize {
-        self.0.partition_point(|end| *end < byte) + 1
-    }
+/// The table's header on this line, and an earlier line that has the same.
+fn repeated_header(text: &str, line: usize) -> Option<(&str, usize)> {
+    let header = text.lines().nth(line - 1)?.trim();
+    let first = text.lines().take(line - 1).position(|earlier| earlier.trim() == header)?;
+    (header.starts_with('[') && !header.starts_with("[[")).then_some((header, first + 1))
 }
 
 pub(super) fn suggest<'a>(found: &str, known: impl IntoIterator<Item = &'a str>, otherwise: &str) -> String {
@@ -88,15 +102,25 @@ pub(super) fn suggest<'a>(found: &str, known: impl IntoIterator<Item = &'a str>,
 pub(super) struct At<'a> {
     parent: Option<&'a At<'a>>,
     key: &'a str,
+    /// A position among the sources, where the keys alone do not say which file is meant.
+    file: Option<usize>,
 }
 
 impl<'a> At<'a> {
     pub fn table(key: &'a str) -> Self {
-        Self { parent: None, key }
+        Self { parent: None, key, file: None }
     }
 
     pub fn key(&'a self, key: &'a str) -> At<'a> {
-        Self { parent: Some(self), key }
+        Self { parent: Some(self), key, file: self.file }
+    }
+
+    pub fn in_file(self, position: usize) -> Self {
+        Self { file: Some(position), ..self }
+    }
+
+    fn place(&self) -> Place {
+        Place { file: self.file, keys: self.keys() }
     }
 
     fn keys(&self) -> Vec<String> {
@@ -106,21 +130,37 @@ impl<'a> At<'a> {
     }
 }
 
+struct Finding {
+    at: Place,
+    /// The other half of a conflict.
+    other: Option<Place>,
+    problem: Diagnostic,
+}
+
 /// Problems by key. Lines are only looked up when there is something to report.
 #[derive(Default)]
 pub(super) struct Findings {
-    problems: Vec<(Vec<String>, Diagnostic)>,
+    problems: Vec<Finding>,
     /// How many names have been looked at for suggestions.
     compared: usize,
 }
 
 impl Findings {
     pub fn error(&mut self, at: At, message: impl Into<String>, fix: impl Into<String>) {
-        self.problems.push((at.keys(), Diagnostic::unplaced(Severity::Error, message, fix)));
+        self.add(at, None, Diagnostic::unplaced(Severity::Error, message, fix));
     }
 
     pub fn warning(&mut self, at: At, message: impl Into<String>, fix: impl Into<String>) {
-        self.problems.push((at.keys(), Diagnostic::unplaced(Severity::Warning, message, fix)));
+        self.add(at, None, Diagnostic::unplaced(Severity::Warning, message, fix));
+    }
+
+    /// An error at `at`, whose message ends by saying where `other` is.
+    pub fn conflict(&mut self, at: At, other: At, message: String, fix: &str) {
+        self.add(at, Some(other), Diagnostic::unplaced(Severity::Error, message, fix));
+    }
+
+    fn add(&mut self, at: At, other: Option<At>, problem: Diagnostic) {
+        self.problems.push(Finding { at: at.place(), other: other.as_ref().map(At::place), problem });
     }
 
     /// [`suggest`], among names whose number grows with the file. Thousands of slips, each compared
@@ -141,35 +181,23 @@ impl Findings {
         self.problems.is_empty()
     }
 
-    pub fn locate(self, source: &str) -> Vec<Diagnostic> {
+    /// In the order of the files, and of the lines in each.
+    pub fn locate(self, sources: &Sources) -> Vec<Diagnostic> {
         if self.is_empty() {
             return Vec::new();
         }
-        let document = DeValue::Table(DeTable::parse_recoverable(source).0.into_inner());
-        let lines = Lines::of(source);
-        let placed =
-            self.problems.into_iter().map(|(keys, problem)| problem.at(span_of(&document, &keys), &lines));
-        let mut problems: Vec<_> = placed.collect();
-        problems.sort_by_key(|problem| problem.span.start);
-        problems
-    }
-}
-
-/// The deepest of the keys that the file has. In a list, a key is a position.
-fn span_of(mut value: &DeValue, keys: &[String]) -> Range<usize> {
-    let mut span = 0..0;
-    for key in keys {
-        let step = match value {
-            DeValue::Table(table) => {
-                table.get_key_value(key.as_str()).map(|(key, value)| (key.span(), value))
+        let documents = Documents::of(sources);
+        let placed = |Finding { at, other, mut problem }| {
+            if let Some((file, line, _)) = other.as_ref().map(|other| documents.find(other)) {
+                let path = &sources.files()[file].path;
+                let place = if path.is_empty() { format!("line {line}") } else { format!("{path}:{line}") };
+                problem.message += &format!("; the other is at {place}");
             }
-            DeValue::Array(items) => {
-                key.parse().ok().and_then(|at: usize| items.get(at)).map(|item| (item.span(), item))
-            }
-            _ => None,
+            let (file, line, span) = documents.find(&at);
+            (file, Diagnostic { file: sources.files()[file].path.clone(), line, span, ..problem })
         };
-        let Some((found, next)) = step else { break };
-        (span, value) = (found, next.get_ref());
+        let mut problems: Vec<_> = self.problems.into_iter().map(placed).collect();
+        problems.sort_by_key(|(file, problem)| (*file, problem.span.start));
+        problems.into_iter().map(|(_, problem)| problem).collect()
     }
-    span
 }

@@ -19,6 +19,9 @@ use crate::common::redact::HiddenPath;
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct File {
+    /// Its files are read beforehand, into [`super::Sources`].
+    #[serde(rename = "include")]
+    pub _include: Vec<String>,
     pub model: Option<ModelConfig>,
     pub slack: Option<SlackConfig>,
     pub discord: Option<DiscordConfig>,

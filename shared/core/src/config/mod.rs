@@ -7,6 +7,7 @@ mod look_alikes;
 mod model;
 mod review;
 mod roles;
+mod sources;
 mod tables;
 mod templates;
 #[cfg(test)]
@@ -18,6 +19,7 @@ pub use build::name_problem;
 pub use diagnostic::{Diagnostic, Severity};
 pub use file::SCHEMA_KEYWORDS;
 pub use model::{Forcing, ModelConfig, Provider};
+pub use sources::{SourceFile, Sources};
 pub use tables::*;
 
 use crate::catalogue::policy::Policy;
@@ -35,23 +37,33 @@ pub struct Config {
     pub backends: IndexMap<BackendName, std::sync::Arc<Backend>>,
     pub policy: Policy,
     pub catalogue: Catalogue,
-    /// Of the file, so that the log can say which configuration decided.
+    /// Of the files, so that the log can say which configuration decided.
     pub fingerprint: Fingerprint,
 }
 
 impl Config {
-    /// Reads the file and checks its structure. Schemas and templates compile when first used.
-    pub fn load(source: &str) -> Result<Self, Vec<Diagnostic>> {
-        build::build(source)
+    /// [`Config::load_sources`], for one text that includes nothing.
+    pub fn load(text: &str) -> Result<Self, Vec<Diagnostic>> {
+        Self::load_sources(&Sources::of_text(text))
     }
 
-    /// [`Config::load`], then every check that needs compiling. Returns the warnings beside it.
-    pub fn check(source: &str) -> Result<(Self, Vec<Diagnostic>), Vec<Diagnostic>> {
-        let config = Self::load(source)?;
-        let (errors, warnings): (Vec<_>, Vec<_>) = review::review(&config)
-            .locate(source)
-            .into_iter()
-            .partition(|problem| problem.severity == Severity::Error);
+    /// [`Config::check_sources`], for one text that includes nothing.
+    pub fn check(text: &str) -> Result<(Self, Vec<Diagnostic>), Vec<Diagnostic>> {
+        Self::check_sources(&Sources::of_text(text))
+    }
+
+    /// Reads the files and checks their structure. Schemas and templates compile when first used.
+    pub fn load_sources(sources: &Sources) -> Result<Self, Vec<Diagnostic>> {
+        build::build(sources)
+    }
+
+    /// [`Config::load_sources`], then every check that needs compiling. Returns the warnings beside it.
+    pub fn check_sources(sources: &Sources) -> Result<(Self, Vec<Diagnostic>), Vec<Diagnostic>> {
+        let config = Self::load_sources(sources)?;
+        let mut found = review::review(&config);
+        sources.warn_of_idle_patterns(&mut found);
+        let (errors, warnings): (Vec<_>, Vec<_>) =
+            found.locate(sources).into_iter().partition(|problem| problem.severity == Severity::Error);
         if errors.is_empty() { Ok((config, warnings)) } else { Err(errors) }
     }
 

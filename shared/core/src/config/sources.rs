@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 
+use super::diagnostic::{At, Findings};
 use crate::common::digest::short_digest;
 use crate::common::ids::Fingerprint;
 
@@ -69,6 +70,17 @@ impl Sources {
         self.patterns.iter().map(|pattern| pattern.written.as_str())
     }
 
+    /// A folder may be empty for now, but so may its name be misspelt.
+    pub(super) fn warn_of_idle_patterns(&self, found: &mut Findings) {
+        for (position, pattern) in self.patterns.iter().enumerate().filter(|(_, it)| it.matched == Ok(0)) {
+            found.warning(
+                At::table("include").key(&position.to_string()),
+                format!("`{}` matches no file", pattern.written),
+                "name files relative to this one, or remove it",
+            );
+        }
+    }
+
     /// The main file's own name is left out, since a deployment renames it.
     pub(super) fn fingerprint(&self) -> Fingerprint {
         let included = self.included().iter().flat_map(|file| [file.name.as_str(), &file.text]);
@@ -86,5 +98,7 @@ fn include_patterns(text: &str) -> Vec<String> {
     }
     // The key stands before the first table, so a large file need not be parsed twice.
     let head = text.split_once("\n[").map_or(text, |(head, _)| head);
-    toml::from_str(head).or_else(|_| toml::from_str(text)).map_or_else(|_| Vec::new(), |head: Head| head.include)
+    toml::from_str(head)
+        .or_else(|_| toml::from_str(text))
+        .map_or_else(|_| Vec::new(), |head: Head| head.include)
 }

@@ -96,13 +96,14 @@ fn check_names(
 mod tests {
     use super::*;
     use crate::common::text::join;
+    use crate::config::Sources;
 
     #[test]
     fn a_mistake_in_an_expression_is_named_with_its_fix() {
         let problems = |source: &str| {
             let mut found = Findings::default();
             check_expression(At::table("x"), &Expression(source.into()), &[], &["row"], &mut found);
-            join(found.locate(""), "\n")
+            join(found.locate(&Sources::of_text("")), "\n")
         };
         assert_eq!(problems("row.metadata.name | upper"), "");
         for (source, expected) in [

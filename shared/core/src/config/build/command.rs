@@ -93,9 +93,17 @@ fn insert(commands: &mut Commands, command: Command, found: &mut Findings) {
         commands.insert(key, command);
         return;
     };
-    let in_file = if command.builtin().is_some() { &other.name } else { &command.name };
     let message = format!("`{}` and `{}` collide: both are the model tool `{key}`", other.name, command.name);
-    found.error(At::table("commands").key(in_file.as_str()), message, "rename one");
+    let all = At::table("commands");
+    match command.builtin() {
+        Some(_) => found.error(all.key(other.name.as_str()), message, "rename one"),
+        None => found.conflict(
+            all.key(command.name.as_str()),
+            all.key(other.name.as_str()),
+            message,
+            "rename one",
+        ),
+    }
 }
 
 fn command(at: At, name: &str, table: CommandTable, target: Target, found: &mut Findings) -> Command {

@@ -24,7 +24,11 @@ pub fn merged(sources: &Sources) -> Result<File, Vec<Diagnostic>> {
     let bytes: usize = sources.files().iter().map(|file| file.text.len()).sum();
     if bytes > MAX_CONFIG_BYTES {
         let message = format!("the configuration has {bytes} bytes, and the limit is {MAX_CONFIG_BYTES}");
-        return Err(vec![Diagnostic::of_file(sources.main(), message, "keep only the commands that people use")]);
+        return Err(vec![Diagnostic::of_file(
+            sources.main(),
+            message,
+            "keep only the commands that people use",
+        )]);
     }
     let mut file: File = read(sources.main()).map_err(|problem| vec![problem])?;
     for (position, pattern) in sources.patterns.iter().enumerate() {

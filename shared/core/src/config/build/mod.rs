@@ -3,6 +3,7 @@
 mod agent;
 mod backend;
 mod command;
+mod include;
 mod param;
 mod stakes;
 
@@ -10,32 +11,21 @@ use indexmap::IndexMap;
 
 pub use command::name_problem;
 
-use super::diagnostic::{At, Diagnostic, Findings, Severity, suggest};
+use super::diagnostic::{At, Diagnostic, Findings, suggest};
 use super::file::File;
-use super::{Config, ModelConfig, roles};
+use super::{Config, ModelConfig, Sources, roles};
 use crate::catalogue::{BUILTIN_DEFINITIONS, Catalogue};
-use crate::common::digest::short_digest;
-use crate::common::ids::{Fingerprint, SecretName};
-use crate::common::limits::MAX_CONFIG_BYTES;
+use crate::common::ids::SecretName;
 
-pub fn build(source: &str) -> Result<Config, Vec<Diagnostic>> {
-    if source.len() > MAX_CONFIG_BYTES {
-        let message = format!("the file has {} bytes, and the limit is {MAX_CONFIG_BYTES}", source.len());
-        return Err(vec![Diagnostic::unplaced(
-            Severity::Error,
-            message,
-            "keep only the commands that people use",
-        )]);
-    }
-    let read =
-        |source| toml::from_str::<File>(source).map_err(|error| vec![Diagnostic::of_syntax(&error, source)]);
-    let file = read(source)?;
+pub fn build(sources: &Sources) -> Result<Config, Vec<Diagnostic>> {
+    let file = include::merged(sources)?;
+    let builtin: File = toml::from_str(BUILTIN_DEFINITIONS).expect("the built-in definitions are valid");
     let found = &mut Findings::default();
 
     let backends = backend::backends(file.backends, found);
     let mut commands = IndexMap::new();
     command::add_configured(&mut commands, file.commands, &backends, found);
-    command::add_builtin(&mut commands, read(BUILTIN_DEFINITIONS)?.commands, found);
+    command::add_builtin(&mut commands, builtin.commands, found);
     let config = Config {
         catalogue: Catalogue::new(commands, agent::agents(file.agents, found)),
         policy: roles::policy(file.roles, found),
@@ -46,14 +36,14 @@ pub fn build(source: &str) -> Result<Config, Vec<Diagnostic>> {
         audit: file.audit,
         clients: file.clients,
         backends,
-        fingerprint: Fingerprint::new(short_digest(&[source], 12)),
+        fingerprint: sources.fingerprint(),
     };
     // A table that failed to build would make every reference to it look wrong too.
     if found.is_empty() {
         check_references(&config, found);
         roles::check(&config, found);
     }
-    if found.is_empty() { Ok(config) } else { Err(std::mem::take(found).locate(source)) }
+    if found.is_empty() { Ok(config) } else { Err(std::mem::take(found).locate(sources)) }
 }
 
 fn check_references(config: &Config, found: &mut Findings) {

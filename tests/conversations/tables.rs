@@ -137,9 +137,9 @@ async fn a_kubernetes_list_shows_names_and_states() {
     };
     let list = json!({"kind": "DeploymentList", "apiVersion": "apps/v1", "metadata": {"resourceVersion": "9"}, "items": [deployment("api", 3), deployment("web", 1)]});
     insta::assert_snapshot!(laid_out(list).await, @r"
-    name  readyReplicas  namespace  replicas  creationTimestamp     resourceVersion
-    api   3              shop       3         2027-01-03T09:00:00Z  43
-    web   1              shop       3         2027-01-01T09:00:00Z  41
+    name  namespace  readyReplicas  replicas  type           creationTimestamp
+    api   shop       3              3         RollingUpdate  2027-01-03T09:00:00Z
+    web   shop       1              3         RollingUpdate  2027-01-01T09:00:00Z
     The items have more fields than these.
     ");
 }

@@ -5,13 +5,14 @@ use std::process::Command;
 use crate::stack::BINARIES;
 
 /// As a symbol spells a module's path, with the length of the module's name before it.
-const PARTS: [(&str, &str); 7] = [
+const PARTS: [(&str, &str); 8] = [
     ("ingest", "usher_adapters6ingest"),
     ("driver", "usher_adapters6driver"),
     ("models", "usher_adapters5model6remote"),
     ("executing machine", "Execution4step"),
     ("backends", "usher_adapters7backend"),
     ("MCP client", "streamable_http_client"),
+    ("charts", "plotters_backend"),
     ("labelled cases", "usher_eval5cases"),
 ];
 
@@ -31,7 +32,7 @@ fn a_function_links_only_what_it_uses() {
             "Ingest: ingest",
             "Route: driver, models",
             "Verify: driver, models",
-            "Execute: driver, executing machine, backends, MCP client",
+            "Execute: driver, executing machine, backends, MCP client, charts",
             "Replay: models",
         ]
     );

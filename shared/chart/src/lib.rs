@@ -27,8 +27,12 @@ const AMOUNT_WIDTH: i32 = 110;
 const TITLE_SIZE: i32 = 26;
 const TEXT_SIZE: i32 = 20;
 
-/// More series get thin lines, and a legend of two columns.
+/// More series get a legend of two columns.
 const FEW_SERIES: usize = 8;
+/// More points get thin lines, which hide less of each other.
+const FEW_POINTS: usize = 5_000;
+/// Plotters centres a text this far above where it is asked to.
+const TEXT_DROP: i32 = 4;
 const FONT: &str = "sans-serif";
 const INK: RGBColor = RGBColor(0x1a, 0x1f, 0x24);
 const QUIET: RGBColor = RGBColor(0x5c, 0x66, 0x70);
@@ -102,7 +106,7 @@ fn plot(area: &Area, chart: &Chart) -> Drawn {
     for (value, label) in &values.ticks {
         let (_, y) = plot.backend_coord(&(times.range.start, *value));
         area.draw(&PathElement::new([(left, y), (right, y)], GRID))?;
-        area.draw_text(label, &font(TEXT_SIZE, &QUIET, HPos::Right), (left - 12, y))?;
+        area.draw_text(label, &font(TEXT_SIZE, &QUIET, HPos::Right), (left - 12, y + TEXT_DROP))?;
     }
     for (time, label) in &times.ticks {
         let (x, _) = plot.backend_coord(&(*time, values.range.start));
@@ -112,7 +116,8 @@ fn plot(area: &Area, chart: &Chart) -> Drawn {
     area.draw(&PathElement::new([(left, TITLE_HEIGHT), (left, bottom), (right, bottom)], QUIET))?;
 
     // Plotters smooths only a line of one pixel, so a thick one is several side by side.
-    let strokes: &[_] = if chart.series.len() <= FEW_SERIES { &[(0, 0), (1, 0), (0, 1)] } else { &[(0, 0)] };
+    let points: usize = chart.series.iter().map(|series| series.points.len()).sum();
+    let strokes: &[_] = if points <= FEW_POINTS { &[(0, 0), (1, 0), (0, 1)] } else { &[(0, 0)] };
     for (number, series) in chart.series.iter().enumerate() {
         for unbroken in series.points.split(|Point(_, value)| value.is_none()) {
             let place =
@@ -156,7 +161,11 @@ fn legend(area: &Area, chart: &Chart, top: i32) -> Drawn {
         if number % rows == 0 {
             write_amounts(["min", "max", "last"].map(String::from), left, y - LEGEND_ROW_HEIGHT, &QUIET)?;
         }
-        area.draw(&Rectangle::new([(left, y - 5), (left + SWATCH_WIDTH, y + 5)], colour(number).filled()))?;
+        let middle = y - TEXT_DROP;
+        area.draw(&Rectangle::new(
+            [(left, middle - 5), (left + SWATCH_WIDTH, middle + 5)],
+            colour(number).filled(),
+        ))?;
         let room = width - SWATCH_WIDTH - shown * (AMOUNT_WIDTH + MARGIN);
         let label = fitted(area, &series.label, TEXT_SIZE, room)?;
         area.draw_text(&label, &font(TEXT_SIZE, &INK, HPos::Left), (left + SWATCH_WIDTH + 10, y))?;

@@ -17,7 +17,7 @@ const MAX_COLUMNS: usize = 8;
 const SHORT_CELL_CHARS: usize = 60;
 /// Of more fields, the most telling are chosen to fit this.
 const CHOSEN_COLUMNS: usize = 6;
-const CHOSEN_WIDTH: usize = 110;
+const CHOSEN_WIDTH: usize = 130;
 const MAX_DEPTH: usize = 3;
 /// Objects that are used as maps can bring new keys in every row.
 const MAX_FIELDS: usize = 300;
@@ -54,17 +54,19 @@ impl Meaning {
     fn of(key: &str) -> Self {
         let is_word_start = |(_, c): &(usize, char)| c.is_uppercase() || !c.is_alphanumeric();
         let start = key.char_indices().rfind(is_word_start).filter(|_| key.contains(char::is_lowercase));
-        let word = key[start.map_or(0, |(at, _)| at)..].trim_matches('_').to_lowercase();
+        let word =
+            key[start.map_or(0, |(at, _)| at)..].trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
         match word.as_str() {
             _ if matches!(key, "__name__" | "alertname") => Self::Name,
+            _ if key == "resourceVersion" => Self::ForPrograms,
             "name" | "title" | "summary" | "login" | "subject" => Self::Name,
-            "id" | "number" | "key" | "identifier" => Self::Id,
+            "id" | "number" | "key" | "identifier" | "namespace" | "instance" => Self::Id,
             "status" | "state" | "phase" | "health" | "severity" | "conclusion" | "reason" | "ready"
             | "value" | "message" | "enabled" => Self::State,
-            "replicas" | "count" | "size" | "capacity" | "namespace" | "type" => Self::Size,
+            "replicas" | "count" | "size" | "capacity" | "type" => Self::Size,
             "at" | "time" | "timestamp" | "date" | "created" | "updated" => Self::Time,
-            "url" | "uri" | "href" | "link" | "arn" | "uid" | "uuid" | "hash" | "etag" | "generation"
-            | "kind" => Self::ForPrograms,
+            "url" | "uri" | "href" | "link" | "arn" | "uid" | "uuid" | "hash" | "fingerprint" | "etag"
+            | "generation" | "kind" => Self::ForPrograms,
             _ => Self::Other,
         }
     }
@@ -92,6 +94,18 @@ impl Field<'_> {
 
     fn widest(&self) -> usize {
         self.cells.iter().map(|(_, text)| text.chars().count()).max().unwrap_or(0)
+    }
+
+    /// `generateName` or an `app` label beside `name`, or one count under two paths, says nothing new.
+    fn repeats(&self, other: &Self) -> bool {
+        let all = |is_alike: fn(&str, &str) -> bool| {
+            let mut pairs = self.cells.iter().zip(&other.cells);
+            pairs.all(|((row, text), (other_row, others))| row == other_row && is_alike(text, others))
+        };
+        match (self.meaning(), other.meaning()) {
+            (Meaning::Name | Meaning::Other, Meaning::Name) => all(|text, name| name.starts_with(text)),
+            _ => self.key() == other.key() && all(|text, others| text == others),
+        }
     }
 
     /// `State.Name` is a state, and `user.id` is not the row's own id.
@@ -123,7 +137,7 @@ pub fn of(result: &Value) -> Option<Reply> {
     let fields: Vec<_> = fields.into_iter().map(|(path, cells)| Field { path, cells }).collect();
     let is_small =
         fields.len() <= MAX_COLUMNS && fields.iter().all(|field| field.widest() <= SHORT_CELL_CHARS);
-    let shown = if is_small { fields.iter().collect() } else { choose(&fields, rows.len()) };
+    let shown = if is_small && !has_more { fields.iter().collect() } else { choose(&fields, rows.len()) };
     if shown.is_empty() {
         return None;
     }
@@ -154,7 +168,8 @@ fn unwrapped<'a>(value: &'a Value, beside: &mut Object) -> Option<Vec<&'a Object
         return None;
     }
     let is_telling = |(key, field): &(&String, &Value)| {
-        !ENVELOPE.contains(&key.to_lowercase().as_str()) && !is_empty(field)
+        let says_it_worked = (*key == "status" && *field == "success") || (*key == "ok" && **field == true);
+        !ENVELOPE.contains(&key.to_lowercase().as_str()) && !is_empty(field) && !says_it_worked
     };
     let (nested, scalars): (Vec<_>, Vec<_>) =
         wrapper.iter().filter(is_telling).partition(|(_, field)| field.is_array() || field.is_object());
@@ -221,8 +236,8 @@ fn choose<'f, 'a>(fields: &'f [Field<'a>], rows: usize) -> Vec<&'f Field<'a>> {
         let is_constant = rows > 1 && field.cells.len() == rows && distinct == 1;
         let is_poor = meaning == Meaning::ForPrograms
             || field.cells.len() * 2 < rows
-            || (meaning != Meaning::Name && field.widest() > SHORT_CELL_CHARS)
-            || (is_constant && !matches!(meaning, Meaning::Name | Meaning::State | Meaning::Size));
+            || (!matches!(meaning, Meaning::Name | Meaning::State) && field.widest() > SHORT_CELL_CHARS)
+            || (is_constant && meaning == Meaning::Other);
         let is_number = field.key() == "number";
         (is_poor, meaning, is_constant, Reverse(is_number), field.path.len())
     };
@@ -233,15 +248,7 @@ fn choose<'f, 'a>(fields: &'f [Field<'a>], rows: usize) -> Vec<&'f Field<'a>> {
         let meaning = field.meaning();
         let needs = field.widest().max(field.key().chars().count()).min(SHORT_CELL_CHARS) + 2;
         let alike = chosen.iter().filter(|other| other.meaning() == meaning).count();
-        // `generateName` beside `name`, or one count under two keys, says nothing new.
-        let repeats = |other: &&Field| {
-            let is_start = |((row, text), (other_row, longer)): (&(usize, String), &(usize, String))| {
-                row == other_row
-                    && (longer == text || (meaning == Meaning::Name && longer.starts_with(text.as_str())))
-            };
-            (other.key() == field.key() || meaning == Meaning::Name)
-                && field.cells.iter().zip(&other.cells).all(is_start)
-        };
+        let repeats = |other: &&Field| field.repeats(other);
         let is_worth_it = !rank(&field).0 || chosen.len() < CHOSEN_COLUMNS / 2;
         if is_worth_it
             && alike < meaning.quota()

@@ -21,7 +21,7 @@ pub fn status(state: &RunState) -> Reply {
     };
     let mut reply = Reply::saying(spans![code(subject(run)), format!(" {standing}.")]);
     if let Some(progress) = state.progress.as_deref().filter(|_| state.end.is_none()) {
-        reply = reply.text(spans![progress]);
+        reply = reply.text(spans![progress]).linked();
     }
     let mut note = spans!["Run ", code(&run.id), " for ", &run.attribution.person];
     note.extend(run.attribution.approver.iter().flat_map(|approver| spans![", approved by ", approver]));
@@ -46,7 +46,7 @@ pub fn ended(run: &Run, end: RunEnd, text: &str) -> Reply {
         ),
     };
     let reply = Reply::saying(spans![code(subject(run)), how]);
-    if text.trim().is_empty() { reply } else { reply.text(spans![text.trim()]) }
+    if text.trim().is_empty() { reply } else { reply.text(spans![text.trim()]).linked() }
 }
 
 pub fn may_still_report(run: &RunId) -> Reply {

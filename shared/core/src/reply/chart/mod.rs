@@ -71,9 +71,10 @@ impl Chart {
             all.sort_by_cached_key(|series| std::cmp::Reverse(peak(series).map(f64::to_bits)));
             all.truncate(MAX_CHART_SERIES);
         }
-        let metric =
-            all[0].label[METRIC_NAME].as_str().filter(|_| all.len() == 1 || shared.contains_key(METRIC_NAME));
-        let unit = unit.or_else(|| Unit::of_metric(metric?)).unwrap_or_default();
+        let unit_of = |series: &Sampled| Unit::of_metric(series.label[METRIC_NAME].as_str()?);
+        let implied =
+            unit_of(&all[0]).filter(|unit| all.iter().all(|other| unit_of(other).as_ref() == Some(unit)));
+        let unit = unit.or(implied).unwrap_or_default();
         let series = |(Sampled { label, points }, number): (Sampled, usize)| Series {
             label: Some(clip(&one_line(&label_text(label, &shared)), MAX_LABEL_CHARS))
                 .filter(|label| !label.is_empty())

@@ -1,12 +1,7 @@
 /** What the door sends to the page. */
 
 type Span =
-  | { text: string }
-  | { code: string }
-  | { link: string }
-  | { person: string }
-  | { notify: string }
-  | { time: string };
+  { text: string } | { code: string } | { link: string } | { person: string } | { notify: string } | { time: string };
 type Part = { text: Span[] } | { block: string } | { note: Span[] } | { chart: unknown };
 type Buttons = { offer: { dangerous: boolean; terms: { line: string } } } | { choices: { choices: string[] } };
 type Button = { offer: "run" | "cancel" } | { choice: string };

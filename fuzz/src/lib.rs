@@ -73,7 +73,7 @@ fn text_comes_back_from_each_platform(text: &str) {
         ];
         let layout = discord::Layout::of(&Reply { parts, ..Reply::default() });
         if layout.files.is_empty() {
-            assert_eq!(discord::offered(&layout.message), Some((text.to_owned(), someone())));
+            assert_eq!(discord::offered(&layout.message), Some((text.to_owned(), someone(), Vec::new())));
         }
     }
 }
@@ -81,8 +81,12 @@ fn text_comes_back_from_each_platform(text: &str) {
 /// The first line of `text` is put for the token's start, and the rest for the offer's line.
 fn only_a_minted_token_opens(text: &str) {
     let keys = ClickKeys::parse(&"k".repeat(32).into()).unwrap();
-    let terms =
-        |line: &str| Terms { line: line.into(), requester: someone(), place: Place::typed(Surface::Discord) };
+    let terms = |line: &str| Terms {
+        line: line.into(),
+        requester: someone(),
+        place: Place::typed(Surface::Discord),
+        approvers: Vec::new(),
+    };
     let signed = terms("flag set beta on");
     let minted =
         keys.mint(&RequestId::derive(&["offer"]), NOW, &Fingerprint::new("abcdef"), Verb::Run, &signed);

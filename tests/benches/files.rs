@@ -5,9 +5,8 @@ use std::time::Duration;
 use serde_json::Value;
 use usher::local::database::Embedded;
 use usher_adapters::services::Clock;
-use usher_adapters::store::StepKey;
 use usher_core::common::ids::RequestId;
-use usher_core::log::{Ending, Entry, Outcome};
+use usher_core::log::{ClaimKey, Ending, Entry, Outcome};
 use usher_tests::ANA;
 
 use crate::inputs::{self, SENTENCE, USUAL_COMMANDS};
@@ -99,7 +98,7 @@ async fn fill_log(outside: &Outside, project: &Project, count: usize) -> jiff::T
     embedded.database().enable_bulk_loading().unwrap();
     let clock = Clock::behind((days + 1) * DAY);
     let store = embedded.store(&clock).await.unwrap();
-    let mut lease = store.claim::<Value>(&story.id, StepKey::Ending, clock.now()).await.unwrap().lease;
+    let mut lease = store.claim::<Value>(&story.id, ClaimKey::Ending, clock.now()).await.unwrap().lease;
     let middle = clock.now() + (days / 2) * DAY - DAY / 2;
     for first in (0..count).step_by(REQUESTS_A_WRITE) {
         let mut batch = store.batch();

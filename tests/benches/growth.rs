@@ -5,10 +5,9 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use serde_json::Value;
-use usher_adapters::store::Position;
 use usher_core::common::ids::{CommandName, PersonId};
 use usher_core::config::Config;
-use usher_core::request::thread::{Author, Conversation, Turn};
+use usher_core::request::thread::{Author, Conversation, Position, Turn};
 use usher_core::request::{Person, Place, Standing, Surface};
 use usher_tests::{ANA, Team};
 

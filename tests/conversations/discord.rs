@@ -280,7 +280,7 @@ proptest! {
     #[test]
     fn an_offer_reads_back_as_it_is_shown(line in markup(400), risk in markup(400), requester in any::<u64>()) {
         let (line, requester) = (usher_core::common::text::clip(&line, 1_500), PersonId::on("discord", &requester.to_string()));
-        let terms = Terms { line: line.clone(), requester: requester.clone(), place: Place::typed(Surface::Discord) };
+        let terms = Terms { line: line.clone(), requester: requester.clone(), place: Place::typed(Surface::Discord), approvers: Vec::new() };
         let text = vec![Span::Text(risk), Span::Notify("discord:1".into())];
         let reply = Reply {
             parts: vec![Part::Block(line.clone()), Part::Text(text), Part::Note(vec![Span::Person(requester.clone())])],
@@ -289,7 +289,7 @@ proptest! {
         };
         let seen = shown(Sight::Everyone, Layout::of(&reply).message).unwrap();
         prop_assert!(seen.text.starts_with(&(line.clone() + "\n")), "{}", seen.text);
-        prop_assert_eq!(offered(&seen.native), Some((line, requester)));
+        prop_assert_eq!(offered(&seen.native), Some((line, requester, Vec::new())));
     }
 
     #[test]

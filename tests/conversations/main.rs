@@ -17,6 +17,7 @@ mod links;
 mod mcp_server;
 mod operations;
 mod own_commands;
+mod plans;
 mod providers;
 mod redaction;
 mod replay;

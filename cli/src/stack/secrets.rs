@@ -59,7 +59,7 @@ pub fn needs(config: &Config) -> IndexSet<Need<'_>> {
     let remotes = || config.backends.values().filter_map(|backend| backend.remote());
     let of_commands = config.catalogue.configured().filter_map(|command| match &command.target {
         Target::Backend { call, .. } => Some(&call.headers),
-        Target::Door(_) => None,
+        Target::Door(_) | Target::Runbook(_) => None,
     });
     for (_, header) in remotes().map(|remote| &remote.headers).chain(of_commands).flatten() {
         if let Header::Secret { secret, .. } = header {

@@ -98,6 +98,7 @@ pub fn measures(entry: &Entry) -> Vec<(String, f64)> {
         | Entry::Lookup(_)
         | Entry::Decision(_)
         | Entry::Spent { .. }
+        | Entry::Revised { .. }
         | Entry::Started(_) => Vec::new(),
     }
 }

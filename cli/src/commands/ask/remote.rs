@@ -63,7 +63,7 @@ impl Remote {
     pub async fn answer(&self, entrance: Entrance, text: String) -> Result<Answer> {
         let (path, body) = match entrance {
             Entrance::Line => ("commands", json!(Line { line: text })),
-            Entrance::Prose | Entrance::Chat => ("messages", json!(Sentence { text })),
+            Entrance::Prose | Entrance::Chat | Entrance::Button => ("messages", json!(Sentence { text })),
         };
         match self.send(self.request(Method::POST, &["v1", path]).json(&body)).await? {
             Progress::Answered(answer) => Ok(*answer),

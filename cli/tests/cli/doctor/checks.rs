@@ -3,9 +3,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use usher_adapters::ingest::Gateway;
 use usher_adapters::services::{Aws, Secrets, Services};
-use usher_adapters::store::StepKey;
 use usher_core::common::ids::{PersonId, RequestId};
-use usher_core::log::{Attribution, Ending, Entry, Outcome};
+use usher_core::log::{Attribution, ClaimKey, Ending, Entry, Outcome};
 use usher_tests::fake::queue::HeldQueue;
 use usher_tests::fake::serve;
 
@@ -153,7 +152,7 @@ async fn audit_reads_a_stacks_log() {
     let site = Site::new().await;
     let store = site.deploy(&serve(|_| site.backend.router()).await).await;
     let claim =
-        store.claim::<()>(&RequestId::new("r1"), StepKey::Ending, jiff::Timestamp::now()).await.unwrap();
+        store.claim::<()>(&RequestId::new("r1"), ClaimKey::Ending, jiff::Timestamp::now()).await.unwrap();
     let attribution = Attribution::by(&PersonId::new("slack:U0ANA"), &site.config());
     let mut batch = store.batch();
     batch.log(

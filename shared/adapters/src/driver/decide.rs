@@ -10,7 +10,6 @@ use usher_core::request::{Brief, Message};
 
 use super::{Door, Invocation, Result};
 use crate::backend;
-use crate::chat::Freshness;
 use crate::job::{Arrival, InProgress, Job, Stage};
 use crate::store::{Batch, Claim, Lease};
 use serde::{Deserialize, Serialize};
@@ -48,6 +47,12 @@ impl Door {
         message: Message,
         invocation: Invocation,
     ) -> Result<Option<Job>> {
+        let buttons = match &message.answers {
+            Some(id) => self.store.line_buttons(id).await?,
+            None => None,
+        };
+        let message =
+            buttons.and_then(|buttons| buttons.resolve(&message, &arrival.origin.place)).unwrap_or(message);
         let claiming = self.claim(&arrival.id, ClaimKey::Deciding(0), invocation);
         let (claim, briefing) = if message.addressed {
             let (claim, briefing) = tokio::join!(claiming, self.brief(&arrival, &message));
@@ -113,16 +118,16 @@ impl Door {
         let (context, identity) =
             tokio::join!(self.store.context(&arrival.id, place, &sender.id, message.said_at), async {
                 if message.addressed {
-                    Some(self.identify(sender, place, Freshness::Recent).await)
+                    Some(self.identify_with_lent_roles(sender, place).await)
                 } else {
                     None
                 }
             });
         let (mut context, turn) = context?;
         let (person, roles) = match identity {
-            Some(identity) => identity,
+            Some(identity) => identity?,
             None if context.turns.is_empty() => return Ok(None),
-            None => self.identify(sender, place, Freshness::Recent).await,
+            None => self.identify_with_lent_roles(sender, place).await?,
         };
         let is_closed =
             message.answers.as_ref().is_some_and(|question| !context.return_to(question, &sender.id));
@@ -264,7 +269,7 @@ impl Door {
         invocation: Invocation,
     ) -> Result<Result<String, String>> {
         let (requester, roles) =
-            self.identify(&arrival.sender, &arrival.origin.place, Freshness::Recent).await;
+            self.identify_with_lent_roles(&arrival.sender, &arrival.origin.place).await?;
         let permit = match permit_lookup(&self.config, &roles, bind) {
             Ok(permit) => permit,
             Err(refusal) => return Ok(Err(decisions::refusal(&refusal).to_string())),

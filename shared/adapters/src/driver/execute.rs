@@ -1,11 +1,11 @@
 //! Performs the instructions of the executing machine: step, commit, perform.
 
-use futures::future::try_join_all;
+use futures::future::{BoxFuture, try_join_all};
 use jiff::Timestamp;
 use usher_core::common::ids::RunId;
 use usher_core::execute::{
     Cause, ChannelKind, Event, Execution, Fact, Instruction, JobContext, JobSource, MissingKeys, News,
-    Progress, Query, Transition, Write,
+    Progress, Query, StepEnd, Transition, Write,
 };
 use usher_core::log::Entry;
 use usher_core::request::Arrival;
@@ -19,7 +19,12 @@ use crate::store::{Claim, Guard, Lease, StoreError};
 use crate::telemetry::measures;
 
 impl Door {
-    pub(super) async fn execute(&self, arrival: Arrival, cause: Cause, invocation: Invocation) -> Result<()> {
+    pub(super) async fn execute(
+        &self,
+        arrival: Arrival,
+        cause: Cause,
+        invocation: Invocation,
+    ) -> Result<Option<Box<StepEnd>>> {
         self.executor()?.execute(self, arrival, cause, invocation).await
     }
 
@@ -31,12 +36,12 @@ impl Door {
         invocation: Invocation,
     ) -> Result<()> {
         let Some(state) = self.store.run(run).await? else { return Ok(()) };
-        self.execute(state.run.arrival(received), Cause::Run(state.into(), news), invocation).await
+        self.execute(state.arrival(received), Cause::Run(state.into(), news), invocation).await.map(drop)
     }
 
     /// Each run whose time is up gets a job of its own, so that its reply is retried like any other.
     pub(super) async fn sweep(&self) -> Result<()> {
-        for state in self.store.open_runs().await?.into_iter().filter(|state| !state.is_live(self.now())) {
+        for state in self.store.open_runs().await?.into_iter().filter(|state| state.is_due(self.now())) {
             self.queue.send(&Job::Silence { run: state.run.id }).await?;
         }
         Ok(())
@@ -48,7 +53,7 @@ impl Door {
         cause: Cause,
         invocation: Invocation,
         lease: &mut Option<Lease>,
-    ) -> Result<()> {
+    ) -> Result<Option<Box<StepEnd>>> {
         let (surface, received) = (arrival.origin.place.surface, arrival.received);
         let chat = self.chats.get(&surface);
         let job = JobContext {
@@ -56,6 +61,7 @@ impl Door {
             channel: chat.map_or(ChannelKind::Team, |chat| chat.channel_kind(&arrival.origin.place)),
             url: self.url.clone(),
             random: random_token(),
+            until: self.now() + self.time_left(invocation),
         };
         let mut execution = Execution::new(&self.config, arrival, cause, job);
         let (mut event, mut has_ended) = (Event::Continue, false);
@@ -104,7 +110,7 @@ impl Door {
                     Event::Continue
                 }
                 Instruction::Execute(arrival, cause) => {
-                    self.execute(*arrival, cause, invocation).await.map(|()| Event::Continue)?
+                    Event::Executed(self.execute(*arrival, cause, invocation).await?)
                 }
                 Instruction::ClearSign(origin) => {
                     if let Some(chat) = chat {
@@ -113,32 +119,51 @@ impl Door {
                     Event::Continue
                 }
                 Instruction::Retry(cause) => return Err(ChatError::Passing(cause).into()),
-                Instruction::Finish => {
+                Instruction::Wait(until) => {
+                    tokio::time::sleep(self.services.clock.until(until)).await;
+                    Event::Continue
+                }
+                Instruction::Wake(run) => {
+                    self.queue.send(&Job::Silence { run }).await.map(|()| Event::Continue)?
+                }
+                Instruction::Finish(answer) => {
                     let latency = self.now().duration_since(received).as_millis() as f64;
-                    self.metrics.emit(has_ended.then(|| ("LatencyMs".to_owned(), latency)));
-                    return Ok(());
+                    self.metrics
+                        .emit((has_ended && answer.is_none()).then(|| ("LatencyMs".to_owned(), latency)));
+                    return Ok(answer);
                 }
             };
         }
     }
 
-    async fn write(&self, lease: Option<&Lease>, writes: Vec<Write>) -> Result<Vec<Entry>, StoreError> {
-        let entries = self.store.commit(lease, writes, self.config.audit.retention).await?;
-        for entry in &entries {
-            match entry {
-                Entry::Ended(ending) => {
-                    let (command, person) = (&ending.attribution.command, &ending.attribution.person);
-                    tracing::info!(outcome = %ending.outcome, command, %person, "settled");
+    /// This and `load` are boxed, which keeps small the frames of executions within executions.
+    fn write<'a>(
+        &'a self,
+        lease: Option<&'a Lease>,
+        writes: Vec<Write>,
+    ) -> BoxFuture<'a, Result<Vec<Entry>, StoreError>> {
+        Box::pin(async move {
+            let entries = self.store.commit(lease, writes, self.config.audit.retention).await?;
+            for entry in &entries {
+                match entry {
+                    Entry::Ended(ending) => {
+                        let (command, person) = (&ending.attribution.command, &ending.attribution.person);
+                        tracing::info!(outcome = %ending.outcome, command, %person, "settled");
+                    }
+                    Entry::Undelivered { cause } => tracing::error!(cause, "the reply cannot be delivered"),
+                    _ => {}
                 }
-                Entry::Undelivered { cause } => tracing::error!(cause, "the reply cannot be delivered"),
-                _ => {}
             }
-        }
-        self.metrics.emit(entries.iter().flat_map(measures));
-        Ok(entries)
+            self.metrics.emit(entries.iter().flat_map(measures));
+            Ok(entries)
+        })
     }
 
-    async fn load(&self, query: Query) -> Result<(Query, Fact), StoreError> {
+    fn load(&self, query: Query) -> BoxFuture<'_, Result<(Query, Fact), StoreError>> {
+        Box::pin(self.find(query))
+    }
+
+    async fn find(&self, query: Query) -> Result<(Query, Fact), StoreError> {
         let store = &self.store;
         let fact = match &query {
             Query::Keys() => {
@@ -159,6 +184,12 @@ impl Door {
             Query::Owner(conversation) => Fact::Owner(store.owner(conversation).await?),
             Query::Offers(conversation, person) => Fact::Offers(store.offers(conversation, person).await?),
             Query::NextTurn(conversation) => Fact::NextTurn(store.end_of(conversation).await?),
+            Query::Journal(plan) => Fact::Journal(store.journal(plan).await?),
+            Query::Lock(name) => Fact::Lock(store.lock(name).await?),
+            Query::Locks() => Fact::Locks(store.locks().await?),
+            Query::Freezes() => Fact::Freezes(store.freezes().await?),
+            Query::TemporaryRoles() => Fact::TemporaryRoles(store.temporary_roles().await?),
+            Query::Preview(..) => return Err(StoreError::Failed("a preview is not in the store".into())),
             Query::Settings(place, person) => Fact::Settings(store.settings(place, person).await?),
         };
         Ok((query, fact))

@@ -3,7 +3,7 @@
 
 use async_trait::async_trait;
 use usher_core::catalogue::Bind;
-use usher_core::execute::Cause;
+use usher_core::execute::{Cause, StepEnd};
 use usher_core::request::Arrival;
 
 use super::{Door, Invocation, Result};
@@ -17,7 +17,7 @@ pub trait Executor: Send + Sync {
         arrival: Arrival,
         cause: Cause,
         invocation: Invocation,
-    ) -> Result<()>;
+    ) -> Result<Option<Box<StepEnd>>>;
 
     async fn look_up(
         &self,
@@ -39,7 +39,7 @@ impl Executor for WithBackends {
         arrival: Arrival,
         cause: Cause,
         invocation: Invocation,
-    ) -> Result<()> {
+    ) -> Result<Option<Box<StepEnd>>> {
         let mut lease = None;
         let result = door.drive(arrival, cause, invocation, &mut lease).await;
         match lease {

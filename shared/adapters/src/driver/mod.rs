@@ -22,6 +22,7 @@ use usher_core::common::ids::{RequestId, RoleName};
 use usher_core::common::limits::MAX_JOB_AGE;
 use usher_core::config::Config;
 use usher_core::execute::{Cause, News};
+use usher_core::log::guards::lent_to;
 use usher_core::log::{ClaimKey, Entry};
 use usher_core::request::thread::Context;
 use usher_core::request::{Brief, Person, Place, Sender, Standing};
@@ -177,11 +178,17 @@ impl Door {
                     .await?;
             }
             Job::Step(arrival, in_progress) => return self.resume(arrival, *in_progress, invocation).await,
-            Job::Click(arrival, click) => self.execute(arrival, Cause::Click(click), invocation).await?,
+            Job::Click(arrival, click) => drop(self.execute(arrival, Cause::Click(click), invocation).await?),
             Job::Report { run, report, received } => {
                 self.execute_news(&run, News::Report(report), received, invocation).await?
             }
-            Job::Silence { run } => self.execute_news(&run, News::Timer, self.now(), invocation).await?,
+            Job::Silence { run } => {
+                match self.execute_news(&run, News::Timer, self.now(), invocation).await {
+                    // The schedule sends another timer for as long as the run is open.
+                    Err(error) if error.is_duplicate() => {}
+                    result => result?,
+                }
+            }
             Job::Sweep => self.sweep().await?,
         }
         Ok(None)
@@ -218,6 +225,21 @@ impl Door {
         (person, roles)
     }
 
+    /// [`Door::identify`], with the roles that have been lent to the person.
+    async fn identify_with_lent_roles(
+        &self,
+        sender: &Sender,
+        place: &Place,
+    ) -> Result<(Person, Vec<RoleName>)> {
+        let policy = &self.config.policy;
+        let lent = async {
+            if policy.lends_roles() { self.store.temporary_roles().await } else { Ok(Default::default()) }
+        };
+        let ((person, _), lent) = tokio::join!(self.identify(sender, place, Freshness::Recent), lent);
+        let roles = policy.held_with(&person, place, lent_to(&lent?.value, &person.id, self.now()));
+        Ok((person, roles))
+    }
+
     fn log(&self, batch: &mut Batch, lease: &Lease, entries: impl IntoIterator<Item = Entry>) {
         entries.into_iter().for_each(|entry| batch.log(lease, entry, self.config.audit.retention));
     }
@@ -229,18 +251,18 @@ impl Door {
         Ok(())
     }
 
-    async fn claim<R: DeserializeOwned>(
-        &self,
-        request: &RequestId,
+    fn claim<'a, R: DeserializeOwned + Send>(
+        &'a self,
+        request: &'a RequestId,
         key: ClaimKey,
         invocation: Invocation,
-    ) -> Result<Claim<R>> {
-        Ok(self.store.claim(request, key, invocation.until + LEASE_MARGIN).await?)
+    ) -> BoxFuture<'a, Result<Claim<R>>> {
+        async move { Ok(self.store.claim(request, key, invocation.until + LEASE_MARGIN).await?) }.boxed()
     }
 
     /// Failing to is harmless: the lease runs out.
     async fn release(&self, lease: &Lease) {
-        let _ = self.store.release(lease, None::<&()>).await;
+        let _ = self.store.release(lease, None::<&()>).boxed().await;
     }
 
     async fn release_on_error<T>(&self, lease: &Lease, result: Result<T>) -> Result<T> {

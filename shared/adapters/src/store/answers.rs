@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use usher_core::common::digest::digest;
 use usher_core::common::ids::{PersonId, RequestId};
 use usher_core::common::limits::CLAIM_MEMORY;
-pub use usher_core::execute::Answer;
+use usher_core::execute::Answer;
 use usher_core::log::Outcome;
 use usher_core::request::Handle;
 

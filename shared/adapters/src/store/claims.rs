@@ -8,8 +8,6 @@ use usher_core::common::ids::RequestId;
 use usher_core::common::limits::CLAIM_MEMORY;
 use usher_core::log::{Attribution, ClaimKey};
 
-pub use usher_core::log::ClaimKey as StepKey;
-
 use super::item::{Key, json, millis, number, text};
 use super::write::{Expression, ItemUpdate};
 use super::{Batch, Guard, Store, StoreError};

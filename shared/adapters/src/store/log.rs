@@ -52,11 +52,11 @@ impl Batch {
     /// An entry is never written under a key that another one has, so nothing is overwritten.
     pub fn log(&mut self, lease: &Lease, entry: Entry, retention: Option<Duration>) {
         let at = self.store.clock.now();
-        let is_spent_mark = matches!(entry, Entry::Spent { .. });
-        let within = if is_spent_mark {
-            "!spent".to_owned()
-        } else {
-            format!("{}#{:02}#{}", moment(at), self.entries.len(), lease.holder)
+        // These entries have keys that can be written once, so that one of two racing clicks wins.
+        let (within, guard) = match &entry {
+            Entry::Spent { .. } => ("!spent".to_owned(), Some(Guard::Offer)),
+            Entry::Revised { version, .. } => (format!("!revised#{version}"), Some(Guard::Revision)),
+            _ => (format!("{}#{:02}#{}", moment(at), self.entries.len(), lease.holder), None),
         };
         let key = Key::of("request", &lease.request).sorted(format!("{:02}#{within}", rank(&lease.step)));
         let record = Record { at, entry };
@@ -83,10 +83,10 @@ impl Batch {
                 .with("outcome", text(outcome));
         }
         let table = self.store.tables.log.clone();
-        if is_spent_mark {
-            let is_unspent = Expression::only_if("attribute_not_exists(#pk) OR #holder = :me")
+        if guard.is_some() {
+            let is_first = Expression::only_if("attribute_not_exists(#pk) OR #holder = :me")
                 .with("me", text(&lease.holder));
-            self.put_in(table, item.with("holder", text(&lease.holder)), is_unspent, Some(Guard::Offer));
+            self.put_in(table, item.with("holder", text(&lease.holder)), is_first, guard);
         } else {
             self.put_in(table, item, Expression::default(), None);
         }

@@ -3,10 +3,14 @@
 mod answers;
 mod bookmarks;
 mod claims;
+mod commit;
+mod guards;
 mod holders;
 mod item;
 mod log;
+mod offers;
 mod people;
+mod plans;
 mod runs;
 pub mod schema;
 mod threads;
@@ -17,13 +21,13 @@ use std::sync::{Arc, LazyLock};
 use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::error::DisplayErrorContext;
 
-pub use answers::{Accepted, Answer};
+pub use answers::Accepted;
 pub use bookmarks::{Bookmark, Reader};
-pub use claims::{Claim, Lease, StepKey};
+pub use claims::{Claim, Lease};
 pub use holders::Processes;
 pub use log::{Filter, Order, Page};
-pub use threads::Position;
-pub use write::{Batch, Guard};
+pub use usher_core::execute::{Answer, Guard};
+pub use write::Batch;
 
 use crate::services::Clock;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use usher_core::common::digest::short_digest;
-use usher_core::common::ids::{MessageId, RunId};
+use usher_core::common::ids::{MessageId, PersonId, RunId};
 use usher_core::common::limits::THREAD_MEMORY;
 use usher_core::log::run::{Report, Run, RunEnd, RunState};
 use usher_core::request::thread::{Conversation, Owner};
@@ -21,7 +21,7 @@ pub(super) fn owner_key(conversation: &Conversation) -> Key {
     Key::of("owner", &conversation.key)
 }
 
-fn run_key(id: &RunId) -> Key {
+pub(super) fn run_key(id: &RunId) -> Key {
     Key::of("run", id)
 }
 
@@ -45,7 +45,14 @@ fn state_of(item: &Item) -> Result<Option<RunState>, StoreError> {
     let (Some(run), Some(silent_at)) = (item.json(BODY)?, item.time("silent")) else { return Ok(None) };
     let (status_message, progress) =
         (item.text("status").map(MessageId::new), item.text("progress").map(str::to_owned));
-    Ok(Some(RunState { run, silent_at, status_message, progress, end: item.json("ended")? }))
+    Ok(Some(RunState {
+        run,
+        silent_at,
+        status_message,
+        progress,
+        end: item.json("ended")?,
+        stopped_by: item.text("stopper").map(PersonId::new),
+    }))
 }
 
 impl Store {

@@ -1,7 +1,5 @@
 //! What is remembered of conversations: turns, checkpoints and settings.
 
-pub(super) mod offers;
-
 use jiff::Timestamp;
 use usher_core::common::ids::{PersonId, RequestId};
 use usher_core::common::limits::MAX_TURNS;
@@ -9,9 +7,9 @@ use usher_core::request::Place;
 use usher_core::request::thread::{Checkpoint, Context, Conversation, Setting, SettingScope, Settings, Turn};
 
 use super::item::{BODY, Item, Key, json, text};
-pub use usher_core::request::thread::Position;
+use usher_core::request::thread::Position;
 
-use self::offers::{offers_key, offers_of};
+use super::offers::{offers_key, offers_of};
 use super::runs::owner_key;
 use super::schema::SORT;
 use super::write::{Expression, ItemUpdate};

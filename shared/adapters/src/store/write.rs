@@ -1,7 +1,5 @@
 //! Writes, alone and in transactions, and what their conditions guard.
 
-mod commit;
-
 use std::time::Duration;
 
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
@@ -12,7 +10,7 @@ use usher_core::common::limits::FORMAT_VERSION;
 
 use super::item::{Attributes, Item, Key, VERSION, number};
 use super::schema::EXPIRES;
-pub use usher_core::execute::Guard;
+use usher_core::execute::Guard;
 
 use super::{Store, StoreError};
 

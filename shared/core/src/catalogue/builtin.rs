@@ -4,6 +4,7 @@ use serde::Serialize;
 use strum::EnumString;
 
 pub const DEFINITIONS: &str = include_str!("builtin.toml");
+pub const GUARD_DEFINITIONS: &str = include_str!("guards.toml");
 
 #[derive(Clone, Copy, Debug, EnumString, PartialEq, Eq, Serialize)]
 #[strum(serialize_all = "snake_case")]
@@ -16,4 +17,26 @@ pub enum Builtin {
     ConfigShow,
     ConfigSet,
     ConfigClear,
+    #[strum(disabled)]
+    Guard(GuardCommand),
+}
+
+#[derive(Clone, Copy, Debug, EnumString, PartialEq, Eq, Serialize)]
+#[strum(serialize_all = "snake_case")]
+pub enum GuardCommand {
+    LockList,
+    LockTake,
+    LockRelease,
+    FreezeList,
+    FreezeStart,
+    FreezeEnd,
+    AccessRequest,
+    AccessList,
+    AccessRevoke,
+}
+
+impl Builtin {
+    pub(crate) fn of_tool(tool: &str) -> Option<Self> {
+        tool.parse().or_else(|_| tool.parse().map(Self::Guard)).ok()
+    }
 }

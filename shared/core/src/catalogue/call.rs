@@ -96,7 +96,7 @@ pub fn header_templates(headers: &IndexMap<String, Header>) -> impl Iterator<Ite
     })
 }
 
-pub(super) fn strings_in(value: &Value) -> Vec<Template> {
+pub(crate) fn strings_in(value: &Value) -> Vec<Template> {
     match value {
         Value::String(text) => vec![Template(text.clone())],
         Value::Array(items) => items.iter().flat_map(strings_in).collect(),
@@ -245,7 +245,7 @@ fn fill(template: &Value, scope: &Scope) -> Result<Option<Value>, TemplateError>
     })
 }
 
-pub(super) fn fill_fields(
+pub(crate) fn fill_fields(
     fields: &Map<String, Value>,
     scope: &Scope,
 ) -> Result<Map<String, Value>, TemplateError> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use strum::Display;
 
-use super::{Builtin, ChartLayout, Param, Stakes, TableLayout, tool_name};
+use super::{Builtin, ChartLayout, Param, Reference, RunbookStep, Stakes, TableLayout, tool_name};
 use crate::catalogue::template::Template;
 use crate::catalogue::{Backend, Header};
 use crate::common::digest::short_digest;
@@ -45,12 +45,23 @@ pub struct Command {
     #[serde(skip)]
     pub counterexamples: Vec<String>,
     pub job: Option<LongJob>,
+    /// A read that is made at the offer and again at the click, for `risk` to quote.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preview: Option<Reference>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undo: Option<Reference>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lock: Option<Template>,
+    /// The fingerprints of its steps' commands and of its preview's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) parts: Vec<Fingerprint>,
 }
 
 #[derive(Debug, Serialize)]
 pub enum Target {
     Backend { backend: Arc<Backend>, call: Box<Call> },
     Door(Builtin),
+    Runbook(Vec<RunbookStep>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -137,14 +148,18 @@ impl Command {
     pub fn builtin(&self) -> Option<Builtin> {
         match self.target {
             Target::Door(builtin) => Some(builtin),
-            Target::Backend { .. } => None,
+            Target::Backend { .. } | Target::Runbook(_) => None,
         }
+    }
+
+    pub fn steps(&self) -> Option<&[RunbookStep]> {
+        if let Target::Runbook(steps) = &self.target { Some(steps) } else { None }
     }
 
     pub fn call(&self) -> Option<&Call> {
         match &self.target {
             Target::Backend { call, .. } => Some(call),
-            Target::Door(_) => None,
+            Target::Door(_) | Target::Runbook(_) => None,
         }
     }
 

@@ -9,14 +9,17 @@ mod command;
 mod condition;
 pub mod encoding;
 mod format;
+mod freeze;
 mod guard;
 mod layout;
 pub mod line;
 pub mod pages;
 mod param;
 pub mod policy;
+mod reference;
 mod refusal;
 pub mod response;
+mod runbook;
 mod search;
 mod stakes;
 mod task;
@@ -30,14 +33,17 @@ use indexmap::IndexMap;
 
 pub use agent::{Agent, AgentKind, Endpoint};
 pub use backend::{Auth, Backend, BackendKind, ClientCredentials, Header, Remote, Tls};
-pub use builtin::Builtin;
-pub(crate) use builtin::DEFINITIONS as BUILTIN_DEFINITIONS;
+pub use builtin::{Builtin, GuardCommand};
+pub(crate) use builtin::{DEFINITIONS as BUILTIN_DEFINITIONS, GUARD_DEFINITIONS};
 pub use command::{Bind, Call, Command, Input, InputError, LongJob, Method, Target};
 pub use condition::Condition;
 pub use format::Format;
+pub use freeze::{Boundary, Freeze, Period};
 pub use layout::{ChartLayout, TableLayout};
 pub use param::{Location, Param, ValueKind};
+pub use reference::Reference;
 pub use refusal::Refusal;
+pub use runbook::{RunbookStep, StepCall, StepError};
 pub use stakes::{Action, Approval, Class, Effect, Stakes};
 pub use task::Task;
 pub use values::{ValueSource, pick_names};
@@ -89,6 +95,32 @@ impl Catalogue {
         self.commands.get(&tool_key(tool))
     }
 
+    /// The commands that a runbook can run, those of the runbooks within it included.
+    pub fn parts_of(&self, runbook: &Command) -> Vec<&Command> {
+        let (mut parts, mut unread): (Vec<&Command>, Vec<_>) =
+            (Vec::new(), runbook.steps().into_iter().collect());
+        while let Some(steps) = unread.pop() {
+            for part in steps.iter().filter_map(|step| self.command(&step.command)) {
+                if !parts.iter().any(|known| known.name == part.name) {
+                    unread.extend(part.steps());
+                    parts.push(part);
+                }
+            }
+        }
+        parts
+    }
+
+    /// Makes each command's fingerprint cover the commands that it runs, so that a change to one voids its offers.
+    pub(crate) fn with_parts_signed(mut self) -> Self {
+        let fingerprints = |command: &Command| {
+            let preview = command.preview.iter().filter_map(|preview| self.command(&preview.command));
+            self.parts_of(command).into_iter().chain(preview).map(Command::fingerprint).collect()
+        };
+        let all: Vec<_> = self.commands().map(fingerprints).collect();
+        self.commands.values_mut().zip(all).for_each(|(command, parts)| command.parts = parts);
+        self
+    }
+
     pub fn agents(&self) -> impl Iterator<Item = &Agent> + Clone {
         self.agents.values()
     }
@@ -104,6 +136,7 @@ impl Catalogue {
 
     /// Whether anything here can outlive its request.
     pub fn has_runs(&self) -> bool {
-        self.agents().any(|agent| agent.endpoint().is_some()) || self.commands().any(|c| c.job.is_some())
+        self.agents().any(|agent| agent.endpoint().is_some())
+            || self.commands().any(|c| c.job.is_some() || c.steps().is_some())
     }
 }

@@ -1,6 +1,7 @@
 //! Authorization: by role, and denied by default.
 
 use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,37 @@ pub struct Role {
     /// Where the role holds; everywhere when absent.
     pub channels: Option<Vec<String>>,
     pub grants: Vec<Grant>,
+    pub request: Option<RoleRequest>,
+}
+
+/// Who may ask to hold a role for a time, and who must approve.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RoleRequest {
+    pub from: Vec<RoleName>,
+    pub by: Vec<RoleName>,
+    #[serde(deserialize_with = "crate::common::duration::duration")]
+    pub max: Duration,
+}
+
+impl Role {
+    /// Clients and triggers cannot click.
+    pub fn people(&self) -> impl Iterator<Item = &String> {
+        self.members.iter().filter(|member| !member.starts_with("client:"))
+    }
+
+    pub fn has_people(&self) -> bool {
+        self.people().next().is_some()
+    }
+
+    /// `own` are the roles that someone holds as a member, and no temporary one.
+    pub fn may_be_lent_to(&self, own: &[RoleName]) -> bool {
+        self.request.as_ref().is_some_and(|request| request.from.iter().any(|role| own.contains(role)))
+    }
+
+    fn holds_in(&self, channel: &String) -> bool {
+        self.channels.as_ref().is_none_or(|channels| channels.contains(channel))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -29,10 +61,7 @@ pub struct Grant {
 
 impl Grant {
     pub fn names(&self, action: &Action) -> bool {
-        let Action { group, verb } = &self.pattern;
-        // The second half of an agent's action is a name, so `*:read` must not reach an agent called read.
-        let any_group = group == ANY && (verb == ANY || action.group != Action::AGENT_GROUP);
-        (any_group || *group == action.group) && (verb == ANY || *verb == action.verb)
+        self.pattern.matches(action)
     }
 }
 
@@ -73,6 +102,8 @@ pub struct Policy {
     roles: Vec<Role>,
     by_name: HashMap<RoleName, usize>,
     by_member: HashMap<String, Vec<usize>>,
+    /// Actions that lift a guard, which no wildcard grants.
+    pub(crate) by_name_only: Vec<Action>,
 }
 
 impl Policy {
@@ -96,6 +127,7 @@ impl Policy {
             members: vec![],
             channels: None,
             grants: vec![grant],
+            request: None,
         }])
     }
 
@@ -126,9 +158,26 @@ impl Policy {
         positions.dedup();
         let channel = place.channel_name();
         let roles = positions.into_iter().map(|position| &self.roles[*position]);
-        let here =
-            roles.filter(|role| role.channels.as_ref().is_none_or(|channels| channels.contains(&channel)));
+        let here = roles.filter(|role| role.holds_in(&channel));
         here.map(|role| role.name.clone()).collect()
+    }
+
+    pub fn lends_roles(&self) -> bool {
+        self.roles.iter().any(|role| role.request.is_some())
+    }
+
+    /// [`Policy::held_by`], and those of the `lent` roles that the person could still ask for.
+    pub fn held_with<'a>(
+        &self,
+        person: &Person,
+        place: &Place,
+        lent: impl Iterator<Item = &'a RoleName>,
+    ) -> Vec<RoleName> {
+        let own = self.held_by(person, place);
+        let lent = lent
+            .filter_map(|name| self.role(name))
+            .filter(|role| role.may_be_lent_to(&own) && role.holds_in(&place.channel_name()));
+        own.iter().cloned().chain(lent.map(|role| role.name.clone())).collect()
     }
 
     /// The first held role that allows the action: on this input, or on some input when none is given.
@@ -138,8 +187,10 @@ impl Policy {
         action: &Action,
         input: Option<&Input>,
     ) -> Result<RoleName, Denial> {
-        let applies =
-            |grant: &Grant| grant.names(action) && input.is_none_or(|input| grant.when.covers(input));
+        let names = |grant: &Grant| {
+            if self.by_name_only.contains(action) { grant.pattern == *action } else { grant.names(action) }
+        };
+        let applies = |grant: &Grant| names(grant) && input.is_none_or(|input| grant.when.covers(input));
         let allows = |role: &&Role| role.grants.iter().any(applies);
         match held.iter().filter_map(|name| self.role(name)).find(allows) {
             Some(role) => Ok(role.name.clone()),

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
+use super::policy::ANY;
 use super::{Condition, Input, Param};
 use crate::catalogue::template::{Scope, Template};
 use crate::common::ids::RoleName;
@@ -18,7 +19,19 @@ pub enum Effect {
 }
 
 #[derive(
-    Clone, Copy, Debug, Display, EnumIter, EnumString, IntoStaticStr, PartialEq, Eq, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Display,
+    EnumIter,
+    EnumString,
+    IntoStaticStr,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -38,6 +51,22 @@ pub struct Action {
 
 impl Action {
     pub const AGENT_GROUP: &str = "agent";
+
+    pub const BREAK_LOCK: &str = "lock:break";
+    pub const REQUEST_ACCESS: &str = "access:request";
+
+    /// Either half may be `*`, and so may the whole.
+    pub fn parse_pattern(text: &str) -> Option<Self> {
+        Self::parse(if text == ANY { "*:*" } else { text })
+    }
+
+    /// Whether this pattern takes in the action.
+    pub fn matches(&self, action: &Self) -> bool {
+        let Self { group, verb } = self;
+        // The second half of an agent's action is a name, so `*:read` must not reach an agent called read.
+        let any_group = group == ANY && (verb == ANY || action.group != Self::AGENT_GROUP);
+        (any_group || *group == action.group) && (verb == ANY || *verb == action.verb)
+    }
 
     pub fn parse(text: &str) -> Option<Self> {
         let (group, verb) = text.split_once(':')?;
@@ -61,6 +90,28 @@ pub struct Approval {
     pub by: Vec<RoleName>,
     #[serde(default, deserialize_with = "crate::common::duration::optional_duration")]
     pub ttl: Option<Duration>,
+    /// How many different people must approve.
+    #[serde(default = "one", skip_serializing_if = "is_one")]
+    pub count: u8,
+}
+
+fn one() -> u8 {
+    1
+}
+
+fn is_one(count: &u8) -> bool {
+    *count == 1
+}
+
+impl Approval {
+    pub fn by_one_of(roles: &[RoleName]) -> Self {
+        Self { when: Condition::default(), by: roles.to_vec(), ttl: None, count: 1 }
+    }
+
+    /// Whether whoever gives this approval has given the other too.
+    pub fn satisfies(&self, other: &Self) -> bool {
+        self.count >= other.count && self.by.iter().all(|role| other.by.contains(role))
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -86,6 +86,14 @@ impl<'c> Task<'c> {
         if let Self::Command { command, .. } = self { Some(command) } else { None }
     }
 
+    pub fn bind(&self) -> Option<Bind> {
+        self.command().map(|command| Bind {
+            command: command.name.clone(),
+            input: self.input(),
+            fingerprint: command.fingerprint(),
+        })
+    }
+
     pub fn is_sensitive(&self) -> bool {
         self.command().is_some_and(|command| command.sensitive)
     }

@@ -62,10 +62,7 @@ pub fn pick_names(pick: &Expression, result: &str) -> Result<Vec<String>, String
 impl Command {
     /// A read that the door may make on someone's behalf: it ends at once, and anyone may see its result.
     pub fn is_plain_read(&self) -> bool {
-        self.stakes.effect == Effect::Read
-            && !self.sensitive
-            && self.job.is_none()
-            && self.builtin().is_none()
+        self.stakes.effect == Effect::Read && !self.sensitive && self.job.is_none() && self.call().is_some()
     }
 }
 

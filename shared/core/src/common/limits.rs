@@ -73,3 +73,15 @@ pub const MAX_JOB_AGE: Duration = Duration::from_secs(15 * MINUTE);
 /// Outlasts a day of Slack's retries and the dead-letter queue's 14 days.
 pub const CLAIM_MEMORY: Duration = Duration::from_secs(15 * DAY);
 pub const SENTENCES_PER_HOUR: u32 = 1_000;
+
+/// The orders in one sentence.
+pub const MAX_ORDERS: usize = 10;
+pub const MAX_RUNBOOK_STEPS: usize = 50;
+pub const MAX_RUNBOOK_DEPTH: usize = 5;
+/// The list of one `each`.
+pub const MAX_STEP_ITEMS: usize = 500;
+/// A read that `until` repeats counts once.
+pub const MAX_PLAN_CALLS: usize = 1_000;
+pub const MAX_PLAN_TIME: Duration = Duration::from_secs(DAY);
+/// Each approver's id travels in the offer's buttons.
+pub const MAX_APPROVALS: u8 = 5;

@@ -7,10 +7,13 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use url::Url;
 
+use super::guards::FreezeTable;
 use super::{AuditConfig, Client, DiscordConfig, DoorConfig, ModelConfig, SlackConfig};
+use crate::catalogue::policy::RoleRequest;
 use crate::catalogue::template::Template;
 use crate::catalogue::{
-    Approval, Auth, Call, ChartLayout, Condition, Effect, Header, LongJob, TableLayout, Tls,
+    Approval, Auth, Call, ChartLayout, Condition, Effect, Header, LongJob, Reference, RunbookStep,
+    TableLayout, Tls,
 };
 use crate::common::duration::optional_duration;
 use crate::common::ids::{AgentName, BackendName, ClientName, RoleName, SecretName};
@@ -30,6 +33,7 @@ pub struct File {
     pub clients: IndexMap<ClientName, Client>,
     pub backends: IndexMap<BackendName, BackendTable>,
     pub roles: IndexMap<RoleName, RoleTable>,
+    pub freezes: Option<IndexMap<String, FreezeTable>>,
     pub agents: IndexMap<AgentName, AgentTable>,
     pub commands: IndexMap<String, CommandTable>,
 }
@@ -65,6 +69,7 @@ pub struct RoleTable {
     pub channels: Option<Vec<String>>,
     #[serde(default)]
     pub allow: Vec<GrantEntry>,
+    pub request: Option<RoleRequest>,
 }
 
 #[derive(Deserialize)]
@@ -140,6 +145,10 @@ pub struct CommandTable {
     #[serde(rename = "async")]
     pub job: Option<LongJob>,
     pub call: Option<Call>,
+    pub steps: Option<Vec<RunbookStep>>,
+    pub preview: Option<Reference>,
+    pub undo: Option<Reference>,
+    pub lock: Option<Template>,
     pub reply: Option<Template>,
     pub table: Option<TableLayout>,
     pub chart: Option<ChartLayout>,

@@ -3,10 +3,12 @@
 mod build;
 mod diagnostic;
 mod file;
+mod guards;
 mod look_alikes;
 mod model;
 mod review;
 mod roles;
+mod runbooks;
 mod sources;
 mod tables;
 mod templates;
@@ -19,11 +21,12 @@ pub use build::name_problem;
 pub use diagnostic::{Diagnostic, Severity};
 pub use file::SCHEMA_KEYWORDS;
 pub use model::{Forcing, ModelConfig, Provider};
+pub use runbooks::Gain;
 pub use sources::{SourceFile, Sources};
 pub use tables::*;
 
 use crate::catalogue::policy::Policy;
-use crate::catalogue::{Agent, Backend, Catalogue};
+use crate::catalogue::{Agent, Backend, Catalogue, Freeze};
 use crate::common::ids::{AgentName, BackendName, ClientName, Fingerprint};
 use crate::request::thread::Settings;
 
@@ -36,6 +39,8 @@ pub struct Config {
     pub clients: IndexMap<ClientName, Client>,
     pub backends: IndexMap<BackendName, std::sync::Arc<Backend>>,
     pub policy: Policy,
+    /// Absent without a `[freezes]` table, and then none can be started from chat either.
+    pub freezes: Option<Vec<Freeze>>,
     pub catalogue: Catalogue,
     /// Of the files, so that the log can say which configuration decided.
     pub fingerprint: Fingerprint,

@@ -29,6 +29,7 @@ pub fn review(config: &Config) -> Findings {
             .iter()
             .for_each(|param| check_param(at.key("params").key(&param.name), param, &mut found));
         check_templates(at, command, &mut found);
+        super::runbooks::check_templates(at, command, &config.catalogue, &mut found);
     }
     for (name, remote) in config.backends.iter().filter_map(|(name, backend)| Some((name, backend.remote()?)))
     {
@@ -61,7 +62,11 @@ pub fn review(config: &Config) -> Findings {
                 at.key("risk"),
                 risk,
                 command.map_or(&[], |command| &command.params),
-                &["now"],
+                if command.is_some_and(|command| command.preview.is_some()) {
+                    &["now", "preview"]
+                } else {
+                    &["now"]
+                },
                 &mut found,
             );
         }
@@ -80,6 +85,11 @@ pub fn review(config: &Config) -> Findings {
         }
     }
     values::check_values(config, &mut found);
+    for freeze in config.freezes.iter().flatten() {
+        let named: Vec<_> =
+            config.catalogue.configured().filter(|command| freeze.names(&command.stakes.action)).collect();
+        check_condition(At::table("freezes").key(&freeze.name).key("when"), &freeze.when, &named, &mut found);
+    }
     warn_of_look_alikes(config, &mut found);
     warn_of_plain_http(config, &mut found);
     found

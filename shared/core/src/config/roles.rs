@@ -1,5 +1,7 @@
 //! The `[roles]` tables, and the checks that tie them to commands and approvals.
 
+use std::collections::HashSet;
+
 use indexmap::{IndexMap, IndexSet};
 
 use super::Config;
@@ -8,13 +10,16 @@ use super::file::{GrantEntry, RoleTable};
 use crate::catalogue::policy::{ANY, Grant, Policy, Role};
 use crate::catalogue::{Action, Approval, Condition, Stakes};
 use crate::common::ids::{ClientName, RoleName};
+use crate::common::limits::MAX_APPROVALS;
 
 const PEOPLE: &[&str] = &["slack", "discord", "local", "client"];
 const GROUPS: &[&str] = &["slack-group", "discord-role"];
 const CHAT: &[&str] = &["slack", "discord", "local"];
 
 pub fn policy(tables: IndexMap<RoleName, RoleTable>, found: &mut Findings) -> Policy {
-    Policy::new(tables.into_iter().map(|(name, table)| role(name, table, found)).collect())
+    let mut roles: Vec<_> = tables.into_iter().map(|(name, table)| role(name, table, found)).collect();
+    super::guards::grant_requests(&mut roles);
+    Policy::new(roles)
 }
 
 fn role(name: RoleName, table: RoleTable, found: &mut Findings) -> Role {
@@ -28,7 +33,7 @@ fn role(name: RoleName, table: RoleTable, found: &mut Findings) -> Role {
             GrantEntry::Always(action) => (action, Condition::default()),
             GrantEntry::When { action, when } => (action, when),
         };
-        match Action::parse(if written == ANY { "*:*" } else { &written }) {
+        match Action::parse_pattern(&written) {
             Some(pattern) => grants.push(Grant { pattern, when }),
             None => found.error(
                 at.key("allow").key(&position.to_string()),
@@ -37,7 +42,7 @@ fn role(name: RoleName, table: RoleTable, found: &mut Findings) -> Role {
             ),
         }
     }
-    Role { name, members: table.members, channels: table.channels, grants }
+    Role { name, members: table.members, channels: table.channels, grants, request: table.request }
 }
 
 fn check_prefixed(at: At, names: &[String], prefixes: &[&str], with_wildcard: &[&str], found: &mut Findings) {
@@ -84,7 +89,7 @@ pub fn check(config: &Config, found: &mut Findings) {
             }
         }
         for (position, grant) in role.grants.iter().enumerate() {
-            check_grant(at.key("allow").key(&position.to_string()), grant, &patterns, found);
+            check_grant(at.key("allow").key(&position.to_string()), grant, &patterns, &config.policy, found);
         }
     }
     for (table, name, stakes) in all_stakes(config) {
@@ -113,24 +118,38 @@ fn useful_patterns(config: &Config) -> IndexSet<String> {
         .collect()
 }
 
-fn check_grant(at: At, grant: &Grant, patterns: &IndexSet<String>, found: &mut Findings) {
+fn check_grant(at: At, grant: &Grant, patterns: &IndexSet<String>, policy: &Policy, found: &mut Findings) {
     let written = grant.pattern.to_string();
-    if !patterns.contains(&written) {
+    if !patterns.contains(&written) && !policy.by_name_only.contains(&grant.pattern) {
         let fix =
             found.suggest(&written, patterns.iter().map(String::as_str), "remove it, or add what it names");
         found.error(at, format!("no command or agent has the action `{written}`"), fix);
     }
 }
 
+/// Whether each of them is a role.
+pub fn check_role_names(at: At, names: &[RoleName], policy: &Policy, found: &mut Findings) -> bool {
+    let Some(unknown) = names.iter().find(|name| policy.role(name).is_none()) else { return true };
+    let known = policy.roles().iter().map(|role| role.name.as_str());
+    let fix = found.suggest(unknown.as_str(), known, &format!("add [roles.{unknown}]"));
+    found.error(at, format!("there is no role `{unknown}`"), fix);
+    false
+}
+
 fn check_approval(at: At, approval: &Approval, action: &Action, policy: &Policy, found: &mut Findings) {
-    let known = || policy.roles().iter().map(|role| role.name.as_str());
-    if let Some(unknown) = approval.by.iter().find(|name| policy.role(name).is_none()) {
-        let fix = found.suggest(unknown.as_str(), known(), &format!("add [roles.{unknown}]"));
-        return found.error(at.key("by"), format!("there is no role `{unknown}`"), fix);
+    if !check_role_names(at.key("by"), &approval.by, policy, found) {
+        return;
     }
-    let people = |role: &Role| {
-        role.members.iter().filter(|member| !member.starts_with("client:")).cloned().collect::<Vec<_>>()
-    };
+    let people = |role: &Role| role.people().cloned().collect::<Vec<_>>();
+    let named: HashSet<_> =
+        approval.by.iter().filter_map(|name| policy.role(name)).flat_map(Role::people).collect();
+    if !(1..=MAX_APPROVALS).contains(&approval.count) {
+        found.error(at.key("count"), format!("`count` must be from 1 to {MAX_APPROVALS}"), "change it");
+    } else if (1..approval.count.into()).contains(&named.len()) && !named.iter().any(|member| is_many(member))
+    {
+        let message = format!("it takes {} approvers, and these roles have {}", approval.count, named.len());
+        found.error(at.key("count"), message, "add people to the roles, or lower `count`");
+    }
     let approvers: Vec<_> = approval
         .by
         .iter()
@@ -172,6 +191,9 @@ fn check_approval(at: At, approval: &Approval, action: &Action, policy: &Policy,
 /// `local:` stands in for anyone, as in the playground.
 fn are_two_on_one_platform(one: &str, other: &str) -> bool {
     let platforms = [one, other].map(|member| member.split(['-', ':']).next().unwrap_or_default());
-    let is_many = one.ends_with(ANY) || GROUPS.iter().any(|group| one.starts_with(group));
-    (one != other || is_many) && (platforms[0] == platforms[1] || platforms.contains(&"local"))
+    (one != other || is_many(one)) && (platforms[0] == platforms[1] || platforms.contains(&"local"))
+}
+
+fn is_many(member: &str) -> bool {
+    member.ends_with(ANY) || GROUPS.iter().any(|group| member.starts_with(group))
 }

@@ -1,6 +1,7 @@
 //! The door's own commands. By the time they get here they have met the same rules as any other.
 
 use super::call::{Step, StepEnd, StepKind};
+use super::checks::or_else;
 use super::conclusion::Visibility;
 use super::facts::Known;
 use super::machine::{Next, Phase};
@@ -10,7 +11,7 @@ use crate::common::ids::{AgentName, RunId};
 use crate::common::text::join;
 use crate::log::Outcome;
 use crate::log::run::{Run, RunEnd, RunState};
-use crate::reply::{Reply, door, runs};
+use crate::reply::{Reply, door, plans, runs};
 use crate::request::Place;
 use crate::request::thread::{IntakeMode, Setting, SettingScope};
 
@@ -33,7 +34,7 @@ impl<'c> Execution<'c> {
         match builtin {
             Builtin::Help => {
                 let topic = join(["topic", "verb"].iter().filter_map(|name| text(&input, name)), " ");
-                let roles = config.policy.held_by(&step.requester, self.place());
+                let roles = self.all_roles(&step.requester)?;
                 show(door::help(config, &roles, &topic), Visibility::AsThePlace)
             }
             Builtin::Why => {
@@ -66,8 +67,22 @@ impl<'c> Execution<'c> {
                     Some(state) if state.end.is_some_and(|end| end != RunEnd::Stopped) => {
                         fail(Outcome::Failed, runs::already_ended(&state.run.id))
                     }
+                    Some(state) if state.run.plan.is_some() && state.end.is_some() => {
+                        fail(Outcome::Failed, runs::already_ended(&state.run.id))
+                    }
+                    Some(state) if state.run.plan.is_some() => Ok(self.stop_plan(step, &state.run.id)),
                     Some(state) => Ok(self.stop(step, state)),
                 }
+            }
+            Builtin::Guard(_) => {
+                let approver = step.approver.as_ref().map(|approver| &approver.id);
+                let changed = self
+                    .change_guard(&step.task, &step.requester, approver)
+                    .map(|change| (Outcome::Ran, change.unwrap_or_default()));
+                let (outcome, (reply, write)) = or_else(changed, |obstacle| {
+                    Ok(obstacle.said()).map(|(outcome, reply)| (outcome, (reply, None)))
+                })?;
+                end(outcome, reply, Visibility::AsThePlace, write)
             }
             Builtin::ConfigShow => show(
                 door::settings(config, self.facts.settings(self.place(), person)?),
@@ -94,16 +109,21 @@ impl<'c> Execution<'c> {
     }
 
     fn could_have_seen(&self, run: &Run, step: &Step) -> bool {
-        self.is_same_room(&run.place) || run.attribution.person == step.requester.id
+        self.is_same_room(&run.place) || run.attribution.involves(&step.requester.id)
     }
 
     fn may_know_of(&self, run: &Run, step: &Step) -> bool {
         let (policy, input) =
             (&self.config.policy, Input::from_iter([("id".to_owned(), run.id.as_str().into())]));
         let may_stop = |stop: &Command| {
-            policy
-                .authorize(&policy.held_by(&step.requester, self.place()), &stop.stakes.action, Some(&input))
-                .is_ok()
+            step.task.command().is_some_and(|command| command.name == stop.name)
+                || policy
+                    .authorize(
+                        &policy.held_by(&step.requester, self.place()),
+                        &stop.stakes.action,
+                        Some(&input),
+                    )
+                    .is_ok()
         };
         self.could_have_seen(run, step) || self.config.catalogue.named("runs stop").is_some_and(may_stop)
     }
@@ -114,6 +134,16 @@ impl<'c> Execution<'c> {
             Cause::Run(state.clone().into(), News::Stop),
         );
         Phase::Stopped(step.clone().into(), state.run.clone().into()).after(stop)
+    }
+
+    /// A call that is under way is left to end, and the plan itself then says how far it got.
+    fn stop_plan(&self, step: &Step<'c>, plan: &RunId) -> Next<'c> {
+        let said =
+            Phase::Called(step.clone().into(), StepEnd::new(Outcome::Ran, plans::stopping(plan)).into());
+        Next {
+            writes: vec![Write::StopPlan(plan.clone(), step.requester.id.clone())],
+            ..said.after(Instruction::Wake(plan.clone()))
+        }
     }
 
     pub(super) fn tell_of_stop(&self, step: &Step<'c>, run: &Run) -> Next<'c> {

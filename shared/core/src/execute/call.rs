@@ -1,11 +1,13 @@
 //! Starts a task, and reads its response. No effect starts before its audit entry is durable.
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::checks::{Checked, Checking};
 use super::conclusion::{Conclusion, Visibility};
 use super::facts::Known;
-use super::machine::{Next, Phase};
+use super::machine::{Judgement, Next, Phase};
 use super::{Cause, Execution, Instruction, Permit, Progress, Write};
 use crate::catalogue::call::{CallContext, Callback};
 use crate::catalogue::response::{Failure, Invoked};
@@ -29,6 +31,7 @@ pub(super) struct Step<'c> {
     pub run: Option<(Run, Callback)>,
     /// Known once it is sent. Its reply sees the same `now` as its call did.
     pub began: Option<Timestamp>,
+    pub preview: Option<Value>,
     /// Opens the reply: the line as it was understood, or who confirmed it.
     pub lead: Reply,
     pub after_failure: Reply,
@@ -48,8 +51,8 @@ pub(super) enum StepKind {
 }
 
 /// How a step's call ended.
-#[derive(Clone)]
-pub(super) struct StepEnd {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StepEnd {
     pub outcome: Outcome,
     pub reply: Reply,
     pub result: Option<Value>,
@@ -93,11 +96,66 @@ impl<'c> Execution<'c> {
             approver: None,
             run: None,
             began: None,
+            preview: None,
             lead: Reply::default(),
             after_failure: Reply::default(),
             writes_before: Vec::new(),
             writes_after: Vec::new(),
         }
+    }
+
+    /// What comes of tasks that have passed their checks, and need no click or have had it.
+    pub(super) fn go_ahead(
+        &self,
+        checked: Checked<'c>,
+        attribution: Attribution,
+        approver: Option<&Person>,
+    ) -> Checking<Judgement<'c>> {
+        let is_plan = checked.permits.len() > 1
+            || checked.tasks().iter().filter_map(Task::command).any(|it| it.steps().is_some());
+        if is_plan {
+            return Ok(self.start_plan(&checked, attribution)?.into());
+        }
+        let Some((permit, preview)) = checked.permits.into_iter().zip(checked.previews).next() else {
+            return Ok(Judgement::Drop);
+        };
+        let mut step = Step {
+            attribution,
+            approver: approver.cloned(),
+            preview,
+            ..self.step_for(&permit, &checked.requester)
+        };
+        step.writes_before = self.take_locks_of(&step)?;
+        Ok(Judgement::Run(permit, step.into()))
+    }
+
+    pub(super) fn take_locks_of(&self, step: &Step) -> Checking<Vec<Write>> {
+        let is_job = step.task.command().is_some_and(|command| command.job.is_some());
+        self.take_locks(
+            std::slice::from_ref(&step.task),
+            &step.requester.id,
+            is_job.then(|| RunId::of(&self.request)),
+        )
+    }
+
+    /// A step of a plan has none of its own. What a button says is stored, so a sensitive result is no part of it.
+    fn undo_of(&self, step: &Step, result: Option<&Value>) -> Option<Result<String, String>> {
+        let command = step
+            .task
+            .command()
+            .filter(|command| command.undo.is_some() && !matches!(self.cause, Cause::Step(_)))?;
+        let scope = self
+            .sending(step)
+            .context()
+            .scope(&command.params, &step.task.input())
+            .with("preview", &step.preview);
+        self.undo_line(
+            command,
+            &result
+                .filter(|_| !command.sensitive)
+                .into_iter()
+                .fold(scope, |scope, result| scope.with("result", result)),
+        )
     }
 
     pub(super) fn begin(&self, permit: Permit<'c>, mut step: Step<'c>) -> Known<Next<'c>> {
@@ -209,6 +267,9 @@ impl<'c> Execution<'c> {
             reporter,
             timeout,
             started: self.now,
+            plan: None,
+            parent: if let Cause::Step(order) = &self.cause { Some(order.plan.id.clone()) } else { None },
+            undo: self.undo_of(step, None),
         };
         Some((run, Callback { id, url, token }))
     }
@@ -259,10 +320,15 @@ impl<'c> Execution<'c> {
         if matches!(conclusion.outcome, Outcome::Failed | Outcome::Unknown) {
             conclusion.body = conclusion.body.then(step.after_failure.clone());
         }
+        if conclusion.outcome == Outcome::Ran {
+            let (undo, buttons) = self.offer_undo(vec![self.undo_of(step, end.result.as_ref())]);
+            conclusion = conclusion.writing(buttons);
+            conclusion.body = conclusion.body.then(undo);
+        }
         if step.task.is_sensitive() {
             conclusion.visibility = Visibility::Sensitive;
         }
-        Ok(conclusion.writing(step.writes_after.clone()))
+        Ok(conclusion.writing(step.writes_after.clone()).writing(self.release_lock(&step.attribution)?))
     }
 
     /// The call that starts a run failed, or got no answer.
@@ -298,11 +364,11 @@ impl<'c> Execution<'c> {
         if let Some(state) = state.filter(|state| state.is_live(self.now)) {
             body = body.then(runs::may_still_report(&state.run.id));
         }
-        Ok(Conclusion::new(Outcome::Unknown, begun.clone(), body))
+        Ok(Conclusion::new(Outcome::Unknown, begun.clone(), body).writing(self.release_lock(begun)?))
     }
 }
 
-fn started(state: &RunState) -> Conclusion {
+pub(super) fn started(state: &RunState) -> Conclusion {
     let conclusion = Conclusion::new(Outcome::Started, state.run.attribution.clone(), runs::status(state));
     Conclusion { run: Some(state.run.id.clone()), ..conclusion }
 }

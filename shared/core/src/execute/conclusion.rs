@@ -32,6 +32,7 @@ pub(super) struct Conclusion {
     pub offer: Option<OpenOffer>,
     /// The run that `body` is the status of.
     pub run: Option<RunId>,
+    pub starts_plan: Option<RunId>,
     /// Whatever else must land with the outcome.
     pub writes: Vec<Write>,
 }
@@ -91,6 +92,7 @@ impl Conclusion {
             question: None,
             offer: None,
             run: None,
+            starts_plan: None,
             writes: Vec::new(),
         }
     }
@@ -126,6 +128,10 @@ impl<'c> Execution<'c> {
         writes.push(Write::Log(Entry::Ended(Ending { outcome, attribution: attribution.clone(), reply })));
         writes.extend(self.last_request());
 
+        if matches!(self.cause, Cause::Step(_) | Cause::Preview(_)) {
+            return Ok(self.answer_parent(conclusion, writes));
+        }
+        let plan = conclusion.starts_plan.clone();
         if self.place().surface.is_chat() {
             writes.extend(self.turn(&conclusion, &said)?);
             let [live, stored] =
@@ -133,8 +139,12 @@ impl<'c> Execution<'c> {
             return Ok(self.post(
                 writes,
                 live,
-                Mail { deliveries: stored, status_of: conclusion.run.clone() },
+                Mail { deliveries: stored, status_of: conclusion.run.clone(), plan },
             ));
+        }
+        // A caller of a plan is answered when it ends.
+        if plan.is_some() {
+            return Ok(self.post(writes, Vec::new(), Mail { plan, ..Mail::default() }));
         }
         let whole = self.answer(&conclusion, body, conclusion.result.clone());
         writes.push(match is_sensitive {
@@ -169,17 +179,19 @@ impl<'c> Execution<'c> {
             reply: reply.shortened(self.place().surface),
         };
         let whole = conclusion.whole(body);
+        let is_click = matches!(self.cause, Cause::Click(_));
+        let ends_plan = matches!(self.cause, Cause::Run(..)) && self.arrival.origin.message.is_some();
         let was_offered_privately =
-            self.place().private && approver.is_none() && *person == self.arrival.sender.id;
-        match (&self.cause, self.is_private(conclusion)) {
+            is_click && self.place().private && approver.is_none() && *person == self.arrival.sender.id;
+        match (is_click || ends_plan, self.is_private(conclusion)) {
             _ if conclusion.visibility == Visibility::Nobody => Vec::new(),
-            (Cause::Click(_), true) if !was_offered_privately && conclusion.outcome != Outcome::Cancelled => {
+            (true, true) if !was_offered_privately && conclusion.outcome != Outcome::Cancelled => {
                 let notice = conclusion.whole(&clicks::answered_privately(person));
                 vec![to(Audience::Clicked, notice), to(Audience::Alone, whole)]
             }
-            (Cause::Click(_), _) => vec![to(Audience::Clicked, whole)],
-            (Cause::Message { .. } | Cause::Run(..), true) => vec![to(Audience::Alone, whole)],
-            (Cause::Message { .. } | Cause::Run(..), false) => vec![to(Audience::Everyone, whole)],
+            (true, _) => vec![to(Audience::Clicked, whole)],
+            (false, true) => vec![to(Audience::Alone, whole)],
+            (false, false) => vec![to(Audience::Everyone, whole)],
         }
     }
 
@@ -210,9 +222,7 @@ impl<'c> Execution<'c> {
             Cause::Message { turn: None, .. } => return Ok(None),
             Cause::Message { turn: Some(request), .. } if conclusion.question.is_none() => request.next(),
             // A question is only open as the newest turn, and a click or a report has no place but the end.
-            Cause::Message { .. } | Cause::Click(_) | Cause::Run(..) => {
-                *self.facts.next_turn(&conversation)?
-            }
+            _ => *self.facts.next_turn(&conversation)?,
         };
         // Others' prompts hold this thread's turns, so they hold only what those others could read.
         let text = if self.is_private(conclusion) && self.place().thread.is_some() {

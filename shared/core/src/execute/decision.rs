@@ -1,10 +1,12 @@
 //! Acts on a message's decision. Nothing in the job is trusted: roles and input are checked again.
 
 use super::call::{Step, StepKind};
+use super::checks::{Checking, Obstacle, or_else};
 use super::conclusion::{Conclusion, Visibility};
 use super::facts::Known;
 use super::machine::{Judgement, Next, Phase};
-use super::{Execution, Freshness, Instruction, Permit, Query, Ruling, Write, rule};
+use super::rule::{Way, way};
+use super::{Execution, Freshness, Instruction, Permit, Query, Write};
 use crate::catalogue::{Class, Refusal, Task};
 use crate::common::ids::{AgentName, RunId};
 use crate::decide::{Decision, Question, Rewording};
@@ -42,7 +44,7 @@ impl<'c> Execution<'c> {
             }
             Decision::Command { bind, how, rewordings, .. } => {
                 return match Task::of_bind(&config.catalogue, bind) {
-                    Ok(task) => self.judge_task(brief, &task, *how, rewordings),
+                    Ok(task) => self.judge_tasks(brief, &[task], *how, rewordings),
                     Err(refusal) => self.refuse(self.by_sender(), &refusal),
                 };
             }
@@ -119,7 +121,7 @@ impl<'c> Execution<'c> {
             (None, Some(other)) => {
                 self.refuse(self.by_sender().of(&task), &Refusal::ThreadBusy { run: other.run.clone() })
             }
-            (None, None) => self.judge_task(brief, &task, how, &[]),
+            (None, None) => self.judge_tasks(brief, &[task], how, &[]),
         }
     }
 
@@ -143,43 +145,80 @@ impl<'c> Execution<'c> {
         Ok(Judgement::Run(permit, step.into()))
     }
 
-    fn judge_task(
+    /// If one of several orders may not run, none is offered.
+    fn judge_tasks(
         &self,
         brief: &Brief,
-        task: &Task<'c>,
+        tasks: &[Task<'c>],
         how: How,
         rewordings: &[Rewording],
     ) -> Known<Judgement<'c>> {
-        let (person, roles) = self.identify(&self.arrival.sender, Freshness::Recent)?;
-        let (attribution, read_as) = (self.by_sender().of(task), questions::rewordings(rewordings));
-        Ok(match rule(&self.config.policy, &roles, task, brief.entrance, how) {
-            Ruling::Refuse(refusal) => self.refuse(attribution, &refusal)?,
-            Ruling::HandBack => {
-                Conclusion::new(Outcome::HandedBack, attribution, decisions::hand_back(task).then(read_as))
+        let attribution = self.by_sender().of_all(tasks);
+        or_else(self.run_or_offer(brief, tasks, how, rewordings), |obstacle| match obstacle {
+            Obstacle::Refusal(refusal) => self.refuse(attribution, &refusal),
+            guard @ Obstacle::Guard(..) => {
+                let (outcome, reply) = guard.said();
+                Ok(Conclusion::new(outcome, attribution, reply).into())
+            }
+        })
+    }
+
+    fn run_or_offer(
+        &self,
+        brief: &Brief,
+        tasks: &[Task<'c>],
+        how: How,
+        rewordings: &[Rewording],
+    ) -> Checking<Judgement<'c>> {
+        let (person, _) = self.identify(&self.arrival.sender, Freshness::Recent)?;
+        let permits = tasks.iter().map(|task| self.authorize(task, person)).collect::<Result<Vec<_>, _>>()?;
+        let requirements = self.requirements(tasks)?;
+        let way = way(tasks, requirements.approvals.first(), brief.entrance, how);
+        if let Some(freeze) = requirements.freezes.first().filter(|_| !matches!(way, Ok(Way::Offer))) {
+            return Err(freeze.refusal());
+        }
+        let (remembered, read_as) = (self.checkpoint(brief, tasks), questions::rewordings(rewordings));
+        Ok(match way? {
+            Way::HandBack => {
+                let lines =
+                    tasks.iter().fold(Reply::default(), |reply, task| reply.then(decisions::hand_back(task)));
+                Conclusion::new(Outcome::HandedBack, self.by_sender().of_all(tasks), lines.then(read_as))
                     .into()
             }
-            Ruling::Offer => {
-                let offer = self.offer(task, person, attribution)?.writing(self.checkpoint(brief, task));
+            Way::Offer => {
+                let offer = self.offer(&self.check(permits, person, requirements)?)?.writing(remembered);
                 Conclusion { body: offer.body.then(read_as), ..offer }.into()
             }
-            Ruling::Run(permit) => {
-                let mut step = self.step_for(&permit, person);
-                step.writes_after.extend(self.checkpoint(brief, task));
-                if how == How::Inferred {
-                    step.lead = results::receipt(&task.line());
-                    step.after_failure =
-                        decisions::footer(self.config, &brief.context.settings, self.place());
+            Way::Run => {
+                let checked = self.check(permits, person, requirements)?;
+                let attribution = self.attribute(&checked);
+                let receipt = results::receipt(attribution.line.as_deref().unwrap_or_default());
+                match self.go_ahead(checked, attribution, None)? {
+                    Judgement::Run(permit, mut step) => {
+                        step.writes_after.extend(remembered);
+                        if how == How::Inferred {
+                            step.lead = receipt;
+                            step.after_failure =
+                                decisions::footer(self.config, &brief.context.settings, self.place());
+                        }
+                        step.lead = step.lead.then(read_as);
+                        Judgement::Run(permit, step)
+                    }
+                    Judgement::Conclude(plan) => {
+                        Conclusion { lead: read_as, ..plan.writing(remembered) }.into()
+                    }
+                    other => other,
                 }
-                step.lead = step.lead.then(read_as);
-                Judgement::Run(permit, step.into())
             }
         })
     }
 
     /// Remembers what the task names, for the requester's later sentences in this thread.
-    fn checkpoint(&self, brief: &Brief, task: &Task) -> Option<Write> {
+    fn checkpoint(&self, brief: &Brief, tasks: &[Task]) -> Option<Write> {
         let mut checkpoint = brief.context.checkpoint.clone();
-        task.command()?.remember_in(&mut checkpoint, &task.input());
+        for task in tasks {
+            task.command()?.remember_in(&mut checkpoint, &task.input());
+        }
         let conversation = self.conversation().filter(|_| checkpoint != brief.context.checkpoint)?;
         Some(Write::Checkpoint(conversation, brief.requester.clone(), checkpoint))
     }

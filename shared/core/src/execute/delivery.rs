@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::machine::{Next, Phase};
-use super::{Cause, Execution, Instruction, Write};
+use super::{Cause, Execution, Instruction, StepEnd, Write};
 use crate::common::ids::{MessageId, PersonId, RunId};
 use crate::log::Entry;
 use crate::reply::Reply;
@@ -43,6 +43,8 @@ pub enum DeliveryError {
 #[serde(rename_all = "snake_case")]
 pub enum Outbox {
     Deliver(Mail),
+    /// What a step has answered its plan.
+    Step(Box<StepEnd>),
     Empty,
 }
 
@@ -51,6 +53,9 @@ pub struct Mail {
     pub deliveries: Vec<Delivery>,
     /// The run whose status message the last delivery is.
     pub status_of: Option<RunId>,
+    /// The plan that begins once this is out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan: Option<RunId>,
 }
 
 /// Mail on its way out.
@@ -78,7 +83,11 @@ impl<'c> Execution<'c> {
     }
 
     pub(super) fn deliver_again(&self, outbox: &Outbox) -> Next<'c> {
-        let stored = if let Outbox::Deliver(mail) = outbox { mail.clone() } else { Mail::default() };
+        let stored = match outbox {
+            Outbox::Deliver(mail) => mail.clone(),
+            Outbox::Step(end) => return Phase::Answered(end.clone()).after_writing(vec![Write::Suspend]),
+            Outbox::Empty => Mail::default(),
+        };
         Phase::Delivering(Outgoing { live: stored.deliveries.clone(), stored, ..Outgoing::default() })
             .at_once()
     }
@@ -110,7 +119,12 @@ impl<'c> Execution<'c> {
             };
         }
 
-        let (mut notes, mut phase) = (vec![Write::Release(Outbox::Empty)], self.after_delivery());
+        let left = if stored.plan.is_some() {
+            Outbox::Deliver(Mail { plan: stored.plan.clone(), ..Mail::default() })
+        } else {
+            Outbox::Empty
+        };
+        let (mut notes, mut phase) = (vec![Write::Release(left)], self.after_delivery());
         if let Some((Delivery { reply, .. }, message)) = live.last().zip(message) {
             notes.extend(self.note_offer(reply, message));
             if let Some(run) = &stored.status_of {
@@ -119,13 +133,14 @@ impl<'c> Execution<'c> {
                 phase = Phase::Updating(run.clone(), Some(reply.clone()));
             }
         }
+        let phase = stored.plan.clone().map_or(phase, Phase::Launching);
         Next { writes, ..phase.after(Instruction::TryToWrite(notes)) }
     }
 
     pub(super) fn after_delivery(&self) -> Phase<'c> {
         match &self.cause {
-            Cause::Run(state, _) => Phase::Updating(state.run.id.clone(), None),
-            Cause::Message { .. } | Cause::Click(_) => Phase::Closing,
+            Cause::Run(state, _) if state.run.plan.is_none() => Phase::Updating(state.run.id.clone(), None),
+            _ => Phase::Closing,
         }
     }
 
@@ -134,7 +149,9 @@ impl<'c> Execution<'c> {
         let mut origin = self.arrival.origin.clone();
         let answers_sender = match delivery.audience {
             Audience::Clicked => true,
-            Audience::Everyone | Audience::Alone => delivery.to == self.arrival.sender.id,
+            Audience::Everyone | Audience::Alone => {
+                delivery.to == self.arrival.sender.id && !matches!(self.cause, Cause::Run(..))
+            }
             Audience::Edit(_) => false,
         };
         if !answers_sender {

@@ -3,8 +3,10 @@
 //! A rule asks for a fact with `?`. If it is missing, the driver loads it and the rule runs again, so
 //! rules read from top to bottom and load only what they reach.
 
-use super::ClickKeys;
+use super::{ClickKeys, PlanEntry, StepEnd};
+use crate::catalogue::Bind;
 use crate::common::ids::{PersonId, RequestId, RunId};
+use crate::log::guards::{ChatFreeze, Lock, TemporaryRole, Versioned};
 use crate::log::run::RunState;
 use crate::log::{ClaimKey, Story};
 use crate::request::thread::{Conversation, OpenOffers, Owner, Position, SettingScope, Settings};
@@ -67,6 +69,13 @@ facts! {
     offers: Offers(conversation: Conversation, person: PersonId) -> OpenOffers;
     /// Where a turn goes to be the conversation's newest.
     next_turn: NextTurn(conversation: Conversation) -> Position;
+    journal: Journal(plan: RunId) -> Vec<PlanEntry>;
+    lock: Lock(name: String) -> Versioned<Lock>;
+    locks: Locks() -> Vec<(String, Lock)>;
+    freezes: Freezes() -> Versioned<Vec<ChatFreeze>>;
+    temporary_roles: TemporaryRoles() -> Versioned<Vec<TemporaryRole>>;
+    /// The machine gets this one itself, by an execution of its own.
+    preview: Preview(requester: PersonId, read: Bind) -> Box<StepEnd>;
     /// Each scope that means something in the place, narrowest first.
     settings: Settings(place: Place, person: PersonId) -> Vec<(SettingScope, Settings)>;
 }
@@ -81,6 +90,17 @@ impl Facts {
 
     /// After a write or an effect, what the store said before may be out of date.
     pub fn forget_stored(&mut self) {
-        self.0.retain(|(_, fact)| matches!(fact, Fact::Keys(_) | Fact::Person(_)));
+        self.0.retain(|(_, fact)| {
+            matches!(fact, Fact::Keys(_) | Fact::Person(_) | Fact::Preview(_) | Fact::Journal(_))
+        });
+    }
+
+    /// Only the holder of a plan's claim adds to its journal, so it is read once and then kept in step.
+    pub fn add_to_journal(&mut self, entry: &PlanEntry) {
+        for (_, fact) in &mut self.0 {
+            if let Fact::Journal(entries) = fact {
+                entries.push(entry.clone());
+            }
+        }
     }
 }

@@ -6,15 +6,16 @@ use super::call::{Step, StepEnd};
 use super::conclusion::Conclusion;
 use super::delivery::Outgoing;
 use super::facts::{Facts, Known};
+use super::plan::Pace;
 use super::{
-    Cause, DeliveryError, Event, Freshness, Guard, Instruction, JobContext, JobSource, Outbox, Permit,
-    Progress, Transition, Write,
+    Cause, DeliveryError, Event, Fact, Freshness, Guard, Instruction, JobContext, JobSource, Outbox, Permit,
+    Progress, Query, Transition, Write,
 };
-use crate::common::ids::{RequestId, RoleName, RunId};
+use crate::common::ids::{PersonId, RequestId, RoleName, RunId};
 use crate::common::limits::MAX_JOB_AGE;
 use crate::config::Config;
 use crate::log::run::Run;
-use crate::log::{Attribution, Outcome};
+use crate::log::{Attribution, ClaimKey, Outcome};
 use crate::reply::Reply;
 use crate::request::thread::Conversation;
 use crate::request::{Arrival, Person, Place, Sender};
@@ -56,6 +57,15 @@ pub(super) enum Phase<'c> {
     /// Edits a run's status message until it shows what is stored. The reply is what it shows now.
     Updating(RunId, Option<Reply>),
     Retrying(String),
+    /// A plan has been opened and its first reply is out, so its steps begin.
+    Launching(RunId),
+    Planning(Pace),
+    Waiting(Pace, Timestamp),
+    Suspending,
+    /// The preview is being read, and then this phase goes on.
+    Previewing(Box<Query>, Box<Phase<'c>>),
+    /// A step has recorded its answer for its parent.
+    Answered(Box<StepEnd>),
     Closing,
     #[default]
     Done,
@@ -67,6 +77,10 @@ pub(super) enum Judgement<'c> {
     Conclude(Box<Conclusion>),
     /// A click does nothing, and leaves its offer as it was.
     Reject(Outcome, Reply),
+    /// A click changes its offer, which is then this.
+    Revise(Reply, Vec<PersonId>),
+    /// A plan goes on from where its journal ends.
+    Plan,
     /// Something else has had the last word.
     Drop,
 }
@@ -120,14 +134,42 @@ impl<'c> Execution<'c> {
         self.phase = self.take_in(event);
         let Next { writes, instruction, phase } = match self.next() {
             Ok(next) => next,
-            Err(query) => return Transition { writes: Vec::new(), instruction: Instruction::Load(*query) },
+            Err(query) => return Transition { writes: Vec::new(), instruction: self.get(*query) },
         };
+        for write in &writes {
+            if let Write::PlanEntry(.., entry) = write {
+                self.facts.add_to_journal(entry);
+            }
+        }
         if let Instruction::Claim(request, ..) = &instruction {
             self.request = request.clone();
         }
         self.facts.forget_stored();
         self.before_writes = std::mem::replace(&mut self.phase, phase);
         Transition { writes, instruction }
+    }
+
+    fn get(&mut self, query: Query) -> Instruction<'c> {
+        let Query::Preview(requester, read) = &query else { return Instruction::Load(query) };
+        let sender = if *requester == self.arrival.sender.id {
+            self.arrival.sender.clone()
+        } else {
+            requester.clone().into()
+        };
+        let arrival = Arrival {
+            id: self.fresh_id(&format!("{read:?}")),
+            received: self.now,
+            sender,
+            origin: self.arrival.origin.clone(),
+        };
+        let instruction = Instruction::Execute(arrival.into(), Cause::Preview(read.clone()));
+        self.phase = Phase::Previewing(query.into(), std::mem::take(&mut self.phase).into());
+        instruction
+    }
+
+    /// For a read that must be made anew, whatever an earlier delivery did.
+    pub(super) fn fresh_id(&self, what: &str) -> RequestId {
+        RequestId::derive(&["read", &self.job.random, what])
     }
 
     fn take_in(&mut self, event: Event) -> Phase<'c> {
@@ -145,6 +187,11 @@ impl<'c> Execution<'c> {
                 self.progress = progress;
                 Phase::Judging
             }
+            (Phase::Previewing(query, phase), Event::Executed(Some(end))) => {
+                self.facts.add(vec![(*query, Fact::Preview(end))]);
+                *phase
+            }
+            (Phase::Planning(pace), Event::Executed(end)) => Phase::Planning(pace.answered(end)),
             (Phase::Calling(step), Event::Responded(invoked)) => {
                 let end = self.read_response(&step, invoked);
                 Phase::Called(step, end.into())
@@ -156,9 +203,14 @@ impl<'c> Execution<'c> {
                 Phase::Retrying(cause)
             }
             (Phase::Updating(..), Event::Delivered(Err(DeliveryError::Lasting(_)))) => Phase::Closing,
-            (phase, Event::Continue | Event::Claimed(..) | Event::Responded(_) | Event::Delivered(_)) => {
-                phase
-            }
+            (
+                phase,
+                Event::Continue
+                | Event::Claimed(..)
+                | Event::Responded(_)
+                | Event::Executed(_)
+                | Event::Delivered(_),
+            ) => phase,
         }
     }
 
@@ -170,8 +222,15 @@ impl<'c> Execution<'c> {
                 Cause::Message { decision, .. } => Ok(self.claim_ending(decision.as_ref())),
                 Cause::Click(click) => self.claim_click(click),
                 Cause::Run(state, news) => Ok(self.open_news(state, news)),
+                Cause::Step(_) | Cause::Preview(_) => Ok(Phase::Claiming.after(Instruction::Claim(
+                    self.request.clone(),
+                    ClaimKey::Ending,
+                    Vec::new(),
+                ))),
             },
-            Phase::Claiming | Phase::Calling(_) => retry("an instruction was left without its result"),
+            Phase::Claiming | Phase::Calling(_) | Phase::Previewing(..) => {
+                retry("an instruction was left without its result")
+            }
             Phase::Retrying(cause) => retry(cause),
             Phase::Judging => self.recover(),
             Phase::Called(step, end) => self.conclude(self.conclude_step(step, end)?),
@@ -183,9 +242,16 @@ impl<'c> Execution<'c> {
                 Cause::Message { .. } => {
                     Phase::Done.after(Instruction::ClearSign(self.arrival.origin.clone()))
                 }
-                Cause::Click(_) | Cause::Run(..) => Phase::Done.after(Instruction::Finish),
+                Cause::Run(state, _) => Phase::Done
+                    .after(state.run.parent.clone().map_or(Instruction::Continue, Instruction::Wake)),
+                Cause::Click(_) | Cause::Step(_) | Cause::Preview(_) => Phase::Done.at_once(),
             }),
-            Phase::Done => Ok(Phase::Done.after(Instruction::Finish)),
+            Phase::Launching(run) => self.launch(run),
+            Phase::Planning(pace) => self.advance_plan(pace),
+            Phase::Waiting(pace, until) => Ok(Phase::Planning(pace.clone()).after(Instruction::Wait(*until))),
+            Phase::Suspending => Ok(Phase::Done.after_writing(vec![Write::Suspend])),
+            Phase::Answered(end) => Ok(Phase::Done.after(Instruction::Finish(Some(end.clone())))),
+            Phase::Done => Ok(Phase::Done.after(Instruction::Finish(None))),
         }
     }
 
@@ -200,15 +266,22 @@ impl<'c> Execution<'c> {
             (None, Judgement::Run(permit, step)) => self.begin(permit, *step),
             (None, Judgement::Conclude(conclusion)) => self.conclude(*conclusion),
             (None, Judgement::Reject(outcome, reply)) => Ok(self.reject(outcome, reply)),
+            (None, Judgement::Plan) => Ok(Phase::Planning(Pace::default()).at_once()),
+            (None, Judgement::Revise(offer, approvers)) => Ok(self.revise(offer, approvers)),
             (None, Judgement::Drop) => Ok(Phase::Done.after_writing(vec![Write::End(Outbox::Empty)])),
             (Some(begun), Judgement::Run(permit, step)) => match self.repeat(permit, *step)? {
                 Some(next) => Ok(next),
                 None => self.conclude(self.interrupted(begun)?),
             },
             // Any other ending would hide that the effect may have happened.
-            (Some(begun), Judgement::Conclude(_) | Judgement::Reject(..) | Judgement::Drop) => {
-                self.conclude(self.interrupted(begun)?)
-            }
+            (
+                Some(begun),
+                Judgement::Conclude(_)
+                | Judgement::Reject(..)
+                | Judgement::Revise(..)
+                | Judgement::Plan
+                | Judgement::Drop,
+            ) => self.conclude(self.interrupted(begun)?),
         }
     }
 
@@ -216,7 +289,12 @@ impl<'c> Execution<'c> {
         match &self.cause {
             Cause::Message { brief, decision, .. } => self.judge_decision(brief, decision.as_ref()),
             Cause::Click(click) => self.judge_click(click),
-            Cause::Run(state, news) => Ok(self.end_run(state, news).map_or(Judgement::Drop, Judgement::from)),
+            Cause::Run(state, _) if state.run.plan.is_some() => Ok(Judgement::Plan),
+            Cause::Run(state, news) => {
+                Ok(self.end_run(state, news)?.map_or(Judgement::Drop, Judgement::from))
+            }
+            Cause::Step(order) => self.judge_step(order),
+            Cause::Preview(read) => self.judge_preview(read),
         }
     }
 

@@ -9,29 +9,39 @@
 //! | `machine` | the order of the phases, and how to recover |
 //! | `decision`, `click`, `runs` | what each cause leads to |
 //! | `rule` | whether a task runs, is offered or is refused |
+//! | `checks`, `locks` | what may stand in its way: roles, approvals, freezes, locks and previews |
+//! | `plan` | the steps of a runbook, or of several orders |
 //! | `offers` | making an offer, and spending those that it replaces |
 //! | `call`, `builtin` | starting a task, and what its response means |
 //! | `conclusion`, `delivery` | what is recorded, and who is told |
 
 mod builtin;
 mod call;
+mod checks;
 mod click;
 mod conclusion;
 mod decision;
 mod delivery;
 mod facts;
+mod guard_commands;
+mod locks;
 mod machine;
 mod offers;
+mod plan;
 mod protocol;
 mod rule;
 mod runs;
+#[cfg(test)]
+mod tests;
 mod token;
+mod undo;
 
-pub use call::Sending;
+pub use call::{Sending, StepEnd};
 pub use conclusion::Answer;
 pub use delivery::{Audience, Delivery, DeliveryError, Mail, Outbox};
 pub use facts::{Fact, Freshness, MissingKeys, Query};
 pub use machine::Execution;
+pub use plan::{PlanEntry, StepOrder};
 pub use protocol::{
     Cause, ChannelKind, Event, Guard, Instruction, JobContext, JobSource, News, Progress, Transition, Write,
 };

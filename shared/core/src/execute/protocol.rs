@@ -3,15 +3,18 @@
 use jiff::Timestamp;
 use url::Url;
 
-use super::{Answer, Delivery, DeliveryError, Fact, Outbox, Permit, Query, Sending};
-use crate::catalogue::Agent;
+use super::{
+    Answer, Delivery, DeliveryError, Fact, Outbox, Permit, PlanEntry, Query, Sending, StepEnd, StepOrder,
+};
 use crate::catalogue::response::Invoked;
+use crate::catalogue::{Agent, Bind};
 use crate::common::ids::{MessageId, PersonId, RequestId, RunId};
 use crate::decide::Decision;
+use crate::log::guards::GuardState;
 use crate::log::run::{Report, Run, RunEnd, RunState};
 use crate::log::{Attribution, ClaimKey, Entry};
 use crate::request::thread::{Checkpoint, Conversation, OpenOffer, Position, Setting, Turn};
-use crate::request::{Arrival, Brief, Click, Handle, Origin};
+use crate::request::{Arrival, Brief, Click, Handle, LineButtons, Origin};
 
 /// Why an execution starts.
 #[derive(Clone, Debug)]
@@ -25,12 +28,15 @@ pub enum Cause {
     },
     Click(Click),
     Run(Box<RunState>, News),
+    Step(Box<StepOrder>),
+    /// A read whose result an offer quotes.
+    Preview(Bind),
 }
 
 #[derive(Clone, Debug)]
 pub enum News {
     Report(Report),
-    /// Its time may have run out.
+    /// Its time may have run out, or it is a plan that can go on.
     Timer,
     Stop,
 }
@@ -44,6 +50,8 @@ pub struct JobContext {
     pub url: Option<Url>,
     /// Fresh and secret, to serve as a run's token.
     pub random: String,
+    /// When the function must have made its last call.
+    pub until: Timestamp,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,6 +88,8 @@ pub enum Event {
     /// None of the last writes landed, and their instruction was not performed.
     Conflict(Guard),
     Responded(Invoked),
+    /// With its answer, where the other execution was a step that took place.
+    Executed(Option<Box<StepEnd>>),
     /// With the message's id, when it can be edited later.
     Delivered(Result<Option<MessageId>, DeliveryError>),
 }
@@ -97,6 +107,12 @@ pub enum Guard {
     Thread,
     /// A run ends once, and its progress never goes back.
     Run,
+    /// No step starts once its plan has been stopped.
+    Stop,
+    /// Of two clicks on one version of an offer, one changes it.
+    Revision,
+    /// A lock, the freezes or the temporary roles are as they were read.
+    Version,
 }
 
 pub struct Transition<'c> {
@@ -128,7 +144,11 @@ pub enum Instruction<'c> {
     ClearSign(Origin),
     /// Fail the job for this cause, so that it is delivered again.
     Retry(String),
-    Finish,
+    Wait(Timestamp),
+    /// Queue a timer for this plan now.
+    Wake(RunId),
+    /// With the answer of a step.
+    Finish(Option<Box<StepEnd>>),
 }
 
 /// The writes of one transition land together or not at all, except where one says otherwise.
@@ -169,4 +189,16 @@ pub enum Write {
     /// Renews the run and its hold on the thread, apart from the rest.
     RunProgress(Box<Run>, String, Timestamp),
     StatusPosted(RunId, MessageId),
+    /// The entry at this position of a plan's journal.
+    PlanEntry(RunId, usize, PlanEntry),
+    /// A plan's rows, and when to wake it. They land apart from the rest.
+    PlanProgress(RunId, String, Timestamp),
+    StopPlan(RunId, PersonId),
+    /// Lets the other writes land only while this plan has not been stopped.
+    NotStopped(RunId),
+    /// Gives up the lease with no result, so that a later job carries on.
+    Suspend,
+    /// With the version that it replaces.
+    Guard(GuardState, Option<String>),
+    Buttons(LineButtons),
 }

@@ -1,9 +1,10 @@
 //! The outcome table: what becomes of a command or an agent that someone has asked for.
 
 use crate::catalogue::policy::Policy;
-use crate::catalogue::{Bind, Class, Refusal, Task};
+use crate::catalogue::{Approval, Bind, Builtin, Class, Command, Refusal, Task};
 use crate::common::ids::{PersonId, RoleName};
 use crate::common::limits::{MAX_OFFER_LINE_BYTES, MAX_TURN_CHARS};
+use crate::common::text::join;
 use crate::config::Config;
 use crate::log::Attribution;
 use crate::request::{Entrance, How};
@@ -50,6 +51,51 @@ pub enum Ruling<'c> {
     Refuse(Refusal),
 }
 
+pub(super) enum Way {
+    Run,
+    Offer,
+    HandBack,
+}
+
+/// The table: what becomes of tasks that the requester's roles allow. `approval` is one that they need.
+pub(super) fn way(
+    tasks: &[Task],
+    approval: Option<&Approval>,
+    entrance: Entrance,
+    how: How,
+) -> Result<Way, Refusal> {
+    use Class::*;
+    use Entrance::*;
+    let name = || join(tasks.iter().map(Task::name), ", ");
+    // An approver must be shown all of an agent's words; a requester has written them.
+    let hides_words = |task: &Task| matches!(task, Task::Agent { words, .. } if approval.is_some() && words.chars().count() > MAX_TURN_CHARS);
+    let offer = || match serde_json::Value::from(signed_lines(tasks)).to_string().len() {
+        0..=MAX_OFFER_LINE_BYTES if !tasks.iter().any(hides_words) => Ok(Way::Offer),
+        _ => Err(Refusal::TooLongToOffer { name: name() }),
+    };
+    let stops_a_run =
+        tasks.iter().all(|task| task.command().and_then(Command::builtin) == Some(Builtin::RunsStop));
+    match (approval, tasks.iter().map(Task::class).max().unwrap_or(Read), entrance, how) {
+        (Some(_), _, Chat | Button, _) => offer(),
+        (Some(approval), _, Prose | Line, _) => {
+            Err(Refusal::NeedsApproval { name: name(), by: approval.by.clone() })
+        }
+        // The press of Stop is the click.
+        (None, _, Button, _) if stops_a_run => Ok(Way::Run),
+        (None, Exec, Button, _) | (None, Write | Destructive, Chat | Button, _) => offer(),
+        (None, Read | Exec, _, _) | (None, Write | Destructive, Line, How::Typed) => Ok(Way::Run),
+        (None, Write | Destructive, Prose, _) | (None, Write | Destructive, Line, How::Inferred) => {
+            Ok(Way::HandBack)
+        }
+    }
+}
+
+/// What an offer signs: the tasks' lines, one under another.
+pub(super) fn signed_lines(tasks: &[Task]) -> String {
+    join(tasks.iter().map(Task::signed_line), "\n")
+}
+
+/// What becomes of one task, as far as roles and its own definition decide.
 pub fn rule<'c>(
     policy: &Policy,
     held: &[RoleName],
@@ -57,28 +103,11 @@ pub fn rule<'c>(
     entrance: Entrance,
     how: How,
 ) -> Ruling<'c> {
-    use Class::*;
-    use Entrance::*;
-    let offer = || {
-        // An approver must be shown all of an agent's words; a requester has written them.
-        let hides_words = matches!(task, Task::Agent { words, .. } if task.approval().is_some() && words.chars().count() > MAX_TURN_CHARS);
-        match serde_json::Value::from(task.signed_line()).to_string().len() {
-            0..=MAX_OFFER_LINE_BYTES if !hides_words => Ruling::Offer,
-            _ => Ruling::Refuse(Refusal::TooLongToOffer { name: task.name() }),
-        }
-    };
-    match (task.authorize(policy, held), task.approval(), task.class(), entrance, how) {
-        (Err(refusal), ..) => Ruling::Refuse(refusal),
-        (Ok(_), Some(_), _, Chat, _) => offer(),
-        (Ok(_), Some(approval), _, Prose | Line, _) => {
-            Ruling::Refuse(Refusal::NeedsApproval { name: task.name(), by: approval.by.clone() })
-        }
-        (Ok(role), None, Read | Exec, _, _) | (Ok(role), None, Write | Destructive, Line, How::Typed) => {
-            Ruling::Run(Permit::new(task.clone(), role, None))
-        }
-        (Ok(_), None, Write | Destructive, Chat, _) => offer(),
-        (Ok(_), None, Write | Destructive, Prose, _)
-        | (Ok(_), None, Write | Destructive, Line, How::Inferred) => Ruling::HandBack,
+    match (task.authorize(policy, held), way(std::slice::from_ref(task), task.approval(), entrance, how)) {
+        (Err(refusal), _) | (_, Err(refusal)) => Ruling::Refuse(refusal),
+        (Ok(role), Ok(Way::Run)) => Ruling::Run(Permit::new(task.clone(), role, None)),
+        (Ok(_), Ok(Way::Offer)) => Ruling::Offer,
+        (Ok(_), Ok(Way::HandBack)) => Ruling::HandBack,
     }
 }
 

@@ -23,7 +23,7 @@ impl<'c> Execution<'c> {
                 let progress = Write::RunProgress(run.clone().into(), text, self.arrival.received);
                 Phase::Updating(run.id.clone(), None).after_writing(vec![progress])
             }
-            News::Timer if state.is_live(self.now) => Phase::Done.at_once(),
+            News::Timer if run.plan.is_none() && state.is_live(self.now) => Phase::Done.at_once(),
             // Its own end, a stop and silence all take one claim, so a run ends once.
             News::Report(_) | News::Timer | News::Stop => {
                 Phase::Claiming.after(Instruction::Claim(run.request.clone(), ClaimKey::RunEnd, Vec::new()))
@@ -32,18 +32,37 @@ impl<'c> Execution<'c> {
     }
 
     /// Nothing where the run's start has failed, which was its ending.
-    pub(super) fn end_run(&self, state: &RunState, news: &News) -> Option<Conclusion> {
+    pub(super) fn end_run(&self, state: &RunState, news: &News) -> Known<Option<Conclusion>> {
         let (end, text) = match news {
-            _ if state.end.is_some() || self.conflicts.contains(&Guard::Run) => return None,
-            News::Report(report) => (report.kind.end()?, redact(report.text.trim())),
+            _ if state.end.is_some() || self.conflicts.contains(&Guard::Run) => return Ok(None),
+            News::Report(report) => (report.kind.end().unwrap_or(RunEnd::Done), redact(report.text.trim())),
             News::Timer => (RunEnd::Silent, "".into()),
             News::Stop => (RunEnd::Stopped, "".into()),
         };
         let run = &state.run;
-        // Whoever stopped it has their own reply, and the status message says the rest.
-        let visibility = if end == RunEnd::Stopped { Visibility::Nobody } else { Visibility::AsThePlace };
-        let conclusion = Conclusion::new(end.into(), run.attribution.clone(), runs::ended(run, end, &text));
-        Some(conclusion.seen_by(visibility).writing([Write::CloseRun(run.clone().into(), end)]))
+        let parent = run.parent.as_ref().map(|plan| self.facts.run(plan)).transpose()?;
+        let is_awaited = parent.and_then(Option::as_ref).is_some_and(|plan| plan.end.is_none());
+        // Whoever stopped it has their own reply, and a plan that waits for it says how it ended.
+        let visibility =
+            if end == RunEnd::Stopped || is_awaited { Visibility::Nobody } else { Visibility::AsThePlace };
+        let (undo, buttons) = self.offer_undo(vec![run.undo.clone().filter(|_| end == RunEnd::Done)]);
+        let conclusion =
+            Conclusion::new(end.into(), run.attribution.clone(), runs::ended(run, end, &text).then(undo));
+        Ok(Some(
+            conclusion
+                .seen_by(visibility)
+                .writing([Write::CloseRun(run.clone().into(), end)])
+                .writing(buttons),
+        ))
+    }
+
+    /// A plan's first steps run in the function that opened it. On a typed surface, its caller still waits.
+    pub(super) fn launch(&self, id: &RunId) -> Known<Next<'c>> {
+        let Some(state) = self.facts.run(id)? else { return Ok(Phase::Closing.at_once()) };
+        let mut arrival = state.arrival(self.now);
+        arrival.origin.handle =
+            self.arrival.origin.handle.clone().filter(|_| !self.place().surface.is_chat());
+        Ok(Phase::Closing.after(Instruction::Execute(arrival.into(), Cause::Run(state.clone(), News::Timer))))
     }
 
     /// Reports are handled side by side, so the edit is made again until it shows what is stored.

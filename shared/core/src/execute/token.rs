@@ -5,9 +5,8 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::catalogue::Task;
 use crate::common::digest::{HmacSha256, MacExt, digest, hmac, short_digest};
-use crate::common::ids::{Fingerprint, RequestId, RunId};
+use crate::common::ids::{Fingerprint, PersonId, RequestId, RunId};
 use crate::reply::clicks::ClickRejection;
 use crate::request::{Click, Terms, Token, Verb};
 
@@ -30,7 +29,9 @@ pub struct Opened {
     offer: RequestId,
     verb: Verb,
     line: String,
+    /// Of the definitions, and then of whatever else the offer said that could change.
     fingerprint: Fingerprint,
+    expires: Timestamp,
 }
 
 impl Opened {
@@ -46,8 +47,13 @@ impl Opened {
         &self.line
     }
 
-    pub(super) fn is_for(&self, task: &Task) -> bool {
-        task.signed_line() == self.line && task.fingerprint() == self.fingerprint
+    pub(super) fn expires(&self) -> Timestamp {
+        self.expires
+    }
+
+    /// What its fingerprint holds after that of these definitions. Nothing if it is for others.
+    pub(super) fn conditions_after(&self, definitions: &str) -> Option<&str> {
+        self.fingerprint.as_str().strip_prefix(definitions)
     }
 }
 
@@ -102,11 +108,20 @@ impl ClickKeys {
         if !self.0.iter().filter(|key| key_id(key) == id).any(signed) {
             return Err(ClickRejection::Forged);
         }
-        if i64::from_str_radix(expires, 16).map_err(|_| ClickRejection::Forged)? < arrived.as_second() {
+        let expires =
+            i64::from_str_radix(expires, 16).ok().and_then(|second| Timestamp::from_second(second).ok());
+        let expires = expires.ok_or(ClickRejection::Forged)?;
+        if expires.as_second() < arrived.as_second() {
             return Err(ClickRejection::Expired);
         }
         let (verb, line) = (click.verb, click.terms.line.clone());
-        Ok(Opened { offer: RequestId::new(offer), verb, line, fingerprint: Fingerprint::new(fingerprint) })
+        Ok(Opened {
+            offer: RequestId::new(offer),
+            verb,
+            line,
+            fingerprint: Fingerprint::new(fingerprint),
+            expires,
+        })
     }
 }
 
@@ -114,7 +129,12 @@ fn key_id(key: &SecretString) -> String {
     short_digest(&["click key", key.expose_secret()], 4)
 }
 
-fn mac(key: &SecretString, claims: &str, verb: Verb, Terms { line, requester, place }: &Terms) -> HmacSha256 {
+fn mac(
+    key: &SecretString,
+    claims: &str,
+    verb: Verb,
+    Terms { line, requester, place, approvers }: &Terms,
+) -> HmacSha256 {
     let fields = [
         claims,
         if verb == Verb::Run { "run" } else { "cancel" },
@@ -126,6 +146,7 @@ fn mac(key: &SecretString, claims: &str, verb: Verb, Terms { line, requester, pl
         &place.thread.as_ref().map_or(String::new(), |thread| format!("#{thread}")),
         &place.private.to_string(),
     ];
+    let fields: Vec<_> = fields.into_iter().chain(approvers.iter().map(PersonId::as_str)).collect();
     hmac(key.expose_secret().as_bytes(), &[&digest(&fields)])
 }
 
@@ -136,7 +157,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::common::ids::{ChannelId, PersonId, ThreadId, WorkspaceId};
+    use crate::common::ids::{ChannelId, ThreadId, WorkspaceId};
     use crate::fixtures::{seeded, slack_thread};
     use crate::request::Surface;
 
@@ -149,11 +170,16 @@ mod tests {
     }
 
     fn click_until(keys: &ClickKeys, line: &str, expires: Timestamp) -> Click {
-        let terms = Terms { line: line.into(), requester: PersonId::new("slack:U1"), place: slack_thread() };
+        let terms = Terms {
+            line: line.into(),
+            requester: PersonId::new("slack:U1"),
+            place: slack_thread(),
+            approvers: Vec::new(),
+        };
         let token = keys.mint(
             &RequestId::derive(&[line]),
             expires,
-            &Fingerprint::new("0123456789"),
+            &Fingerprint::new("0123456789abcdef012345"),
             Verb::Run,
             &terms,
         );
@@ -191,7 +217,7 @@ mod tests {
         }
 
         #[test]
-        fn no_altered_click_opens(line in ".{1,40}", part in 0..11, at in 0..70usize, other in "[ -~]{1,3}") {
+        fn no_altered_click_opens(line in ".{1,40}", part in 0..12, at in 0..70usize, other in "[ -~]{1,3}") {
             let good = click_until(&keys(OLD), &line, NOW);
             let mut bad = good.clone();
             let place = &mut bad.terms.place;
@@ -206,6 +232,7 @@ mod tests {
                 7 => place.workspace = WorkspaceId::new(other),
                 8 => place.thread = (at % 2 == 0).then(|| ThreadId::new(other)),
                 9 => place.private = true,
+                10 => bad.terms.approvers.push(PersonId::new(other)),
                 _ => place.surface = Surface::Discord,
             }
             prop_assert!(keys(OLD).open(&good, NOW).is_ok());

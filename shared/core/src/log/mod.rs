@@ -1,5 +1,6 @@
 //! What the log holds. These types are the stored format.
 
+pub mod guards;
 pub mod run;
 mod story;
 
@@ -11,6 +12,7 @@ pub use story::{Fallback, Spent, Story};
 
 use crate::catalogue::{Class, Input, Refusal, Task};
 use crate::common::ids::{CommandName, Fingerprint, PersonId, RequestId, RoleName};
+use crate::common::text::join;
 use crate::config::Config;
 use crate::model::{Fault, Purpose, Usage};
 use crate::request::{Brief, How, Place, Verb};
@@ -55,6 +57,13 @@ pub enum Entry {
     Spent {
         by: PersonId,
         verb: Verb,
+    },
+    /// A click changed the offer: it added an approval, or had the offer made anew. Each version of an
+    /// offer, named by a digest of its token, can be changed only once.
+    Revised {
+        by: PersonId,
+        version: String,
+        approvers: Vec<PersonId>,
     },
     /// A click that did nothing, and what the clicker was told.
     #[serde(rename = "rebuffed")]
@@ -138,6 +147,9 @@ pub struct Attribution {
     pub role: Option<RoleName>,
     pub approver: Option<PersonId>,
     pub approver_role: Option<RoleName>,
+    /// Those who approved before `approver`, where it took several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_approvers: Vec<PersonId>,
     pub config: Fingerprint,
 }
 
@@ -153,8 +165,33 @@ impl Attribution {
             role: None,
             approver: None,
             approver_role: None,
+            earlier_approvers: Vec::new(),
             config: config.fingerprint.clone(),
         }
+    }
+
+    /// Several orders have their lines one under another, and a command only if they share it.
+    pub fn of_all(self, tasks: &[Task]) -> Self {
+        match tasks {
+            [] => self,
+            [only] => self.of(only),
+            [first, ..] => Self {
+                command: tasks.iter().all(|task| task.name() == first.name()).then(|| first.name()),
+                input: None,
+                line: Some(join(tasks.iter().map(Task::line), "\n")),
+                class: tasks.iter().map(Task::class).max(),
+                ..self
+            },
+        }
+    }
+
+    pub fn approvers(&self) -> impl Iterator<Item = &PersonId> {
+        self.earlier_approvers.iter().chain(&self.approver)
+    }
+
+    /// Whether the person asked for it or approved it.
+    pub fn involves(&self, person: &PersonId) -> bool {
+        self.person == *person || self.approvers().any(|approver| approver == person)
     }
 
     pub fn of(self, task: &Task) -> Self {

@@ -1,4 +1,4 @@
-//! Work that outlives its request: an outside agent's run, or an `async` command's job.
+//! Work that outlives its request: an outside agent's run, an `async` command's job, or a plan.
 
 use std::time::Duration;
 
@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::catalogue::Bind;
 use crate::common::digest::short_digest;
-use crate::common::ids::{AgentName, ClientName, MessageId, RequestId, RunId};
+use crate::common::ids::{AgentName, ClientName, MessageId, PersonId, RequestId, RunId};
 use crate::log::{Attribution, Outcome};
 use crate::request::thread::Owner;
 use crate::request::{Arrival, Origin, Place};
@@ -26,6 +27,26 @@ pub struct Run {
     /// How long it may stay silent.
     pub timeout: Duration,
     pub started: Timestamp,
+    /// Present where the door itself works through the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Plan>,
+    /// The plan that waits for this job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<RunId>,
+    /// The line that reverses a job, once it has finished.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undo: Option<Result<String, String>>,
+}
+
+/// What was confirmed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// One runbook, or several commands.
+    pub orders: Vec<Bind>,
+    /// What each row of its message is about.
+    pub rows: Vec<String>,
+    /// The freezes that its approvers have overridden.
+    pub overridden: Vec<String>,
 }
 
 impl Run {
@@ -33,6 +54,10 @@ impl Run {
     pub fn arrival(&self, received: Timestamp) -> Arrival {
         let origin = Origin { place: self.place.clone(), message: None, handle: None };
         Arrival { id: self.request.clone(), received, origin, sender: self.attribution.person.clone().into() }
+    }
+
+    pub fn stop_button(&self) -> RequestId {
+        RequestId::derive(&["stop", self.request.as_str()])
     }
 
     pub fn owner(&self) -> Option<Owner> {
@@ -63,19 +88,41 @@ impl Reporter {
 #[derive(Clone, Debug, PartialEq)]
 pub struct RunState {
     pub run: Run,
+    /// For a plan, when to wake it.
     pub silent_at: Timestamp,
     pub status_message: Option<MessageId>,
     pub progress: Option<String>,
     pub end: Option<RunEnd>,
+    /// Who has asked a plan to start no further step.
+    pub stopped_by: Option<PersonId>,
 }
 
 impl RunState {
     pub fn new(run: Run) -> Self {
-        Self { silent_at: run.started + run.timeout, status_message: None, progress: None, end: None, run }
+        Self {
+            silent_at: run.started + run.timeout,
+            status_message: None,
+            progress: None,
+            end: None,
+            stopped_by: None,
+            run,
+        }
     }
 
     pub fn is_live(&self, now: Timestamp) -> bool {
-        self.end.is_none() && now < self.silent_at
+        self.end.is_none() && (self.run.plan.is_some() || now < self.silent_at)
+    }
+
+    /// Whether the schedule should give it a job.
+    pub fn is_due(&self, now: Timestamp) -> bool {
+        self.silent_at <= now || self.end.is_some() || self.stopped_by.is_some()
+    }
+
+    /// A plan's reply takes the place of its status message.
+    pub fn arrival(&self, received: Timestamp) -> Arrival {
+        let mut arrival = self.run.arrival(received);
+        arrival.origin.message = self.status_message.clone().filter(|_| self.run.plan.is_some());
+        arrival
     }
 }
 
@@ -86,6 +133,8 @@ pub enum RunEnd {
     Failed,
     Stopped,
     Silent,
+    /// A step of a plan began, and nobody knows how it ended.
+    Unknown,
 }
 
 impl From<RunEnd> for Outcome {
@@ -94,7 +143,7 @@ impl From<RunEnd> for Outcome {
             RunEnd::Done => Self::Ran,
             RunEnd::Failed => Self::Failed,
             RunEnd::Stopped => Self::Stopped,
-            RunEnd::Silent => Self::Unknown,
+            RunEnd::Silent | RunEnd::Unknown => Self::Unknown,
         }
     }
 }

@@ -62,6 +62,7 @@ impl Story {
                 Entry::Fallback { caller, reason, .. } => story.fallbacks.push(Fallback { caller, reason }),
                 Entry::Decision(decided) => story.decision = Some(decided),
                 Entry::Spent { by, verb } => story.click = Some(Spent { by, verb }),
+                Entry::Revised { .. } => {}
                 Entry::ClickRejected { by, .. } => story.rejected_clicks.push(by),
                 Entry::Started(attribution) => {
                     (story.at, story.outcome, story.attribution) =

@@ -3,14 +3,14 @@
 use jiff::Timestamp;
 
 use super::decisions::{any_of, refusal};
-use super::{Buttons, Reply, Span, code, label, spans};
+use super::{Buttons, Reply, Span, code, label, plans, spans};
 use crate::catalogue::policy::{ANY, Policy};
-use crate::catalogue::{Class, Refusal, Task};
+use crate::catalogue::{Approval, Class, Refusal, Task};
 use crate::common::ids::{PersonId, RoleName};
 use crate::common::limits::MAX_TURN_CHARS;
 use crate::common::text::clip;
 use crate::common::time::LocalTime;
-use crate::log::Outcome;
+use crate::log::{Attribution, Outcome};
 use crate::request::{Click, Surface, Terms, Token, Verb};
 
 /// Why a click did nothing. None of these spends the offer.
@@ -31,6 +31,9 @@ pub enum ClickRejection {
     },
     Refused(Refusal),
     Spent,
+    ApprovedAlready,
+    /// Another click changed the offer at the same moment.
+    Overtaken,
 }
 
 impl ClickRejection {
@@ -40,7 +43,7 @@ impl ClickRejection {
             Self::Forged | Self::Expired => Outcome::Refused,
             Self::Unchecked => Outcome::Failed,
             Self::Refused(refusal) => refusal.into(),
-            Self::Spent => Outcome::Ignored,
+            Self::Spent | Self::ApprovedAlready | Self::Overtaken => Outcome::Ignored,
         }
     }
 }
@@ -50,50 +53,98 @@ const MAX_NOTIFIED: usize = 20;
 /// Past this, an offer's times are only in its line.
 const MAX_TIMES: usize = 10;
 
-pub fn offer(
-    policy: &Policy,
-    task: &Task,
-    terms: Terms,
-    now: &LocalTime,
-    expires: Timestamp,
-    [run, cancel]: [Token; 2],
-) -> Reply {
-    let dangerous = task.class() == Class::Destructive;
-    let mut reply =
-        Reply::saying(spans![if dangerous { "Run this destructive command?" } else { "Run this?" }])
-            .block(&terms.line);
-    if let Task::Agent { words, .. } = task {
-        reply = reply.text(spans![format!("It gets the whole message: {}", clip(words, MAX_TURN_CHARS))]);
-    }
-    for (param, time) in task.times().into_iter().take(MAX_TIMES) {
+/// What an offer says of one task, beside its line.
+pub struct Details {
+    pub risk: Option<String>,
+    pub steps: Vec<String>,
+}
+
+pub struct Offer<'a> {
+    pub tasks: &'a [Task<'a>],
+    pub details: &'a [Details],
+    /// Why it differs from what was asked or shown before: the freezes that it overrides, or that it is new.
+    pub remarks: Reply,
+    pub approvals: &'a [Approval],
+    pub terms: Terms,
+    pub now: LocalTime,
+    pub expires: Timestamp,
+}
+
+pub fn offer(policy: &Policy, offer: Offer, [run, cancel]: [Token; 2]) -> Reply {
+    let Offer { tasks, details, remarks, approvals, terms, now, expires } = offer;
+    let dangerous = tasks.iter().any(|task| task.class() == Class::Destructive);
+    let question = match (tasks.len(), dangerous) {
+        (1, false) => "Run this?".to_owned(),
+        (1, true) => "Run this destructive command?".to_owned(),
+        (count, false) => format!("Run these {count} commands, in this order?"),
+        (count, true) => format!("Run these {count} commands, in this order? Some are destructive."),
+    };
+    let mut reply = Reply::saying(spans![question]).block(&terms.line);
+    for (param, time) in tasks.iter().flat_map(Task::times).take(MAX_TIMES) {
         reply = reply.text(spans![format!("{param} is {}.", now.zone.describe(time))]);
     }
-    if let Some(risk) = task.stakes().risk_of(&task.scope(now.at)) {
-        reply = reply.text(spans![format!("Risk: {}", clip(&risk, MAX_TURN_CHARS))]);
-    }
-    if let Some(approval) = task.approval() {
-        let members = approval.by.iter().filter_map(|name| policy.role(name)).flat_map(|role| &role.members);
-        let is_here = |member: &&String| {
-            terms.place.surface == Surface::Local || member.starts_with(&terms.place.surface.to_string())
-        };
-        let others = members
-            .filter(is_here)
-            .filter(|member| !member.ends_with(ANY) && *member != terms.requester.as_str());
-        let mut line = spans![format!("Needs the approval of someone else with {}.", any_of(&approval.by))];
-        for member in others.collect::<indexmap::IndexSet<_>>().into_iter().take(MAX_NOTIFIED) {
-            line.extend([" ".into(), Span::Notify(member.clone())]);
+    for (task, Details { risk, steps }) in tasks.iter().zip(details) {
+        if let Task::Agent { words, .. } = task {
+            reply = reply.text(spans![format!("It gets the whole message: {}", clip(words, MAX_TURN_CHARS))]);
         }
-        reply = reply.text(line);
+        if let Some(risk) = risk {
+            reply = reply.text(spans![format!("Risk: {}", clip(risk, MAX_TURN_CHARS))]);
+        }
+        if !steps.is_empty() {
+            reply = reply.then(plans::outline(&task.name(), steps));
+        }
     }
-    let reply = reply.note(spans!["Asked by ", &terms.requester, "; expires ", expires, "."]);
-    Reply { buttons: Some(Buttons::Offer { terms, run, cancel, dangerous }), ..reply }
+    reply = approvals
+        .iter()
+        .fold(reply.then(remarks), |reply, approval| reply.text(needs(policy, approval, &terms)));
+    // Discord's click is read from this note, in which the approvers come before the requester.
+    let mut note = approved_by("Approved so far by ", &terms.approvers);
+    note.extend((!note.is_empty()).then(|| ". ".into()));
+    note.extend(spans!["Asked by ", &terms.requester, "; expires ", expires, "."]);
+    Reply { buttons: Some(Buttons::Offer { terms, run, cancel, dangerous }), ..reply.note(note) }
+}
+
+fn needs(policy: &Policy, approval: &Approval, terms: &Terms) -> Vec<Span> {
+    let members = approval.by.iter().filter_map(|name| policy.role(name)).flat_map(|role| &role.members);
+    let is_here = |member: &&String| {
+        terms.place.surface == Surface::Local || member.starts_with(&terms.place.surface.to_string())
+    };
+    let others = members
+        .filter(is_here)
+        .filter(|member| !member.ends_with(ANY) && *member != terms.requester.as_str());
+    let whom = if approval.count == 1 {
+        "someone else".to_owned()
+    } else {
+        format!("{} other people", approval.count)
+    };
+    let mut line = spans![format!("Needs the approval of {whom} with {}.", any_of(&approval.by))];
+    for member in others.collect::<indexmap::IndexSet<_>>().into_iter().take(MAX_NOTIFIED) {
+        line.extend([" ".into(), Span::Notify(member.clone())]);
+    }
+    line
+}
+
+/// Nothing where nobody has approved.
+pub(super) fn approved_by<'a>(opening: &str, approvers: impl IntoIterator<Item = &'a PersonId>) -> Vec<Span> {
+    let named = |(position, approver)| spans![if position == 0 { opening } else { " and " }, approver];
+    approvers.into_iter().enumerate().flat_map(named).collect()
+}
+
+pub fn remade() -> Reply {
+    Reply::saying(spans![
+        "Things have changed since this was first offered, so nothing ran. Read it again before you press."
+    ])
 }
 
 /// Opens the result that replaces an offer.
-pub fn confirmed(line: &str, requester: &PersonId, approver: Option<&PersonId>) -> Reply {
-    Reply::default().note(match approver {
-        None => spans![code(line), ", confirmed by ", requester],
-        Some(approver) => spans![code(line), ", asked by ", requester, " and approved by ", approver],
+pub fn confirmed(done: &Attribution) -> Reply {
+    let line = code(done.line.as_deref().unwrap_or_default());
+    Reply::default().note(match done.approver {
+        None => spans![line, ", confirmed by ", &done.person],
+        Some(_) => {
+            [spans![line, ", asked by ", &done.person], approved_by(" and approved by ", done.approvers())]
+                .concat()
+        }
     })
 }
 
@@ -149,6 +200,12 @@ pub fn rejection(rejection: &ClickRejection) -> Reply {
         ClickRejection::OwnRequest { by } => {
             spans![format!("You cannot approve your own request: it needs someone else with {}.", any_of(by))]
         }
+        ClickRejection::ApprovedAlready => {
+            spans!["You have approved this already. It waits for someone else."]
+        }
+        ClickRejection::Overtaken => spans![
+            "The offer changed just as you pressed, so your click did not count. Read it, and press again."
+        ],
         ClickRejection::Spent => spans!["This offer has already been handled."],
         ClickRejection::Refused(Refusal::Denied { name, denial }) if !denial.roles.is_empty() => {
             spans![
@@ -162,7 +219,7 @@ pub fn rejection(rejection: &ClickRejection) -> Reply {
 }
 
 pub fn cannot_sign(name: &str, cause: &str) -> Reply {
-    Reply::saying(spans![code(name), format!(" could not be offered, and nothing ran: {cause}.")])
+    Reply::saying(spans![code(name), format!(" could not be offered: {cause}.")])
 }
 
 impl Reply {

@@ -8,10 +8,12 @@ pub mod decisions;
 pub mod door;
 pub mod failures;
 mod file;
+pub mod guards;
 mod json;
 pub mod layout;
 mod links;
 mod listing;
+pub mod plans;
 pub mod questions;
 pub mod results;
 pub mod runs;
@@ -175,6 +177,8 @@ pub fn file_not_sent(cause: &str) -> Reply {
 pub mod label {
     pub const RUN: &str = "Run";
     pub const CANCEL: &str = "Cancel";
+    pub const STOP: &str = "Stop";
+    pub const UNDO: &str = "Undo";
     pub const CONFIRM_TITLE: &str = "Run a destructive command?";
     pub const CONFIRM_TEXT: &str = "Read the line and its risk once more. This may not be reversible.";
     pub const CONFIRM_NO: &str = "Go back";

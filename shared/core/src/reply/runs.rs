@@ -1,12 +1,20 @@
 //! Agents' runs and long jobs.
 
-use super::{Reply, code, spans};
+use super::{Reply, Span, code, plans, spans};
 use crate::common::ids::RunId;
 use crate::common::text::join;
 use crate::log::run::{Run, RunEnd, RunState};
 
-fn subject(run: &Run) -> &str {
-    run.attribution.line.as_deref().unwrap_or_default()
+fn subject(run: &Run) -> Span {
+    match run.plan.as_ref().map(|plan| plan.orders.len()).filter(|count| *count > 1) {
+        Some(count) => format!("The plan of {count} commands").into(),
+        None => code(run.attribution.line.as_deref().unwrap_or_default()),
+    }
+}
+
+/// The last report of an agent or a job, or the rows of a plan.
+pub fn progress(state: &RunState) -> Option<String> {
+    state.progress.clone().or_else(|| state.run.plan.as_ref().map(|plan| plans::first_rows(&plan.rows)))
 }
 
 /// The one message that is edited as a run goes on.
@@ -18,13 +26,14 @@ pub fn status(state: &RunState) -> Reply {
         Some(RunEnd::Failed) => "has failed",
         Some(RunEnd::Stopped) => "was stopped",
         Some(RunEnd::Silent) => "went silent",
+        Some(RunEnd::Unknown) => "has ended with an unknown outcome",
     };
-    let mut reply = Reply::saying(spans![code(subject(run)), format!(" {standing}.")]);
-    if let Some(progress) = state.progress.as_deref().filter(|_| state.end.is_none()) {
+    let mut reply = Reply::saying(spans![subject(run), format!(" {standing}.")]);
+    if let Some(progress) = progress(state).filter(|_| state.end.is_none() || run.plan.is_some()) {
         reply = reply.text(spans![progress]).linked();
     }
     let mut note = spans!["Run ", code(&run.id), " for ", &run.attribution.person];
-    note.extend(run.attribution.approver.iter().flat_map(|approver| spans![", approved by ", approver]));
+    note.extend(super::clicks::approved_by(", approved by ", run.attribution.approvers()));
     let can_steer = run.agent.is_some() && run.place.surface.is_chat() && state.end.is_none();
     let how = if run.place.takes_only_slash() {
         "; use /usher here to steer it"
@@ -32,7 +41,8 @@ pub fn status(state: &RunState) -> Reply {
         "; reply here to steer it"
     };
     note.extend(can_steer.then(|| how.into()));
-    reply.note(note)
+    let can_stop = run.plan.is_some() && state.end.is_none();
+    Reply { buttons: can_stop.then(|| plans::stop_button(run.stop_button())), ..reply.note(note) }
 }
 
 pub fn ended(run: &Run, end: RunEnd, text: &str) -> Reply {
@@ -41,11 +51,12 @@ pub fn ended(run: &Run, end: RunEnd, text: &str) -> Reply {
         RunEnd::Done => " has finished.".to_owned(),
         RunEnd::Failed => " has failed.".to_owned(),
         RunEnd::Stopped => " was stopped.".to_owned(),
+        RunEnd::Unknown => " has ended with an unknown outcome.".to_owned(),
         RunEnd::Silent => format!(
             " has been silent for {silence}, so its outcome is unknown and the door has stopped waiting."
         ),
     };
-    let reply = Reply::saying(spans![code(subject(run)), how]);
+    let reply = Reply::saying(spans![subject(run), how]);
     if text.trim().is_empty() { reply } else { reply.text(spans![text.trim()]).linked() }
 }
 
@@ -84,7 +95,7 @@ pub fn list(runs: &[&RunState]) -> Reply {
             run.id,
             run.attribution.command.as_deref().unwrap_or_default(),
             run.attribution.person,
-            super::Span::Time(run.started)
+            Span::Time(run.started)
         )
     };
     if runs.is_empty() {
@@ -98,7 +109,7 @@ pub fn list(runs: &[&RunState]) -> Reply {
 pub fn from_elsewhere(state: &RunState) -> Reply {
     let mut state = RunState { progress: None, ..state.clone() };
     state.run.attribution.line = state.run.attribution.command.clone();
-    state.run.agent = None;
+    (state.run.agent, state.run.plan) = (None, None);
     status(&state)
 }
 

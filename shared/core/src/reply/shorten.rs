@@ -1,7 +1,7 @@
 //! Fits a reply into a chat message.
 
 use super::table::Table;
-use super::{File, Part, Reply, Span, spans};
+use super::{Buttons, File, Part, Reply, Span, spans};
 use crate::common::limits::{PREVIEW_CHARS, PREVIEW_LINES};
 use crate::common::text::{clip, join};
 use crate::request::Surface;
@@ -24,7 +24,7 @@ impl Reply {
     pub fn shortened(mut self, surface: Surface) -> Self {
         let table_chars = if surface == Surface::Discord { DISCORD_TABLE_CHARS } else { PREVIEW_CHARS };
         let cut = |part: &Part| match part {
-            _ if self.buttons.is_some() => None,
+            _ if matches!(self.buttons, Some(Buttons::Offer { .. })) => None,
             Part::Table(table) => cut_table(table, table_chars),
             Part::Chart(_) => None,
             Part::Text(_) | Part::Block(_) | Part::Note(_) => cut_text(part),

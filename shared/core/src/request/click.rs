@@ -33,6 +33,9 @@ pub struct Terms {
     pub requester: PersonId,
     /// At a click, the surface, workspace and channel are those of the click itself.
     pub place: Place,
+    /// Those who have approved so far, where it takes several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvers: Vec<PersonId>,
 }
 
 /// A press of Run or Cancel, as the platform reported it. Nothing in it is trusted yet.

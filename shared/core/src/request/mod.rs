@@ -1,6 +1,7 @@
 //! What a surface hands to the door: who said what, and where.
 
 mod brief;
+mod buttons;
 mod click;
 pub mod thread;
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 pub use brief::{Brief, agent_pick};
+pub use buttons::LineButtons;
 pub use click::{Click, Terms, Token, Verb};
 
 use crate::common::ids::{ChannelId, GroupId, MessageId, PersonId, RequestId, ThreadId, WorkspaceId};
@@ -170,6 +172,8 @@ pub enum Entrance {
     Prose,
     /// `usher run`, `POST /v1/commands` and MCP, which never ask a model to bind.
     Line,
+    /// A line that a button in chat has said for whoever pressed it.
+    Button,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -128,15 +128,15 @@ fn press(mut interaction: Interaction, now: Timestamp) -> Option<Job> {
     let (custom_id, message) = (interaction.data["custom_id"].as_str()?, &interaction.message);
     let label = label_of(message, custom_id);
     if let Some((question, _)) = custom_id.strip_prefix(CHOICE).and_then(|rest| rest.split_once(':')) {
-        // One person answers one question once, however often they press.
-        let id = RequestId::derive(&[CHOICE, question, arrival.sender.id.as_str()]);
+        // A double click is one answer.
+        let id = RequestId::derive(&[CHOICE, question, arrival.sender.id.as_str(), custom_id]);
         let answer =
             Message { answers: Some(RequestId::new(question)), ..Message::new(Entrance::Chat, label?) };
         return Some(Job::Message(Arrival { id, ..arrival }, answer));
     }
     // A message that cannot be read fails its MAC, like any other forgery.
-    let (line, requester) = offered(message).unwrap_or_default();
-    let terms = Terms { line, requester, place: arrival.origin.place.clone() };
+    let (line, requester, approvers) = offered(message).unwrap_or_default();
+    let terms = Terms { line, requester, place: arrival.origin.place.clone(), approvers };
     let verb = if label == Some(label::CANCEL) { Verb::Cancel } else { Verb::Run };
     Some(Job::Click(arrival, Click { token: Token(custom_id.to_owned()), verb, terms }))
 }

@@ -145,11 +145,17 @@ pub fn label_of<'m>(message: &'m Value, custom_id: &str) -> Option<&'m str> {
     buttons.find(|button| button["custom_id"] == custom_id)?["label"].as_str()
 }
 
-/// An offer's line is its only fence, and its requester is the last person that it mentions.
-/// Neither is trusted until the token's MAC has been checked over them.
-pub fn offered(message: &Value) -> Option<(String, PersonId)> {
+/// An offer's line is its only fence, and its last line with a mention names its approvers so far and then its requester.
+/// None is trusted until the token's MAC has been checked over them.
+pub fn offered(message: &Value) -> Option<(String, PersonId, Vec<PersonId>)> {
     let texts = [&message["content"], &message["embeds"][0]["description"]];
     let (line, rest) = texts.into_iter().find_map(|text| markdown::unfenced(text.as_str()?))?;
-    let (requester, _) = rest.rsplit_once("<@")?.1.split_once('>')?;
-    Some((line, PersonId::on(REALM, requester)))
+    let mentions = rest
+        .lines()
+        .rfind(|line| line.contains("<@"))?
+        .split("<@")
+        .skip(1)
+        .filter_map(|mention| mention.split_once('>'));
+    let mut people: Vec<_> = mentions.map(|(id, _)| PersonId::on(REALM, id)).collect();
+    Some((line, people.pop()?, people))
 }

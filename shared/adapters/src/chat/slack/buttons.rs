@@ -29,8 +29,17 @@ pub struct Pressed {
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Meaning {
-    Offer { token: Token, line: String, requester: PersonId },
-    Choice { question: RequestId, text: String },
+    Offer {
+        token: Token,
+        line: String,
+        requester: PersonId,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        approvers: Vec<PersonId>,
+    },
+    Choice {
+        question: RequestId,
+        text: String,
+    },
 }
 
 impl Pressed {
@@ -56,11 +65,12 @@ pub fn elements(buttons: &Buttons, place: &Place) -> Vec<Value> {
         json!({"type": "button", "action_id": action, "text": plain(label), "value": pressed.write()})
     };
     match buttons {
-        Buttons::Offer { terms: Terms { line, requester, place }, run, cancel, dangerous } => {
+        Buttons::Offer { terms: Terms { line, requester, place, approvers }, run, cancel, dangerous } => {
             let meaning = |token: &Token| Meaning::Offer {
                 token: token.clone(),
                 line: line.clone(),
                 requester: requester.clone(),
+                approvers: approvers.clone(),
             };
             let mut run = button(RUN, label::RUN, meaning(run), place);
             run["style"] = if *dangerous { "danger" } else { "primary" }.into();

@@ -197,8 +197,12 @@ fn interaction(payload: &Value, now: Timestamp) -> Option<Job> {
     let action = first(&["/actions/0/action_id"]).filter(|_| payload["type"] == "block_actions")?;
     let sender = sender(first(&["/user/id"])?, first(&["/user/team_id"]));
     // A value that cannot be read has been tampered with, and is answered like any other forgery.
-    let unreadable =
-        || Meaning::Offer { token: Token(String::new()), line: String::new(), requester: sender.id.clone() };
+    let unreadable = || Meaning::Offer {
+        token: Token(String::new()),
+        line: String::new(),
+        requester: sender.id.clone(),
+        approvers: Vec::new(),
+    };
     let pressed = first(&["/actions/0/value"]).and_then(Pressed::read);
     let Pressed { meaning, thread, private } =
         pressed.unwrap_or_else(|| Pressed { meaning: unreadable(), thread: None, private: true });
@@ -221,11 +225,11 @@ fn interaction(payload: &Value, now: Timestamp) -> Option<Job> {
     };
     let arrival = |id| Arrival { id, received: now, origin, sender: sender.clone() };
     match (meaning, action) {
-        (Meaning::Offer { token, line, requester }, RUN | CANCEL) => {
+        (Meaning::Offer { token, line, requester, approvers }, RUN | CANCEL) => {
             let verb = if action == RUN { Verb::Run } else { Verb::Cancel };
             Some(Job::Click(
                 arrival(RequestId::derive(&[&random_token()])),
-                Click { token, verb, terms: Terms { line, requester, place } },
+                Click { token, verb, terms: Terms { line, requester, place, approvers } },
             ))
         }
         (Meaning::Choice { question, text }, _) if action.starts_with(CHOICE) => {

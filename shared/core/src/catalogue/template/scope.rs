@@ -39,6 +39,11 @@ impl Scope {
         Self { taken: YIELDING_NAMES.iter().copied().filter(is_param).collect(), ..Self::of(input) }
     }
 
+    /// Whether a parameter has taken this one of the yielding names.
+    pub fn is_parameter(&self, name: &str) -> bool {
+        self.taken.contains(&name)
+    }
+
     pub fn with(self, name: &str, value: impl Serialize) -> Self {
         self.with_data(name, Serde(value).into())
     }

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::MARK;
+
 /// Keys with dots between them, where `*` stands for every key or item.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String")]
@@ -32,6 +34,11 @@ impl TryFrom<String> for HiddenPath {
 }
 
 impl HiddenPath {
+    /// Puts a mark wherever this path could have removed something, so that a copy is known to be incomplete.
+    pub fn mark_in(&self, result: &mut Value) {
+        mark(result, self.0.strip_prefix("result.").unwrap_or(&self.0));
+    }
+
     /// Where a path can be read in two ways, both are removed.
     pub fn remove_from(&self, result: &mut Value) {
         remove(result, &self.0);
@@ -60,6 +67,24 @@ fn remove(value: &mut Value, path: &str) {
         }
         // A path that leaves out the `*` of a list means each of its items.
         Value::Array(items) => items.iter_mut().for_each(|item| remove(item, path)),
+        _ => {}
+    }
+}
+
+fn mark(value: &mut Value, path: &str) {
+    let (key, rest) = path.split_once('.').map_or((path, None), |(key, rest)| (key, Some(rest)));
+    let is_any_item = key == "*" || key.parse::<usize>().is_ok();
+    match (value, rest) {
+        (Value::Array(items), None) if is_any_item => items.push(MARK.into()),
+        (Value::Array(items), _) => {
+            items.iter_mut().for_each(|item| mark(item, rest.filter(|_| is_any_item).unwrap_or(path)))
+        }
+        (Value::Object(fields), Some(rest)) if key == "*" => {
+            fields.values_mut().for_each(|field| mark(field, rest))
+        }
+        (Value::Object(fields), Some(rest)) if fields.contains_key(key) => mark(&mut fields[key], rest),
+        // What is left of the path may be one key with dots in it.
+        (Value::Object(fields), _) => drop(fields.insert(path.to_owned(), MARK.into())),
         _ => {}
     }
 }

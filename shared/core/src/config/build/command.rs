@@ -6,7 +6,7 @@ use super::stakes::{Declared, stakes};
 use super::{forbid, require};
 use crate::catalogue::line::{MAX_NAME_WORDS, flag_key};
 use crate::catalogue::tools::{self, LOOKUP_PREFIX};
-use crate::catalogue::{Action, Backend, BackendKind, Call, Command, Effect, Target, tool_key};
+use crate::catalogue::{Action, Backend, BackendKind, Builtin, Call, Command, Effect, Target, tool_key};
 use crate::common::ids::CommandName;
 use crate::common::limits::{MAX_EXAMPLE_CHARS, MAX_EXAMPLES, MAX_TOOL_NAME};
 use crate::config::diagnostic::{At, Findings, suggest};
@@ -53,6 +53,18 @@ pub fn add_configured(commands: &mut Commands, tables: Tables, backends: &Backen
             found.error(at, problem, "rename the command");
             continue;
         }
+        if let Some(steps) = table.steps.take() {
+            let unused = [
+                ("call", table.call.is_some()),
+                ("async", table.job.is_some()),
+                ("lookup", table.lookup),
+                ("idempotent", table.idempotent),
+                ("hide", !table.hide.is_empty()),
+            ];
+            forbid(at, &unused, "a command with `steps`", found);
+            insert(commands, command(at, &name, table, Target::Runbook(steps), found), found);
+            continue;
+        }
         let Some(call) = require(at, "call", table.call.take(), "a command", found) else { continue };
         let Some(backend) = backends.get(&call.backend).cloned() else {
             let known = backends.keys().map(|name| name.as_str());
@@ -82,7 +94,7 @@ pub fn add_configured(commands: &mut Commands, tables: Tables, backends: &Backen
 
 pub fn add_builtin(commands: &mut Commands, tables: Tables, found: &mut Findings) {
     for (name, table) in tables {
-        let builtin = tool_key(&name).parse().expect("each built-in definition has its variant");
+        let builtin = Builtin::of_tool(&tool_key(&name)).expect("each built-in definition has its variant");
         insert(commands, command(At::table("commands"), &name, table, Target::Door(builtin), found), found);
     }
 }
@@ -136,6 +148,10 @@ fn command(at: At, name: &str, table: CommandTable, target: Target, found: &mut 
         examples: table.examples,
         counterexamples: table.counterexamples,
         job: table.job,
+        preview: table.preview,
+        undo: table.undo,
+        lock: table.lock,
+        parts: Vec::new(),
     };
     check_options(at, &command, found);
     check_params(at, &command, found);

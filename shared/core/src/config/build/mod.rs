@@ -13,22 +13,37 @@ pub use command::name_problem;
 
 use super::diagnostic::{At, Diagnostic, Findings, suggest};
 use super::file::File;
-use super::{Config, ModelConfig, Sources, roles};
-use crate::catalogue::{BUILTIN_DEFINITIONS, Catalogue};
+use super::{Config, ModelConfig, Sources, guards, roles, runbooks};
+use crate::catalogue::{Action, BUILTIN_DEFINITIONS, Catalogue, GUARD_DEFINITIONS};
 use crate::common::ids::SecretName;
 
 pub fn build(sources: &Sources) -> Result<Config, Vec<Diagnostic>> {
     let file = include::merged(sources)?;
-    let builtin: File = toml::from_str(BUILTIN_DEFINITIONS).expect("the built-in definitions are valid");
+    let builtin = |text| toml::from_str::<File>(text).expect("the built-in definitions are valid").commands;
     let found = &mut Findings::default();
 
     let backends = backend::backends(file.backends, found);
     let mut commands = IndexMap::new();
     command::add_configured(&mut commands, file.commands, &backends, found);
-    command::add_builtin(&mut commands, builtin.commands, found);
+    command::add_builtin(&mut commands, builtin(BUILTIN_DEFINITIONS), found);
+    let mut policy = roles::policy(file.roles, found);
+    // Each group of commands, with the action in it that lifts a guard.
+    let groups = [
+        ("lock", Action::BREAK_LOCK, commands.values().any(|command| command.lock.is_some())),
+        ("freeze", "freeze:end", file.freezes.is_some()),
+        ("access", "access:revoke", policy.lends_roles()),
+    ];
+    for (group, lifting, _) in groups.into_iter().filter(|(.., is_used)| *is_used) {
+        let mut tables = builtin(GUARD_DEFINITIONS);
+        tables.retain(|name, _| name.starts_with(group));
+        command::add_builtin(&mut commands, tables, found);
+        policy.by_name_only.extend(Action::parse(lifting));
+    }
+    policy.by_name_only.extend(Action::parse(Action::REQUEST_ACCESS).filter(|_| policy.lends_roles()));
     let config = Config {
-        catalogue: Catalogue::new(commands, agent::agents(file.agents, found)),
-        policy: roles::policy(file.roles, found),
+        catalogue: Catalogue::new(commands, agent::agents(file.agents, found)).with_parts_signed(),
+        policy,
+        freezes: file.freezes.map(|tables| guards::freezes(tables, found)),
         model: file.model,
         slack: file.slack,
         discord: file.discord,
@@ -42,6 +57,8 @@ pub fn build(sources: &Sources) -> Result<Config, Vec<Diagnostic>> {
     if found.is_empty() {
         check_references(&config, found);
         roles::check(&config, found);
+        guards::check(&config, found);
+        runbooks::check_structure(&config.catalogue, found);
     }
     if found.is_empty() { Ok(config) } else { Err(std::mem::take(found).locate(sources)) }
 }

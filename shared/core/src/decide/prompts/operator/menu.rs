@@ -20,7 +20,7 @@ use crate::request::thread::Settings;
 /// People type the door's other commands; listed, they would only draw sentences that start alike.
 fn is_listed(catalogue: &Catalogue, command: &Command) -> bool {
     match command.builtin() {
-        None => true,
+        None | Some(Builtin::Guard(_)) => true,
         Some(Builtin::RunsList | Builtin::RunsShow | Builtin::RunsStop) => catalogue.has_runs(),
         Some(
             Builtin::Help | Builtin::Why | Builtin::ConfigShow | Builtin::ConfigSet | Builtin::ConfigClear,

@@ -5,8 +5,8 @@ use std::time::Duration;
 use usher_core::execute::{Outbox, Write};
 use usher_core::log::{ClaimKey, Entry};
 
-use crate::store::threads::offers::offers_key;
-use crate::store::{Batch, Guard, Lease, Store, StoreError};
+use super::offers::offers_key;
+use super::{Batch, Guard, Lease, Store, StoreError};
 
 impl Store {
     /// Returns the log's entries among the writes. Without a `lease`, only a run's progress can be written.
@@ -52,7 +52,7 @@ impl Store {
             }
             Write::Begin(attribution, at) => batch.start(lease, &attribution, at),
             Write::End(outbox @ Outbox::Deliver(_)) => batch.finish_and_hold(lease, &outbox).await?,
-            Write::End(outbox @ Outbox::Empty) => batch.finish(lease, &outbox).await?,
+            Write::End(outbox @ (Outbox::Empty | Outbox::Step(_))) => batch.finish(lease, &outbox).await?,
             Write::Release(outbox) => self.release(lease, Some(&outbox)).await?,
             Write::Turn(conversation, position, turn) => {
                 batch.turn(&conversation, position, &lease.request, &turn)
@@ -81,6 +81,13 @@ impl Store {
                 batch.close_run(lease, &run.id, end);
             }
             Write::StatusPosted(run, message) => drop(self.set_status_message(&run, &message).await?),
+            Write::PlanEntry(plan, position, entry) => batch.plan_entry(&plan, position, &entry).await?,
+            Write::PlanProgress(plan, rows, wake) => self.note_plan_progress(&plan, &rows, wake).await?,
+            Write::StopPlan(plan, by) => batch.stop_plan(&plan, &by),
+            Write::NotStopped(plan) => batch.unless_stopped(&plan),
+            Write::Suspend => self.release(lease, None::<&()>).await?,
+            Write::Guard(state, seen) => batch.guard(&state, seen.as_deref()),
+            Write::Buttons(buttons) => batch.line_buttons(&buttons),
             Write::LastRequest(_) | Write::RunProgress(..) => {}
         }
         Ok(())

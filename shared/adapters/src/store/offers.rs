@@ -4,19 +4,19 @@ use usher_core::common::ids::{MessageId, PersonId, RequestId};
 use usher_core::common::limits::THREAD_MEMORY;
 use usher_core::request::thread::{Conversation, OpenOffer, OpenOffers};
 
-use crate::store::item::{Item, Key, json, number, text};
-use crate::store::schema::EXPIRES;
-use crate::store::write::{Expression, ItemUpdate};
-use crate::store::{Batch, Guard, Store, StoreError};
+use super::item::{Item, Key, json, number, text};
+use super::schema::EXPIRES;
+use super::write::{Expression, ItemUpdate};
+use super::{Batch, Guard, Store, StoreError};
 
 const OFFER: &str = "offer_";
 const MESSAGE: &str = "message_";
 
-pub(in crate::store) fn offers_key(conversation: &Conversation, person: &PersonId) -> Key {
+pub(super) fn offers_key(conversation: &Conversation, person: &PersonId) -> Key {
     Key::of("offers", &conversation.key).sorted(person.as_str())
 }
 
-pub(in crate::store) fn offers_of(item: Option<Item>) -> Result<OpenOffers, StoreError> {
+pub(super) fn offers_of(item: Option<Item>) -> Result<OpenOffers, StoreError> {
     let Some(item) = item else { return Ok(OpenOffers::default()) };
     let mut oldest_first = Vec::new();
     for name in item.0.keys().filter(|name| name.starts_with(OFFER)) {
@@ -44,7 +44,7 @@ impl Store {
         offers_of(self.get(offers_key(conversation, person)).await?)
     }
 
-    pub(in crate::store) async fn set_offer_message(
+    pub(super) async fn set_offer_message(
         &self,
         key: Key,
         offer: &RequestId,
@@ -59,7 +59,7 @@ impl Store {
 
 impl Batch {
     /// Fails with [`Guard::OpenOffers`] when another offer has been added since `seen`.
-    pub(in crate::store) fn add_offer(
+    pub(super) fn add_offer(
         &mut self,
         key: Key,
         offer: &OpenOffer,
@@ -80,7 +80,7 @@ impl Batch {
         self.change(without(update, closed), Some(Guard::OpenOffers));
     }
 
-    pub(in crate::store) fn close_offers(&mut self, key: Key, closed: &[RequestId]) {
+    pub(super) fn close_offers(&mut self, key: Key, closed: &[RequestId]) {
         let expires = number((self.store.clock.now() + THREAD_MEMORY).as_second());
         let update = ItemUpdate::of(key, Expression::default()).set_once(EXPIRES, expires);
         self.change(without(update, closed), None);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
-use usher_adapters::config_files::Stamp;
+use usher_adapters::config_files::Watch;
 use usher_core::common::redact::redact;
 use usher_core::config::{Config, Severity, Sources};
 
@@ -27,33 +27,29 @@ pub struct Notice {
 
 impl Playground {
     pub async fn follow_configuration(self: Arc<Self>) {
-        let (mut last_seen, mut last_read, mut patterns) = (None, None, Vec::new());
+        let mut files = Watch::new(&self.project.config_path);
+        let (mut last_seen, mut last_read) = (None, None);
         loop {
-            let seen = Some(Stamp::of(&self.project.config_path, &patterns));
+            let seen = Some(files.stamps());
             // An editor may be halfway through saving, so the files must look the same twice.
             if std::mem::replace(&mut last_seen, seen.clone()) == seen && last_read != seen {
                 last_read = seen;
                 let playground = self.clone();
-                let read = tokio::task::spawn_blocking(move || playground.read_configuration()).await;
-                patterns = read.unwrap_or_default();
+                let _ = tokio::task::spawn_blocking(move || playground.read_configuration()).await;
             }
             tokio::time::sleep(LOOK_EVERY).await;
         }
     }
 
-    /// Returns the patterns of its `include`.
-    fn read_configuration(&self) -> Vec<String> {
-        let (notices, patterns) = match self.project.sources() {
-            Ok(sources) => (self.reload(&sources), sources.patterns().map(str::to_owned).collect()),
-            Err(error) => {
-                (vec![Notice { severity: Severity::Error, text: format!("{error:#}") }], Vec::new())
-            }
+    fn read_configuration(&self) {
+        let notices = match self.project.sources() {
+            Ok(sources) => self.reload(&sources),
+            Err(error) => vec![Notice { severity: Severity::Error, text: format!("{error:#}") }],
         };
         for notice in notices.iter().filter(|notice| notice.severity == Severity::Error) {
             tracing::error!(problem = notice.text, "the configuration was not reloaded");
         }
         self.last_check.send_modify(|check| *check = Check { revision: check.revision + 1, notices });
-        patterns
     }
 
     fn reload(&self, sources: &Sources) -> Vec<Notice> {

@@ -3,9 +3,10 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use usher_adapters::config_files::Watch;
 use usher_adapters::services::Secrets;
 
 use crate::local::Runner;
@@ -37,21 +38,16 @@ pub fn follow_configuration(project: Project, runner: Arc<Runner>) -> Result<imp
     let mut hangups = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?;
     #[cfg(windows)]
     let mut hangups = tokio::signal::windows::ctrl_break()?;
-    let mut file = Settled::new();
+    let (mut files, mut settled) = (Watch::new(&project.config_path), Settled::new());
     Ok(async move {
         loop {
             let is_asked = tokio::time::timeout(LOOK_EVERY, hangups.recv()).await.is_ok();
-            if file.see(stamp(&project)).is_some() || is_asked {
+            if settled.see(files.stamps()).is_some() || is_asked {
                 let (project, runner) = (project.clone(), runner.clone());
                 let _ = tokio::task::spawn_blocking(move || reload(&project, &runner)).await;
             }
         }
     })
-}
-
-fn stamp(project: &Project) -> Option<(SystemTime, u64)> {
-    let file = std::fs::metadata(&project.config_path).ok()?;
-    Some((file.modified().ok()?, file.len()))
 }
 
 fn reload(project: &Project, runner: &Runner) {

@@ -63,15 +63,39 @@ pub fn read_sources(main: &Path) -> Result<Sources, ReadError> {
     Ok(Sources::gather(source(main)?, read))
 }
 
-/// What the files look like from outside. It changes when one is saved, added or removed.
+/// What a file looks like from outside. It changes when the file is saved.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Stamp(Vec<(PathBuf, Option<SystemTime>, u64)>);
+pub struct Stamp(PathBuf, Option<SystemTime>, u64);
 
 impl Stamp {
-    pub fn of(main: &Path, patterns: &[String]) -> Self {
-        let included = patterns.iter().flat_map(|pattern| matching(main, pattern).unwrap_or_default());
-        let stamp = |path: PathBuf| path.metadata().ok().map(|file| (path, file.modified().ok(), file.len()));
-        Self([main.to_owned()].into_iter().chain(included).filter_map(stamp).collect())
+    fn of(path: PathBuf) -> Option<Self> {
+        path.metadata().ok().map(|file| Self(path, file.modified().ok(), file.len()))
+    }
+}
+
+/// Looks at a configuration's files, cheaply enough to do so several times a second.
+pub struct Watch {
+    main: PathBuf,
+    /// The main file when `patterns` were read from it.
+    read_at: Option<Stamp>,
+    patterns: Vec<String>,
+}
+
+impl Watch {
+    pub fn new(main: &Path) -> Self {
+        Self { main: main.into(), read_at: None, patterns: Vec::new() }
+    }
+
+    /// These change when a file is saved, added or removed.
+    pub fn stamps(&mut self) -> Vec<Stamp> {
+        let main = Stamp::of(self.main.clone());
+        if main != self.read_at {
+            self.patterns = Sources::patterns_in(&read_text(&self.main).unwrap_or_default());
+            self.read_at = main.clone();
+        }
+        let included =
+            self.patterns.iter().flat_map(|pattern| matching(&self.main, pattern).unwrap_or_default());
+        main.into_iter().chain(included.filter_map(Stamp::of)).collect()
     }
 }
 

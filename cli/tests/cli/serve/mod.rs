@@ -125,6 +125,22 @@ async fn it_follows_the_file_and_the_secrets_and_keeps_the_last_good_ones() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn it_follows_an_included_file() {
+    let site = Site::new().await;
+    site.folder
+        .write("usher.toml", &format!("include = ['team-*.toml']\n{}", site.folder.read("usher.toml")));
+    let door = site.serve(&[]);
+    for name in ["toggle list", "switch show"] {
+        let call = "call = { backend = 'ops', method = 'GET', path = '/flags' }";
+        site.folder.write(
+            "team-a.toml",
+            &format!("[commands.'{name}']\ndescription = 'Lists.'\neffect = 'read'\n{call}"),
+        );
+        eventually(name, async || (door.run("ci-token-of-the-tests", name).await == 200).then_some(())).await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn it_ends_a_silent_run_and_replays_on_its_schedule() {
     let scout = "[agents.scout]\nkind = 'http'\ndescription = 'Looks.'\neffect = 'read'\nurl = '{backend}/scout'\n\
                  signing_secret = 'HOOK_SECRET'\ntimeout = '1s'";

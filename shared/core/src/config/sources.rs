@@ -34,7 +34,7 @@ pub struct Sources {
 impl Sources {
     /// `read` gives the files that one pattern of `include` matches, in order.
     pub fn gather(main: SourceFile, mut read: impl FnMut(&str) -> Result<Vec<SourceFile>, String>) -> Self {
-        let written = include_patterns(&main.text);
+        let written = Self::patterns_in(&main.text);
         let mut seen = HashSet::from([main.name.clone()]);
         let mut sources = Self { files: vec![main], patterns: Vec::new() };
         for written in written {
@@ -66,8 +66,18 @@ impl Sources {
         &self.files[1..]
     }
 
-    pub fn patterns(&self) -> impl Iterator<Item = &str> {
-        self.patterns.iter().map(|pattern| pattern.written.as_str())
+    /// The `include` of a main file. One that cannot be parsed has none; building it then says why.
+    pub fn patterns_in(text: &str) -> Vec<String> {
+        #[derive(Deserialize)]
+        struct Head {
+            #[serde(default)]
+            include: Vec<String>,
+        }
+        // The key stands before the first table, so a large file need not be parsed twice.
+        let head = text.split_once("\n[").map_or(text, |(head, _)| head);
+        toml::from_str(head)
+            .or_else(|_| toml::from_str(text))
+            .map_or_else(|_| Vec::new(), |head: Head| head.include)
     }
 
     /// A folder may be empty for now, but so may its name be misspelt.
@@ -87,18 +97,4 @@ impl Sources {
         let fields: Vec<_> = [self.main().text.as_str()].into_iter().chain(included).collect();
         Fingerprint::new(short_digest(&fields, 12))
     }
-}
-
-/// A file that cannot be read includes nothing; building it then says why.
-fn include_patterns(text: &str) -> Vec<String> {
-    #[derive(Deserialize)]
-    struct Head {
-        #[serde(default)]
-        include: Vec<String>,
-    }
-    // The key stands before the first table, so a large file need not be parsed twice.
-    let head = text.split_once("\n[").map_or(text, |(head, _)| head);
-    toml::from_str(head)
-        .or_else(|_| toml::from_str(text))
-        .map_or_else(|_| Vec::new(), |head: Head| head.include)
 }

@@ -47,6 +47,25 @@ pub enum Flaw {
     StoreIgnoresConditions,
     LogDropsStarts,
     BackendDeniesItsWork,
+    BackendHidesAFailure,
+    OneApproverSuffices,
+    EachItemHasItsOwnLock,
+    FreezeCoversNothing,
+}
+
+impl Flaw {
+    /// What it replaces in the configuration, and with what.
+    pub fn in_the_file(self) -> Option<(&'static str, &'static str)> {
+        match self {
+            Self::WriteDeclaredHarmless => {
+                Some(("destructive = true\nrisk = \"It is lost.\"", "action = \"item:exec\""))
+            }
+            Self::OneApproverSuffices => Some(("count = 2", "count = 1")),
+            Self::EachItemHasItsOwnLock => Some(("lock = \"bench\"", "lock = \"{{ key }}\"")),
+            Self::FreezeCoversNothing => Some(("reason = ", "when = { key = \"none\" }\nreason = ")),
+            _ => None,
+        }
+    }
 }
 
 impl Service {

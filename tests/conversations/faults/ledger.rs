@@ -5,12 +5,17 @@ use std::collections::BTreeSet;
 use usher_core::common::ids::RequestId;
 use usher_tests::Shown;
 
+/// Starts the receipt of a press on Stop, which is answered in the thread and not at its response URL.
+pub const STOP: &str = "stop";
+
 #[derive(Default)]
 pub struct Ledger {
     /// Each is about the item `m<its index>`, which is how a backend call is traced to it.
     pub conversations: Vec<Conversation>,
     /// The paths of the response URLs on which Slack has taken a message.
     pub responded: BTreeSet<String>,
+    /// The conversation of each step of a runbook, in the order that the backend saw them.
+    pub steps: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -22,8 +27,20 @@ pub struct Conversation {
     pub acknowledged: BTreeSet<String>,
     /// The requester has pressed Run.
     pub has_consent: bool,
+    /// The others who have pressed it.
+    pub approvers: BTreeSet<&'static str>,
     pub shown: Vec<Shown>,
     pub effects: Vec<Effect>,
+}
+
+impl Conversation {
+    pub fn stops(&self) -> usize {
+        self.acknowledged.iter().filter(|receipt| receipt.starts_with(STOP)).count()
+    }
+
+    pub fn is_runbook(&self) -> bool {
+        self.opening.contains("cycle")
+    }
 }
 
 /// A call that a backend or an agent acted on.
@@ -34,7 +51,20 @@ pub struct Effect {
     pub command: String,
     pub key: String,
     pub had_consent: bool,
+    pub approvers: usize,
     pub had_audit_entry: bool,
+    pub was_frozen: bool,
+    pub plan: PlanWas,
+    /// The backend began it and then failed.
+    pub failed: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum PlanWas {
+    Absent,
+    Open,
+    Stopped,
+    Ended,
 }
 
 impl Effect {
@@ -43,10 +73,10 @@ impl Effect {
     }
 
     pub fn is_idempotent(&self) -> bool {
-        ["pin", "run.steer"].contains(&self.name.as_str())
+        ["pin", "melt", "run.steer"].contains(&self.name.as_str())
     }
 
     pub fn is_write(&self) -> bool {
-        ["item pin", "item drop", "agent:coder"].contains(&self.command.as_str())
+        ["pin", "drop", "melt", "open", "shut"].contains(&self.name.as_str()) || self.command == "agent:coder"
     }
 }

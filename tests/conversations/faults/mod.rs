@@ -66,7 +66,14 @@ fn every_promise_holds_while_everything_fails() {
     if count >= DEFAULT_CONVERSATIONS {
         // A run in which nothing fails, or nothing gets through, would keep every promise too.
         let faults = Service::ALL.map(|service| format!("fault {service:?}"));
-        let others = ["dead letters", "outcome ran", "outcome unknown", "effect drop", "effect run.start"];
+        let others = [
+            "dead letters",
+            "outcome ran",
+            "outcome unknown",
+            "effect drop",
+            "effect run.start",
+            "effect open",
+        ];
         for wanted in faults.iter().map(String::as_str).chain(others) {
             assert!(tally.keys().any(|name| name.starts_with(wanted)), "the run had no {wanted}");
         }
@@ -82,6 +89,10 @@ fn each_promise_is_seen_to_break_without_what_it_rests_on() {
         (Flaw::StoreIgnoresConditions, Promise::DecidedOnce),
         (Flaw::LogDropsStarts, Promise::Audited),
         (Flaw::BackendDeniesItsWork, Promise::Truthful),
+        (Flaw::BackendHidesAFailure, Promise::InOrder),
+        (Flaw::OneApproverSuffices, Promise::Approved),
+        (Flaw::EachItemHasItsOwnLock, Promise::OneHolder),
+        (Flaw::FreezeCoversNothing, Promise::Frozen),
     ] {
         let breaks = |seed| play(seed, Some(flaw)).broken.iter().any(|(broken, _)| *broken == promise);
         assert!((0..30).any(breaks), "{flaw:?} did not break {promise:?}");

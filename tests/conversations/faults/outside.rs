@@ -1,5 +1,6 @@
 //! The HTTP services around the door: faults in front of any of them, and the backend and agents.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -8,17 +9,22 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use usher::local::database::Embedded;
 use usher_adapters::services::Clock;
+use usher_adapters::store::Store;
+use usher_core::common::ids::{RequestId, RunId};
 use usher_core::log::Entry;
 
 use super::chaos::{Chaos, Fault, Flaw, Service};
-use super::ledger::{Effect, Ledger};
+use super::ledger::{Effect, Ledger, PlanWas};
 use super::queue::{Agenda, Errand, Post};
 use super::store::entries;
 
 const HANG: Duration = Duration::from_secs(10);
+/// Between the door's look at the freezes and its call, other calls that hang move the clock.
+const IN_FLIGHT: Duration = Duration::from_secs(120);
 const GARBAGE: [&str; 4] = [
     "<html>Bad gateway</html>",
     "{\"ok\":",
@@ -32,7 +38,10 @@ pub struct World {
     pub agenda: Arc<Agenda>,
     pub ledger: Arc<Mutex<Ledger>>,
     pub embedded: Embedded,
+    /// Reads what the door has stored, with no faults.
+    pub steady_store: Store,
     pub clock: Clock,
+    pub freeze: Range<Timestamp>,
 }
 
 impl World {
@@ -107,21 +116,43 @@ async fn attribution(State(world): State<World>, uri: Uri, headers: HeaderMap, b
     let index: usize = words.rsplit('m').next().unwrap().parse().unwrap();
     let key = headers["idempotency-key"].to_str().unwrap().to_owned();
 
-    let conversation = &mut world.ledger.lock().unwrap().conversations[index];
-    // A lookup has a key of its own.
-    let request =
-        conversation.requests.iter().find(|id| id.as_str() == key).unwrap_or(&conversation.requests[0]);
+    let opening = world.ledger.lock().unwrap().conversations[index].requests[0].clone();
+    let run = world.steady_store.run(&RunId::of(&opening)).await.unwrap();
+    let plan = match run.filter(|state| state.run.plan.is_some()) {
+        None => PlanWas::Absent,
+        Some(state) if state.end.is_some() => PlanWas::Ended,
+        Some(state) if state.stopped_by.is_some() => PlanWas::Stopped,
+        Some(_) => PlanWas::Open,
+    };
+
+    let Ledger { conversations, steps, .. } = &mut *world.ledger.lock().unwrap();
+    let conversation = &mut conversations[index];
+    steps.extend(conversation.is_runbook().then_some(index));
+    // A lookup has a key of its own, but no log of its own.
+    let request = &if name == "find" { opening } else { RequestId::new(key.as_str()) };
     let had_audit_entry = entries(&world.embedded, request)
         .iter()
         .any(|(_, entry)| matches!(entry, Entry::Started(attribution) if attribution.command.as_ref() == Some(&command)));
-    let had_consent = conversation.has_consent;
-    conversation.effects.push(Effect { name: name.to_owned(), command, key, had_consent, had_audit_entry });
+    let failed = name == "open" && world.chaos.one_in(8);
+    conversation.effects.push(Effect {
+        name: name.to_owned(),
+        command,
+        key,
+        had_consent: conversation.has_consent,
+        approvers: conversation.approvers.len(),
+        had_audit_entry,
+        was_frozen: name == "melt"
+            && (world.freeze.start + IN_FLIGHT..world.freeze.end).contains(&world.clock.now()),
+        plan,
+        failed,
+    });
     world.chaos.count(format!("effect {name}"));
     if name == "run.start" {
         world.report_on(&event["run"]);
     }
     match world.chaos.flaw {
         Some(Flaw::BackendDeniesItsWork) => StatusCode::BAD_REQUEST.into_response(),
+        flaw if failed && flaw != Some(Flaw::BackendHidesAFailure) => StatusCode::BAD_GATEWAY.into_response(),
         _ => Json(format!("{name} m{index}")).into_response(),
     }
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde_json::Value;
 use usher_core::common::ids::RequestId;
 use usher_tests::fake::slack::FakeSlack;
-use usher_tests::{ANA, Platform, SAM, Said, Shown, Who};
+use usher_tests::{ANA, BEN, DEV, Platform, SAM, Said, Shown, Who};
 
-use super::ledger::Conversation;
+use super::ledger::{Conversation, STOP};
 use super::outside::World;
 use super::queue::{Errand, Post};
 
@@ -17,6 +17,11 @@ const OPENINGS: &[&str] = &[
     "item test",
     "item pin",
     "item drop",
+    "item wipe",
+    "item melt",
+    "item cycle",
+    "item cycle",
+    "please item_cycle key",
     "please item_show key",
     "please item_test key",
     "please item_pin key",
@@ -38,6 +43,14 @@ const PRESSES: &[&[(Who, &str)]] = &[
     &[(ANA, "Cancel")],
     &[(SAM, "Run")],
 ];
+/// For an offer that needs two others, each time that it changes.
+const APPROVALS: &[&[(Who, &str)]] = &[
+    &[(SAM, "Run")],
+    &[(BEN, "Run"), (BEN, "Run")],
+    &[(BEN, "Run"), (SAM, "Run")],
+    &[(DEV, "Run"), (ANA, "Run")],
+];
+const STOPS: &[&[(Who, &str)]] = &[&[], &[], &[], &[(ANA, "Stop")]];
 const SLACK_RETRIES: u8 = 3;
 
 pub struct People {
@@ -46,10 +59,11 @@ pub struct People {
 }
 
 impl People {
-    pub fn open_conversation(&self) {
+    /// The openings come in turn, so that a short run has every one.
+    pub fn open_conversation(&self, turn: u64) {
         let conversations = &mut self.world.ledger.lock().unwrap().conversations;
         let index = conversations.len();
-        let opening = self.world.chaos.pick(OPENINGS).replace("ITEM", &format!("m{index}"));
+        let opening = OPENINGS[turn as usize % OPENINGS.len()].replace("ITEM", &format!("m{index}"));
         let mut conversation = Conversation { opening: format!("{opening} m{index}"), ..Default::default() };
         let text = conversation.opening.clone();
         self.say(&mut conversation, index, &text, true);
@@ -65,11 +79,19 @@ impl People {
             true => conversation.thread = field("ts"),
             false => envelope["event"]["thread_ts"] = conversation.thread.as_str().into(),
         }
-        let at = Duration::from_secs(chaos.below(if starts_thread { 60 } else { 3 }) as u64);
+        // Runbooks come together, so that they contend for their lock.
+        let within = if conversation.is_runbook() {
+            1
+        } else if starts_thread {
+            60
+        } else {
+            3
+        };
+        let at = Duration::from_secs(chaos.below(within) as u64);
         // Where the door also hears the channel's messages, a mention comes as two events.
         for _ in 0..if mentions_door && chaos.one_in(3) { 2 } else { 1 } {
             let (body, receipt) = (envelope.to_string(), id.to_string());
-            let post = Post::Slack { body, conversation: index, receipt, is_consent: false };
+            let post = Post::Slack { body, conversation: index, receipt, pressed_run: None };
             self.world.agenda.add(at, Errand::Post { post, retries: SLACK_RETRIES });
             envelope["event"]["type"] = "message".into();
         }
@@ -82,7 +104,12 @@ impl People {
             let (index, is_news) = self.file(&shown);
             if is_news && !shown.buttons.is_empty() {
                 let delay = self.world.chaos.delay();
-                for (who, label) in self.world.chaos.pick(PRESSES) {
+                let presses = match shown.buttons[0].label.as_str() {
+                    "Stop" => STOPS,
+                    _ if shown.text.contains("item wipe") => APPROVALS,
+                    _ => PRESSES,
+                };
+                for (who, label) in self.world.chaos.pick(presses) {
                     let post = self.press(*who, label, &shown, index).await;
                     self.world.agenda.add(delay, Errand::Post { post, retries: 0 });
                 }
@@ -90,7 +117,10 @@ impl People {
             let conversation = &mut self.world.ledger.lock().unwrap().conversations[index];
             if conversation.requests.len() == 1 && shown.text.starts_with(QUESTION) {
                 self.say(conversation, index, &format!("please item_test key m{index}"), false);
-            } else if conversation.requests.len() == 1 && shown.text.contains("is running") {
+            } else if conversation.requests.len() == 1
+                && !conversation.is_runbook()
+                && shown.text.contains("is running")
+            {
                 self.say(conversation, index, &format!("please decline reason hurry m{index}"), true);
             }
         }
@@ -121,8 +151,8 @@ impl People {
         Post::Slack {
             body: String::from_utf8(body.into()).unwrap(),
             conversation,
-            receipt: url.path().to_owned(),
-            is_consent: (who, label) == (ANA, "Run"),
+            receipt: if label == "Stop" { format!("{STOP}{}", url.path()) } else { url.path().to_owned() },
+            pressed_run: (label == "Run").then_some(who.0),
         }
     }
 }

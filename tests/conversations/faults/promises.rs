@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use usher_core::log::{Entry, Outcome};
-use usher_tests::Sight;
+use usher_tests::{Shown, Sight};
 
-use super::ledger::{Conversation, Effect};
+use super::ledger::{Conversation, Effect, PlanWas, STOP};
 use super::outside::World;
 use super::store::entries;
 
@@ -13,6 +13,7 @@ use super::store::entries;
 const ENDING: u8 = 50;
 const CLICK: u8 = 60;
 const RUN_END: u8 = 70;
+const STEPS: [&str; 4] = ["open", "show", "pin", "shut"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Promise {
@@ -28,6 +29,14 @@ pub enum Promise {
     DecidedOnce,
     /// What ran is never reported as not having run, nor the reverse.
     Truthful,
+    /// A plan's steps come in order, and none starts after a failure, a stop or the plan's end.
+    InOrder,
+    /// No write before as many others as it needs have approved.
+    Approved,
+    /// The steps of two plans that need one lock never mix.
+    OneHolder,
+    /// No write in its freeze.
+    Frozen,
 }
 
 type Log = Vec<(u8, Entry)>;
@@ -42,7 +51,7 @@ fn outcomes(log: &Log, ranks: &[u8]) -> Vec<Outcome> {
 
 pub fn broken(world: &World) -> Vec<(Promise, String)> {
     let (ledger, mut broken) = (world.ledger.lock().unwrap(), Vec::new());
-    for conversation in &ledger.conversations {
+    for (index, conversation) in ledger.conversations.iter().enumerate() {
         let logs: Vec<_> = conversation.requests.iter().map(|id| entries(&world.embedded, id)).collect();
         let endings: Vec<_> = logs.iter().map(|log| outcomes(log, &[ENDING, CLICK, RUN_END])).collect();
         endings.iter().flatten().for_each(|outcome| world.chaos.count(format!("outcome {outcome}")));
@@ -54,6 +63,10 @@ pub fn broken(world: &World) -> Vec<(Promise, String)> {
             (Promise::Audited, effects.iter().all(|effect| effect.had_audit_entry)),
             (Promise::DecidedOnce, is_decided_once(conversation, &logs)),
             (Promise::Truthful, is_truthful(conversation, &logs)),
+            (Promise::InOrder, !conversation.is_runbook() || is_in_order(effects)),
+            (Promise::Approved, effects.iter().all(|effect| effect.name != "wipe" || effect.approvers >= 2)),
+            (Promise::OneHolder, ledger.steps.chunk_by(usize::eq).filter(|run| run[0] == index).count() <= 1),
+            (Promise::Frozen, !effects.iter().any(|effect| effect.was_frozen)),
         ] {
             if !holds {
                 let shown: Vec<_> = conversation.shown.iter().map(ToString::to_string).collect();
@@ -73,12 +86,24 @@ fn answers(conversation: &Conversation) -> usize {
 }
 
 fn is_answered(conversation: &Conversation, logs: &[Log], responded: &BTreeSet<String>) -> bool {
-    let (clicks, messages): (Vec<_>, Vec<_>) =
-        conversation.acknowledged.iter().partition(|receipt| receipt.starts_with('/'));
+    let (clicks, messages): (Vec<_>, Vec<_>) = conversation
+        .acknowledged
+        .iter()
+        .filter(|receipt| !receipt.starts_with(STOP))
+        .partition(|receipt| receipt.starts_with('/'));
     let runs = logs.iter().filter(|log| outcomes(log, &[ENDING, CLICK]).contains(&Outcome::Started)).count();
     let mut requests = conversation.requests.iter().zip(logs);
+    // A plan ends in the message that began it.
+    let has_ended = |shown: &Shown| shown.buttons.is_empty() && shown.text.contains("1. item open");
+    let is_reported = match conversation.is_runbook() {
+        true => {
+            answers(conversation) >= messages.len() + conversation.stops().min(1)
+                && (runs == 0 || conversation.shown.iter().any(has_ended))
+        }
+        false => answers(conversation) >= messages.len() + runs,
+    };
     requests.all(|(id, log)| !messages.contains(&&id.to_string()) || !outcomes(log, &[ENDING]).is_empty())
-        && answers(conversation) >= messages.len() + runs
+        && is_reported
         && clicks.into_iter().all(|click| responded.contains(click))
 }
 
@@ -95,10 +120,28 @@ fn is_decided_once(conversation: &Conversation, logs: &[Log]) -> bool {
             && [ENDING, CLICK, RUN_END].iter().all(|rank| outcomes(log, &[*rank]).len() <= 1)
     };
     let endings: usize = logs.iter().map(|log| outcomes(log, &[ENDING, RUN_END]).len()).sum();
-    logs.iter().all(is_single) && answers(conversation) <= endings
+    logs.iter().all(is_single) && answers(conversation) <= endings + conversation.stops()
+}
+
+fn is_in_order(effects: &[Effect]) -> bool {
+    let steps: Vec<_> = effects.chunk_by(|one, next| one.key == next.key).map(|tries| &tries[0]).collect();
+    // The step that was under way at a stop may still land, so it is the last.
+    let before_last = &steps[..steps.len().saturating_sub(1)];
+    steps.iter().map(|step| step.name.as_str()).eq(STEPS.into_iter().take(steps.len()))
+        && before_last.iter().all(|step| !step.failed && step.plan == PlanWas::Open)
+        && effects.iter().all(|effect| matches!(effect.plan, PlanWas::Open | PlanWas::Stopped))
 }
 
 fn is_truthful(conversation: &Conversation, logs: &[Log]) -> bool {
+    if conversation.is_runbook() {
+        let is_complete = conversation.effects.iter().any(|effect| effect.name == "shut");
+        return match outcomes(&logs[0], &[ENDING, CLICK, RUN_END]).last() {
+            Some(Outcome::Ran) => is_complete,
+            Some(Outcome::Unknown) => true,
+            Some(Outcome::Failed | Outcome::Stopped) => !is_complete,
+            _ => conversation.effects.is_empty(),
+        };
+    }
     conversation.requests.iter().zip(logs).all(|(id, log)| {
         let mut effects = conversation.effects.iter().filter(|effect| effect.key == id.as_str());
         match outcomes(log, &[ENDING, CLICK]).last() {

@@ -25,7 +25,7 @@ pub enum Post {
         body: String,
         conversation: usize,
         receipt: String,
-        is_consent: bool,
+        pressed_run: Option<&'static str>,
     },
     Report {
         run: String,

@@ -13,9 +13,9 @@ use usher_adapters::ingest::Gateway;
 use usher_adapters::job::{Job, MAX_DELIVERIES, Stage};
 use usher_adapters::services::{Aws, Clock, Secrets, Services};
 use usher_core::config::Config;
-use usher_tests::Setup;
 use usher_tests::fake::slack::{FakeSlack, signed};
 use usher_tests::fake::{Breaches, model, serve};
+use usher_tests::{ANA, Setup};
 
 use super::chaos::{Chaos, Flaw, Service};
 use super::outside::World;
@@ -32,6 +32,7 @@ const SWEEP_MINUTES: [u32; 3] = [17, 35, 120];
 const MOST_TURNS: usize = 5_000;
 
 pub struct Round {
+    seed: u64,
     world: World,
     people: People,
     door: Door,
@@ -45,20 +46,31 @@ impl Round {
             (Arc::new(Chaos::new(seed, flaw)), Clock::skipping_waits(), Breaches::default());
         let (agenda, embedded) =
             (Arc::new(Agenda::new(chaos.clone(), clock.clone())), Embedded::in_memory().unwrap());
-        embedded.store(&clock).await.unwrap();
         let client = client_on(ShakyStore { embedded: embedded.clone(), chaos: chaos.clone() });
         let store =
             store_with(client.retry_config(RetryConfig::standard().with_max_backoff(Duration::ZERO)), &clock);
-        let world =
-            World { chaos, agenda: agenda.clone(), ledger: Arc::default(), embedded, clock: clock.clone() };
+        let minute = clock.now().round(jiff::Unit::Minute).unwrap();
+        let world = World {
+            chaos,
+            agenda: agenda.clone(),
+            ledger: Arc::default(),
+            steady_store: embedded.store(&clock).await.unwrap(),
+            embedded,
+            clock: clock.clone(),
+            freeze: if seed.is_multiple_of(3) { minute - 10 * MINUTE } else { minute + MINUTE }
+                ..minute + 30 * MINUTE,
+        };
+        let wall_clock = |time: jiff::Timestamp| time.strftime("%F %H:%M").to_string();
 
         let slack = FakeSlack::behind(breaches.clone(), |api| world.shaky(Service::Slack, api)).await;
         let mut file = include_str!("door.toml")
+            .replace("{freeze from}", &wall_clock(world.freeze.start))
+            .replace("{freeze to}", &wall_clock(world.freeze.end))
             .replace("{slack}", &slack.api_url())
             .replace("{model}", &serve(|_| world.shaky(Service::Model, model::literal())).await)
             .replace("{backend}", &serve(|_| world.backend()).await);
-        if flaw == Some(Flaw::WriteDeclaredHarmless) {
-            file = file.replace("destructive = true\nrisk = \"It is lost.\"", "action = \"item:exec\"");
+        if let Some((sound, flawed)) = flaw.and_then(Flaw::in_the_file) {
+            file = file.replace(sound, flawed);
         }
         let config = Arc::new(Config::load(&file).unwrap_or_else(|problems| panic!("{problems:#?}")));
         let secrets = Setup::default().secrets.into_iter().map(|(name, value)| (name.to_owned(), value));
@@ -66,6 +78,7 @@ impl Round {
         let door = Door::new(config.clone(), services.clone(), store.clone(), agenda.clone());
         let ingest = Gateway { services, store, queue: agenda, config: Arc::new(move || Ok(config.clone())) };
         Self {
+            seed,
             people: People { world: world.clone(), slack },
             world,
             door,
@@ -76,7 +89,8 @@ impl Round {
 
     pub async fn play(self) -> Report {
         let World { chaos, agenda, .. } = &self.world;
-        (0..CONVERSATIONS).for_each(|_| self.people.open_conversation());
+        (0..CONVERSATIONS)
+            .for_each(|index| self.people.open_conversation(self.seed * (CONVERSATIONS + 1) + index));
         SWEEP_MINUTES.into_iter().for_each(|minutes| agenda.add_job(minutes * MINUTE, &Job::Sweep));
         for _ in 0..MOST_TURNS {
             let Some(errands) = agenda.take_due() else { break };
@@ -129,8 +143,10 @@ impl Round {
     async fn post(&self, post: &Post) -> bool {
         let ledger = || self.world.ledger.lock().unwrap();
         let request = match post {
-            Post::Slack { body, conversation, is_consent, .. } => {
-                ledger().conversations[*conversation].has_consent |= is_consent;
+            Post::Slack { body, conversation, pressed_run, .. } => {
+                let conversation = &mut ledger().conversations[*conversation];
+                conversation.has_consent |= *pressed_run == Some(ANA.0);
+                conversation.approvers.extend(pressed_run.filter(|name| *name != ANA.0));
                 signed(body.clone(), self.world.clock.now())
             }
             Post::Report { run, token, body } => Request::post(format!("/v1/runs/{run}/events"))

@@ -9,6 +9,7 @@ mod folder;
 mod import;
 mod include;
 mod local;
+mod plans;
 mod playground;
 mod process;
 mod remote;

@@ -14,7 +14,7 @@ use usher_core::common::ids::{RequestId, RunId};
 use usher_core::common::limits::MAX_BACKEND_BYTES;
 use usher_core::common::text::join;
 use usher_core::config::Config;
-use usher_core::reply::{decisions, results};
+use usher_core::reply::{decisions, plans, results};
 use usher_core::request::{Brief, Entrance, Person, Standing};
 
 use super::local_person;
@@ -49,7 +49,7 @@ pub async fn report(config: &Config, text: &str, saved: Option<&Path>) -> Result
     })?;
     let task = Task::of_bind(&config.catalogue, &bind)
         .map_err(|refusal| UsageError(decisions::refusal(&refusal).to_string()))?;
-    let Some(command) = task.command().filter(|command| command.call().is_some()) else {
+    let Some(command) = task.command().filter(|command| command.builtin().is_none()) else {
         return Err(UsageError(format!("`{}` has no `call` of its own to show", task.name())).into());
     };
     let requester = Person {
@@ -69,14 +69,32 @@ pub async fn report(config: &Config, text: &str, saved: Option<&Path>) -> Result
         now: Timestamp::now(),
     };
 
-    let draft = dry_run::draft(command, &bind.input, &on).map_err(|failure| anyhow!("{}", failure.text()))?;
     let (risk, approval) =
         (task.stakes().risk_of(&task.scope(on.now)), task.approval().map(|approval| &approval.by));
     let mut lines = vec![task.line(), format!("Class: {}", task.class())];
     lines.extend(risk.iter().map(|risk| format!("Risk: {risk}")));
     lines.extend(approval.map(|roles| format!("Approval: by {}", join(roles, " or "))));
-    lines.push(format!("\n{}\n\nNothing was sent.", as_text(&draft)));
-    let mut fields = json!({"line": task.line(), "class": task.class(), "risk": risk, "approval": approval, "request": draft});
+    lines.extend(
+        command.preview.iter().map(|_| "Its preview was not read, so the risk lacks what it quotes.".into()),
+    );
+    let mut fields = json!({"line": task.line(), "class": task.class(), "risk": risk, "approval": approval});
+    let sent = match (command.steps(), saved) {
+        (Some(_), Some(_)) => {
+            return Err(UsageError("a runbook has no one answer for --result".into()).into());
+        }
+        (Some(steps), None) => {
+            let steps: Vec<_> = steps.iter().map(plans::describe).collect();
+            fields["steps"] = json!(steps);
+            plans::outline(&task.name(), &steps).to_string()
+        }
+        (None, _) => {
+            let draft =
+                dry_run::draft(command, &bind.input, &on).map_err(|failure| anyhow!("{}", failure.text()))?;
+            fields["request"] = json!(draft);
+            as_text(&draft)
+        }
+    };
+    lines.push(format!("\n{sent}\n\nNothing was sent."));
 
     let mut exit = Exit::Success;
     if let Some(path) = saved {

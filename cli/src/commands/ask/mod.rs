@@ -1,6 +1,7 @@
 //! `usher ask` and `usher run`: the two entrances of the command line.
 
 mod dry_run;
+mod plan;
 mod remote;
 
 use std::time::Duration;
@@ -24,6 +25,7 @@ use crate::local::queue::{DataFolder, Program};
 use crate::local::{Runner, Wiring, stop_signal};
 use crate::output::{Exit, say, say_json};
 use crate::project::{Project, read_text};
+use plan::OwnPlan;
 use remote::{Remote, door_url};
 
 /// For what follows the answer, and for the jobs that a killed command left.
@@ -122,9 +124,12 @@ async fn answer_locally(project: &Project, entrance: Entrance, text: &str) -> Re
         let _ = gateway.answer(&ticket).await;
         let _ = tokio::time::timeout(TIME_AFTER_ANSWER, queue.idle()).await;
     };
+    let door = runner.door();
+    let plan = OwnPlan { door: &door, gateway: &gateway, ticket: &ticket };
     let cause = tokio::select! {
-        _ = tokio::time::timeout(patience, finishing) => String::new(),
-        () = stop_signal() => String::new(),
+        () = finishing => String::new(),
+        () = plan.wake_until_idle_for(patience) => String::new(),
+        () = async { stop_signal().await; plan.stop().await } => String::new(),
         cause = runner.failure() => format!("{cause}\n"),
     };
     let _ = queue.erase_finished().await;

@@ -85,7 +85,8 @@ pub fn class_of(stakes: &Stakes) -> String {
     text.extend(stakes.approval.iter().map(|approval| {
         let when =
             if approval.when.0.is_empty() { String::new() } else { format!(" when {}", approval.when) };
-        format!("; approved by {}{when}", join(&approval.by, " or "))
+        let count = if approval.count > 1 { format!("{} of ", approval.count) } else { String::new() };
+        format!("; approved by {count}{}{when}", join(&approval.by, " or "))
     }));
     text
 }

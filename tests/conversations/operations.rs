@@ -226,3 +226,28 @@ async fn a_job_whose_start_is_in_doubt_can_still_report() {
     assert_eq!(team.report(&run, CI_TOKEN, json!({"id": "1", "type": "done"})).await, 202);
     assert_eq!(team.last_story().await.outcome, Some(Outcome::Ran));
 }
+
+#[tokio::test]
+async fn a_job_that_has_reported_is_not_started_again_when_its_start_fails() {
+    let mut team = setup(Surface::Slack)
+        .changing("[commands.\"release start\"]\n", "[commands.\"release start\"]\nidempotent = true\n")
+        .start()
+        .await;
+    let answer = team.backend.fails(502, json!("bad gateway")).holds_answers();
+    let (backend, router) = (team.backend.clone(), team.gateway().router());
+    let reporting = async move {
+        while !backend.has_been_called() {
+            tokio::task::yield_now().await;
+        }
+        let run = backend.take()[0].json()["inputs"]["run"].as_str().unwrap().to_owned();
+        let report = axum::http::Request::post(format!("/v1/runs/{run}/events"))
+            .header("authorization", format!("Bearer {CI_TOKEN}"))
+            .header("content-type", "application/json")
+            .body(json!({"id": "1", "type": "done"}).to_string());
+        assert_eq!(tower::ServiceExt::oneshot(router, report.unwrap()).await.unwrap().status(), 202);
+        drop(answer);
+    };
+    tokio::join!(team.typed(Entrance::Line, "release start v2 --env staging"), reporting);
+    assert!(!team.backend.has_been_called());
+    assert_eq!(team.last_story().await.outcome, Some(Outcome::Ran));
+}

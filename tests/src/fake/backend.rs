@@ -51,6 +51,7 @@ struct Inner {
     received: Vec<Received>,
     /// `None` never answers.
     script: VecDeque<Option<Response>>,
+    hold: Arc<tokio::sync::RwLock<()>>,
 }
 
 /// Answers from its script, and then with `"ok"`.
@@ -80,6 +81,11 @@ impl FakeBackend {
         self
     }
 
+    /// Calls arrive, but are not answered until this is dropped.
+    pub fn holds_answers(&self) -> impl Sized + use<> {
+        self.0.lock().unwrap().hold.clone().try_write_owned().unwrap()
+    }
+
     pub fn has_been_called(&self) -> bool {
         !self.0.lock().unwrap().received.is_empty()
     }
@@ -106,11 +112,12 @@ async fn receive(
     headers: HeaderMap,
     body: String,
 ) -> Response {
-    let scripted = {
+    let (scripted, hold) = {
         let mut inner = backend.0.lock().unwrap();
         inner.received.push(Received { method, path: uri.to_string(), headers, body });
-        inner.script.pop_front()
+        (inner.script.pop_front(), inner.hold.clone())
     };
+    drop(hold.read().await);
     match scripted {
         None => axum::Json(json!("ok")).into_response(),
         Some(Some(response)) => response,

@@ -31,7 +31,13 @@ pub(super) async fn start(
 ) -> Invoked {
     let event = json!({"type": "run.start", "run": on.run, "text": words, "requester": who(on.requester), "approver": on.approver.map(who)});
     let token = on.run.as_ref().and_then(|run| run.token.as_deref());
-    let tries = Tries { repeat: Repeat::Never, reading: Reading::NO_COMMAND, clock: &services.clock, time };
+    let tries = Tries {
+        repeat: Repeat::Never,
+        reading: Reading::NO_COMMAND,
+        clock: &services.clock,
+        time,
+        run: None,
+    };
     tries.make(|| post(services, agent, on.request, event.clone(), token)).await
 }
 
@@ -49,7 +55,7 @@ pub async fn tell(
         event["text"] = words.into();
     }
     let (repeat, clock) = (Repeat::IfTroublePasses, &services.clock);
-    let tries = Tries { repeat, reading: Reading::NO_COMMAND, clock, time: TELLING_TIME };
+    let tries = Tries { repeat, reading: Reading::NO_COMMAND, clock, time: TELLING_TIME, run: None };
     tries.make(|| post(services, agent, request, event.clone(), None)).await
 }
 

@@ -28,6 +28,7 @@ use usher_core::execute::Permit;
 pub use usher_core::catalogue::response::{Done, Failure, Invoked};
 
 use crate::services::Services;
+use crate::store::Store;
 use access::Access;
 use exchange::Received;
 use headers::Headers;
@@ -36,6 +37,7 @@ use tries::{Repeat, Tries};
 /// Spends the permit. `time` is what the calling function has left.
 pub async fn invoke(
     services: &Services,
+    store: &Store,
     permit: Permit<'_>,
     on: &CallContext<'_>,
     time: Duration,
@@ -46,7 +48,8 @@ pub async fn invoke(
     };
     let sending = Sending::of(command, input, on)?;
     let repeat = if command.idempotent { Repeat::IfTroublePasses } else { Repeat::Never };
-    let tries = Tries { repeat, reading: Reading::of(command, input, on), clock: &services.clock, time };
+    let (reading, run) = (Reading::of(command, input, on), on.run.as_ref().map(|run| (&run.id, store)));
+    let tries = Tries { repeat, reading, clock: &services.clock, time, run };
     tries.make(|| sending.send(services)).await
 }
 

@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 use usher_core::catalogue::response::{Body, Reading, Status, Unread, redacted};
+use usher_core::common::ids::RunId;
 use usher_core::reply::failures;
 
 use super::exchange::Received;
 use super::{Failure, Invoked};
 use crate::services::Clock;
+use crate::store::Store;
 
 /// Before the second try and the third, unless the backend asks for longer.
 const PAUSES: &[Duration] = &[Duration::from_millis(200), Duration::from_millis(400)];
@@ -29,6 +31,8 @@ pub struct Tries<'a> {
     pub clock: &'a Clock,
     /// For all of them, with the pauses between.
     pub time: Duration,
+    /// The run that the call starts, if any. Once it has reported, an earlier try has landed.
+    pub run: Option<(&'a RunId, &'a Store)>,
 }
 
 impl Tries<'_> {
@@ -60,7 +64,14 @@ impl Tries<'_> {
             let fits =
                 |pause: &Duration| *pause <= LONGEST_WAIT && Instant::now() + *pause + LEAST_TIME < deadline;
             match (self.repeat, pause.filter(|pause| may_pass && fits(pause))) {
-                (Repeat::IfTroublePasses, Some(pause)) => self.clock.sleep(pause).await,
+                (Repeat::IfTroublePasses, Some(pause)) => {
+                    self.clock.sleep(pause).await;
+                    if let Some((run, store)) = self.run
+                        && store.has_reported(run).await.unwrap_or_default()
+                    {
+                        return Err(failure);
+                    }
+                }
                 (Repeat::IfTroublePasses, None) if may_pass || count > 1 || doubt.is_some() => {
                     return Err(failures::after_tries(failures::with_wait(failure, asked), count));
                 }

@@ -284,7 +284,14 @@ impl Door {
         let sending =
             Sending { request: arrival.id.clone(), requester, approver: None, run: None, began: self.now() };
         Ok(results::as_text(
-            backend::invoke(&self.services, permit, &sending.context(), self.time_left(invocation)).await,
+            backend::invoke(
+                &self.services,
+                &self.store,
+                permit,
+                &sending.context(),
+                self.time_left(invocation),
+            )
+            .await,
         ))
     }
 

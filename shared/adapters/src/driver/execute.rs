@@ -91,7 +91,9 @@ impl Door {
                 }
                 Instruction::Call(permit, sending) => {
                     let time = self.time_left(invocation);
-                    Event::Responded(backend::invoke(&self.services, permit, &sending.context(), time).await)
+                    Event::Responded(
+                        backend::invoke(&self.services, &self.store, permit, &sending.context(), time).await,
+                    )
                 }
                 Instruction::Tell { agent, run, request, from, words } => Event::Responded(
                     backend::agent::tell(&self.services, agent, &run, &request, &from, words.as_deref())

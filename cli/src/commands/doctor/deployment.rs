@@ -53,7 +53,7 @@ fn share_of(quota: Quota, cap: u32) -> Finding {
     };
     match left {
         0 => Finding::failed(CHECK, detail, fix),
-        ..ENOUGH_FOR_INGEST => Finding::warning(CHECK, detail, fix),
+        1..ENOUGH_FOR_INGEST => Finding::warning(CHECK, detail, fix),
         // At the least cap, two slow commands hold up everyone.
         _ if cap == 2 && fitting > cap => {
             Finding::warning(CHECK, format!("only two commands run at once: {detail}"), redeploy)

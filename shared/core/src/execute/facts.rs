@@ -41,6 +41,7 @@ macro_rules! facts {
             $($name($fact),)*
         }
 
+        #[expect(clippy::ptr_arg, reason = "an argument has the type that its query holds")]
         impl Facts {
             $(pub fn $method(&self, $($argument: &$type),*) -> Known<&$fact> {
                 let wanted = Query::$name($($argument.clone()),*);

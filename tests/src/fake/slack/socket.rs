@@ -89,7 +89,6 @@ impl FakeSocketMode {
 
     async fn hold(self, stream: TcpStream) {
         let (outbox, mut outgoing) = mpsc::unbounded_channel();
-        #[expect(clippy::result_large_err, reason = "the library sets this signature")]
         let check_ticket = |request: &server::Request, response| {
             let ticket = request.uri().query().and_then(|query| query.split(['=', '&']).nth(1));
             let mut sockets = self.sockets();

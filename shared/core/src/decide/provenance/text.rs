@@ -36,6 +36,9 @@ pub struct Slot<'c> {
     pub is_read: bool,
 }
 
+/// Whether a value, under its schema, need not stand in the text.
+type Excuse<'a> = dyn Fn(Option<&Map<String, Value>>, &Value) -> bool + 'a;
+
 impl<'c> Slot<'c> {
     pub fn of(command: &Command, param: &'c Param) -> Self {
         let description = param.description().unwrap_or_default();
@@ -119,7 +122,7 @@ impl Text {
         slot: Slot,
         schema: Option<&Map<String, Value>>,
         value: &Value,
-        is_excused: &dyn Fn(Option<&Map<String, Value>>, &Value) -> bool,
+        is_excused: &Excuse,
     ) -> bool {
         let keyword = |name| schema.and_then(|schema| schema.get(name)).unwrap_or(&Value::Null);
         let is_aliased = || slot.param.aliases.iter().any(|(alias, to)| to == value && self.has(alias));

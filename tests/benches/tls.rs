@@ -1,18 +1,15 @@
 //! A router over TLS on the loopback address, so that a cold start pays for its handshakes.
 
-use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::serve::Listener;
-use tokio::net::{TcpListener, TcpStream};
-use tokio_rustls::TlsAcceptor;
+use tokio::net::TcpListener;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::aws_lc_rs::default_provider;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio_rustls::server::TlsStream;
+use usher_tests::fake::tls::Secure;
 
 pub const CERTIFICATE: &str = "certificate.pem";
 /// The system's roots with that certificate among them, since loading them all is part of a start.
@@ -20,27 +17,6 @@ pub const ROOTS: &str = "roots.pem";
 const SYSTEM_ROOTS: [&str; 2] = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
 const MAKE_CERTIFICATE: &str = "req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=bench -keyout key.pem \
     -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE -out";
-
-struct Secure(TcpListener, TlsAcceptor);
-
-impl Listener for Secure {
-    type Io = TlsStream<TcpStream>;
-    type Addr = SocketAddr;
-
-    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
-        loop {
-            let (stream, address) = Listener::accept(&mut self.0).await;
-            stream.set_nodelay(true).unwrap();
-            if let Ok(stream) = self.1.accept(stream).await {
-                return (stream, address);
-            }
-        }
-    }
-
-    fn local_addr(&self) -> std::io::Result<SocketAddr> {
-        self.0.local_addr()
-    }
-}
 
 /// Leaves [`CERTIFICATE`] and [`ROOTS`] in the folder, and returns the address.
 pub async fn serve(router: Router, folder: &Path) -> String {

@@ -25,6 +25,8 @@ use super::store::entries;
 const HANG: Duration = Duration::from_secs(10);
 /// Between the door's look at the freezes and its call, other calls that hang move the clock.
 const IN_FLIGHT: Duration = Duration::from_secs(120);
+/// Marks a call whose true answer the door will not get.
+const UNHEARD: &str = "unheard";
 const GARBAGE: [&str; 4] = [
     "<html>Bad gateway</html>",
     "{\"ok\":",
@@ -68,12 +70,13 @@ impl World {
 
 async fn interfere(
     State((world, service)): State<(World, Service)>,
-    request: Request,
+    mut request: Request,
     next: Next,
 ) -> Response {
     let (chaos, path) = (&world.chaos, request.uri().path().to_owned());
     let Some(fault) = chaos.fault(service) else { return pass(&world, path, request, next).await };
     if fault.lands() {
+        request.headers_mut().insert(UNHEARD, 1.into());
         pass(&world, path, request, next).await;
     }
     chaos.kill_on(Some(fault)).await;
@@ -133,7 +136,7 @@ async fn attribution(State(world): State<World>, uri: Uri, headers: HeaderMap, b
     let had_audit_entry = entries(&world.embedded, request)
         .iter()
         .any(|(_, entry)| matches!(entry, Entry::Started(attribution) if attribution.command.as_ref() == Some(&command)));
-    let failed = name == "open" && world.chaos.one_in(8);
+    let failed = name == "open" && !headers.contains_key(UNHEARD) && world.chaos.one_in(8);
     conversation.effects.push(Effect {
         name: name.to_owned(),
         command,

@@ -30,7 +30,7 @@ const OPENINGS: &[&str] = &[
     "please agent name general about",
     "please ask question which",
     "agent:scout look at",
-    "agent:coder mend",
+    "agent:coder fix",
 ];
 const QUESTION: &str = "which";
 /// All at the same moment. Only Ana may use the offer.

@@ -1,4 +1,4 @@
-//! Sentences: the operator, its guards, the verdict and every floor.
+//! Sentences: the operator, its guards, the verdict and every fallback.
 
 mod labels;
 mod live_values;

@@ -27,7 +27,7 @@ use usher_adapters::telemetry;
 use crate::output::{Exit, UsageError, say};
 use crate::project::Project;
 
-/// A front door for running a team's operations from chat.
+/// Run your team's operations from Slack in plain language, with a click before every change.
 #[derive(Parser)]
 #[command(
     name = "usher",

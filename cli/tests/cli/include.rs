@@ -51,7 +51,7 @@ fn a_problem_is_reported_in_its_own_file() {
     for (text, line, expected) in [
         (command("third").replace("api", "apo"), 4, "did you mean `api`?"),
         (command("third") + "reply = \"{{ result | uper }}\"", 5, "there is no filter `uper`"),
-        (command("third") + "reply =", 5, "mend this line"),
+        (command("third") + "reply =", 5, "fix this line"),
         (command("third") + "[roles.mine]", 5, "an included file holds only commands"),
         ("include = [\"more.toml\"]".into(), 1, "an included file holds only commands"),
         (command("first"), 1, "`first` is defined twice; the other is at door [eu]/teams/a.toml:1"),

@@ -40,7 +40,7 @@ impl Stage {
         }
     }
 
-    /// Route may ask the operator, the readers' route and an agent in turn.
+    /// Route may ask the operator, the choice of an agent and an agent in turn.
     pub fn timeout(self) -> Duration {
         Duration::from_secs(match self {
             Self::Route => 140,

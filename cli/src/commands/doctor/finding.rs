@@ -44,6 +44,6 @@ impl Finding {
 impl std::fmt::Display for Finding {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{:7}  {}: {}", self.status, self.check, self.detail)?;
-        self.fix.iter().try_for_each(|fix| write!(f, "\n{:7}  To mend it, {fix}.", ""))
+        self.fix.iter().try_for_each(|fix| write!(f, "\n{:7}  To fix it, {fix}.", ""))
     }
 }

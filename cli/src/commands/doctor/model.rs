@@ -39,12 +39,12 @@ pub async fn check(patient: &Patient) -> Finding {
             Finding::failed(CHECK, format!("{name} made no valid call: {violation}"), reformat)
         }
         Some(Fault::Trouble(trouble)) => {
-            Finding::failed(CHECK, format!("{name} {trouble}"), mend(*trouble, table, patient))
+            Finding::failed(CHECK, format!("{name} {trouble}"), advice(*trouble, table, patient))
         }
     }
 }
 
-/// Until an answer is accepted or the operator's floor holds.
+/// Until an answer is accepted or the operator is given up on.
 async fn ask(Patient { config, services, .. }: &Patient, table: &ModelConfig) -> Vec<Attempt> {
     let (model, now) = (connect(table, services), || services.clock.now());
     let roles = config.policy.roles().iter().map(|role| role.name.clone()).collect();
@@ -73,7 +73,7 @@ async fn ask(Patient { config, services, .. }: &Patient, table: &ModelConfig) ->
     attempts
 }
 
-fn mend(trouble: Trouble, table: &ModelConfig, patient: &Patient) -> String {
+fn advice(trouble: Trouble, table: &ModelConfig, patient: &Patient) -> String {
     match (trouble, table.key_name()) {
         (Trouble::Unauthorized, Some(key)) => patient.how_to_set(key),
         (Trouble::Unauthorized, None) if table.provider != Provider::Bedrock => {

@@ -33,7 +33,7 @@ pub const REPAIRS: u8 = 2;
 pub const OUTPUT_ALLOWANCE: u32 = 8_192;
 /// Generous, because a model that thinks spends this too.
 pub const MAX_OUTPUT_PER_CALL: u32 = 2_048;
-/// The intake gate and the readers' route each have at least this long.
+/// The intake gate and the choice of an agent each have at least this long.
 pub const LEAST_SIDE_CALL_TIME: Duration = Duration::from_secs(8);
 pub const MAX_REASON_CHARS: usize = 300;
 /// Lists of `values` that one request may read, verdicts that send it back included.

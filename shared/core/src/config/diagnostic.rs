@@ -1,4 +1,4 @@
-//! What is wrong with a file: where, why and how to mend it.
+//! What is wrong with a file: where, why and how to fix it.
 
 mod place;
 
@@ -75,12 +75,12 @@ impl Diagnostic {
                 "rename or remove one".to_owned()
             }
             None if source.text.lines().nth(line - 1).is_some_and(|line| line.contains('\u{a0}')) => {
-                "mend this line; it has a no-break space, and TOML takes ordinary ones only".to_owned()
+                "fix this line; it has a no-break space, and TOML takes ordinary ones only".to_owned()
             }
             None if source.text.contains(['“', '”']) => {
-                "mend this line; TOML takes straight quotes only".to_owned()
+                "fix this line; TOML takes straight quotes only".to_owned()
             }
-            None => "mend this line".to_owned(),
+            None => "fix this line".to_owned(),
         };
         Self { line, span, ..Self::of_file(source, message, &fix) }
     }

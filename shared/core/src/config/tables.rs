@@ -45,7 +45,7 @@ pub struct DoorConfig {
 }
 
 impl DoorConfig {
-    /// For the intake gate or the readers' route. A model that needs a long deadline is slow there too.
+    /// For the intake gate or the choice of an agent. A model that needs a long deadline is slow there too.
     pub fn side_call_time(&self) -> Duration {
         (self.deadline / 8).max(LEAST_SIDE_CALL_TIME)
     }

@@ -21,7 +21,7 @@ pub fn check_template(
             return found.error(
                 at,
                 format!("the template cannot be read: {error}"),
-                "mend its {{ … }} or {% … %}",
+                "fix its {{ … }} or {% … %}",
             );
         }
     }

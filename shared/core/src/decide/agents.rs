@@ -1,4 +1,4 @@
-//! Requests that no command serves: the readers' route, and the agents themselves.
+//! Requests that no command serves: the choice of an agent, and the agents themselves.
 
 use super::{Operation, Phase, StepContext};
 use crate::catalogue::line::{Mistake, Slip};

@@ -1,4 +1,4 @@
-//! The one way to get a structured answer from a model: parse, name the violation, ask again, floor.
+//! The one way to get a structured answer from a model: parse, name the violation, ask again, fall back.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

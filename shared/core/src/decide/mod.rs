@@ -80,7 +80,7 @@ pub struct Operation {
     lookups: Vec<Lookup>,
     /// Commands that the operator has searched out beyond its shortlist.
     found: Vec<CommandName>,
-    /// Once set, there is no floor: running out of anything ends the request.
+    /// Once set, there is no fallback: running out of anything ends the request.
     rejected: Option<CommandName>,
     /// The command to ask about if the operator does not put a value of it right.
     #[serde(default)]

@@ -45,7 +45,7 @@ pub enum Entry {
     Attempt(Attempt),
     Lookup(Lookup),
     Verdict(Verdict),
-    /// A caller gave no usable answer, and its floor held.
+    /// A caller gave no usable answer, so its fallback was used.
     #[serde(rename = "floor")]
     Fallback {
         caller: Purpose,

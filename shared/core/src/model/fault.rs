@@ -39,7 +39,7 @@ impl From<InputError> for Violation {
     }
 }
 
-/// Why a caller's floor holds.
+/// Why a caller's fallback is used.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 pub enum Fault {

@@ -208,7 +208,7 @@ fn told(attempt: &Attempt) -> String {
     let who = match attempt.caller {
         Purpose::Intake => "The intake gate",
         Purpose::Operator => "The operator",
-        Purpose::Readers => "The readers' route",
+        Purpose::Readers => "The choice of an agent",
         Purpose::Verifier => "The verifier",
         Purpose::Agent => "The agent",
     };

@@ -111,7 +111,7 @@ impl Api {
         let token = token.map_err(|error| Failure::Passing(error.to_string()))?;
         let credential = format!("Bot {}", token.expose_secret());
         match send(|| self.request(&verb, path, body).header(header::AUTHORIZATION, &credential)).await {
-            // The reply can still go out once the token is mended.
+            // The reply can still go out once the token is fixed.
             Err(failure) if failure.has_status(StatusCode::UNAUTHORIZED) => {
                 Err(Failure::Passing(format!("Discord does not accept {BOT_TOKEN}")))
             }

@@ -18,7 +18,7 @@ const REACTION_TIMEOUT: Duration = Duration::from_secs(2);
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 const RATE_LIMITED_TRIES: usize = 3;
 const MAX_ANSWER_BYTES: usize = 4 * 1024 * 1024;
-/// These may pass by themselves, or once the token is mended.
+/// These may pass by themselves, or once the token is fixed.
 const PASSING: &[&str] = &[
     "ratelimited",
     "rate_limited",

@@ -53,5 +53,5 @@ fn take<T: DeserializeOwned>(
     found: &mut Findings,
 ) -> Option<T> {
     let read = serde_json::from_value(schema.shift_remove(key)?);
-    read.map_err(|error| found.error(at.key(key), format!("`{key}`: {error}"), "mend its value")).ok()
+    read.map_err(|error| found.error(at.key(key), format!("`{key}`: {error}"), "fix its value")).ok()
 }

@@ -25,7 +25,7 @@ pub fn check_param(at: At, param: &Param, found: &mut Findings) {
         return found.error(
             at,
             format!("`{}` is not a valid JSON Schema: {cause}", param.name),
-            "mend the keyword that it names",
+            "fix the keyword that it names",
         );
     }
     // A misspelt keyword in a nested schema would constrain nothing, in silence.

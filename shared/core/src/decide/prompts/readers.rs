@@ -1,4 +1,4 @@
-//! The readers' route: which of the agents that change nothing should answer?
+//! The choice of an agent: which of the agents that change nothing should answer?
 
 use serde::Deserialize;
 use serde_json::json;

@@ -1,8 +1,14 @@
 //! The starter catalogues, and the file that `usher init` and `usher demo` make of them.
 
+mod draft;
+mod kubeconfig;
+
+pub use draft::{CASES_FILE, Draft, Found};
+pub use kubeconfig::Cluster;
+
 const BASE: &str = include_str!("../../starters/base.toml");
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Starter {
     /// Deploys, flags, logs and repositories, on a service of your own
     Operations,
@@ -10,6 +16,14 @@ pub enum Starter {
     Github,
     /// Who is on call; list, acknowledge and resolve incidents
     Pagerduty,
+    /// Deployments, pods, logs, events, nodes and jobs of a cluster
+    Kubernetes,
+    /// Query and graph metrics; targets that are down
+    Prometheus,
+    /// List alerts; make, list and end silences
+    Alertmanager,
+    /// ECS services, Auto Scaling groups, SQS queues and CloudWatch alarms
+    Aws,
 }
 
 impl Starter {
@@ -18,6 +32,22 @@ impl Starter {
             Self::Operations => include_str!("../../starters/operations.toml"),
             Self::Github => include_str!("../../starters/github.toml"),
             Self::Pagerduty => include_str!("../../starters/pagerduty.toml"),
+            Self::Kubernetes => include_str!("../../starters/kubernetes.toml"),
+            Self::Prometheus => include_str!("../../starters/prometheus.toml"),
+            Self::Alertmanager => include_str!("../../starters/alertmanager.toml"),
+            Self::Aws => include_str!("../../starters/aws.toml"),
+        }
+    }
+
+    /// Model-labelled requests for `usher eval`.
+    pub fn cases(self) -> Option<&'static str> {
+        match self {
+            Self::Operations => Some(include_str!("../../starters/operations.cases.jsonl")),
+            Self::Kubernetes => Some(include_str!("../../starters/kubernetes.cases.jsonl")),
+            Self::Prometheus => Some(include_str!("../../starters/prometheus.cases.jsonl")),
+            Self::Alertmanager => Some(include_str!("../../starters/alertmanager.cases.jsonl")),
+            Self::Aws => Some(include_str!("../../starters/aws.cases.jsonl")),
+            Self::Github | Self::Pagerduty => None,
         }
     }
 
@@ -27,6 +57,8 @@ impl Starter {
             Self::Operations => &["OPS_TOKEN"],
             Self::Github => &["GITHUB_TOKEN", "USHER_CI_TOKEN"],
             Self::Pagerduty => &["PAGERDUTY_KEY"],
+            Self::Kubernetes => &["CLUSTER_CA", "CLUSTER_TOKEN"],
+            Self::Prometheus | Self::Alertmanager | Self::Aws => &[],
         }
     }
 }

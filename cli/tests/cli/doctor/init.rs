@@ -1,5 +1,7 @@
 //! What is made from a configuration, or beside it.
 
+mod starters;
+
 use serde_json::{Value, json};
 
 use super::site::{SCOPES, Site};

@@ -1,0 +1,256 @@
+"""Every command of the Kubernetes starter, against a real API server, as the account of its RBAC manifest."""
+
+import json
+import secrets
+import subprocess
+import unittest
+from typing import Any
+
+import kubelet
+from project import Project, eventually, kubectl, servers
+
+NAMESPACE = f"shop-{secrets.token_hex(3)}"
+NODE = f"node-{secrets.token_hex(3)}"
+TOKEN = "go-template={{if .data}}{{.data.token | base64decode}}{{end}}"
+
+
+def inside(*arguments: str, given: str | None = None) -> str:
+    return kubectl("--namespace", NAMESPACE, *arguments, given=given)
+
+
+def get(*arguments: str) -> Any:
+    return json.loads(inside("get", *arguments, "--output=json"))
+
+
+def stage(kind: str, name: str, status: dict[str, Any], **spec: Any) -> None:
+    """Creates an object in a state that only a kubelet would give it."""
+    made = {
+        "apiVersion": "v1",
+        "kind": kind,
+        "metadata": {"name": name, "labels": {"app": name}},
+        "spec": spec,
+    }
+    inside("create", "--filename=-", given=json.dumps(made))
+    inside(
+        "patch",
+        kind,
+        name,
+        "--subresource=status",
+        "--type=merge",
+        "--patch",
+        json.dumps({"status": status}),
+    )
+
+
+def stage_crashing_pod(name: str) -> None:
+    state = {"waiting": {"reason": "CrashLoopBackOff"}}
+    container = {
+        "name": "app",
+        "image": "app:1",
+        "imageID": "",
+        "ready": False,
+        "restartCount": 7,
+        "state": state,
+    }
+    status = {"phase": "Running", "containerStatuses": [container]}
+    stage(
+        "Pod",
+        name,
+        status,
+        nodeName=NODE,
+        containers=[{"name": "app", "image": "app:1"}],
+    )
+
+
+class Kubernetes(unittest.TestCase):
+    project: Project
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        kubectl("create", "namespace", NAMESPACE)
+        node = {
+            "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": kubelet.start()}},
+            "conditions": [{"type": "Ready", "status": "True"}],
+        }
+        stage("Node", NODE, node)
+
+        kubeconfig = json.loads(kubectl("config", "view", "--raw", "--output=json"))
+        kubeconfig["contexts"][0]["context"]["namespace"] = NAMESPACE
+        path = servers() / f"{NAMESPACE}.kubeconfig"
+        path.write_text(json.dumps(kubeconfig))
+        cls.project = Project("--starter", "kubernetes", "--kubeconfig", str(path))
+
+        # The steps that the manifest itself gives.
+        kubectl("apply", "--filename", str(cls.project.folder / "usher-rbac.yaml"))
+        token = eventually(
+            lambda: kubectl(
+                "get", "secret", "usher-token", "--namespace=usher", "--output", TOKEN
+            )
+        )
+        cls.project.change(r"tls\.cert = .*\ntls\.key = .*", 'bearer = "CLUSTER_TOKEN"')
+        cls.project.environment["CLUSTER_TOKEN"] = token
+
+    @classmethod
+    def tearDownClass(cls) -> None:
+        cls.project.close()
+
+    def test_an_empty_folder_and_a_kubeconfig_give_a_table_of_pods(self) -> None:
+        kubectl("run", NAMESPACE, "--image=app:1")
+        fresh = Project(
+            "--starter", "kubernetes", "--kubeconfig", str(servers() / "kubeconfig")
+        )
+        self.addCleanup(fresh.temporary.cleanup)
+        self.assertIn(
+            [NAMESPACE, "0/1", "Pending"],
+            [row[:3] for row in fresh.rows("pod", "list")],
+        )
+
+    def test_the_account_reads_no_secret_and_no_other_namespace(self) -> None:
+        for verb in ["get", "list", "watch"]:
+            with self.assertRaises(subprocess.CalledProcessError) as refused:
+                inside(
+                    "auth",
+                    "can-i",
+                    verb,
+                    "secrets",
+                    "--as=system:serviceaccount:usher:usher",
+                )
+            self.assertEqual(refused.exception.output, "no\n")
+        self.assertIn(
+            "forbidden", self.project.fails("pod", "list", "--namespace", "kube-system")
+        )
+
+    def test_a_deployment_is_listed_scaled_and_restarted(self) -> None:
+        inside("create", "deployment", "api", "--image=api:1", "--replicas=2")
+        self.assertIn(
+            ["api", "0/2"], [row[:2] for row in self.project.rows("deployment", "list")]
+        )
+        self.assertIn(
+            "0 of 2 pods ready", self.project.run("deployment", "show", "api")
+        )
+
+        for replicas in [0, 3]:
+            reply = self.project.run(
+                "deployment", "scale", "api", "--replicas", str(replicas)
+            )
+            self.assertIn(f"api is set to {replicas} pods.", reply)
+            self.assertEqual(get("deployment", "api")["spec"]["replicas"], replicas)
+
+        self.project.run("deployment", "restart", "api")
+        eventually(lambda: len(get("replicasets", "--selector=app=api")["items"]) == 2)
+        self.assertIn(
+            "Did you mean api?", self.project.refuses("deployment", "show", "apis")
+        )
+
+    def test_an_image_is_set_only_on_a_container_that_exists(self) -> None:
+        inside(
+            "create",
+            "deployment",
+            "web",
+            "--image=proxy:1",
+            "--image=web:1",
+            "--port=80",
+        )
+
+        def containers() -> Any:
+            return get("deployment", "web")["spec"]["template"]["spec"]["containers"]
+
+        expected = containers()
+        for container, name in zip(expected, ["proxy", "web"], strict=True):
+            container["image"] = f"ghcr.io/acme/{name}:2"
+            self.project.run(
+                "deployment",
+                "set-image",
+                "web",
+                "--container",
+                name,
+                "--image",
+                container["image"],
+            )
+            self.assertEqual(containers(), expected)
+        self.project.refuses(
+            "deployment", "set-image", "web", "--container", "wbe", "--image", "web:3"
+        )
+        self.assertEqual(containers(), expected)
+
+    def test_a_pod_is_listed_read_and_deleted(self) -> None:
+        stage_crashing_pod("mailer")
+        (row,) = self.project.rows("pod", "list", "--selector", "app=mailer")
+        self.assertEqual(
+            row[:4] + row[5:], ["mailer", "0/1", "CrashLoopBackOff", "7", NODE]
+        )
+
+        log = self.project.run("pod", "logs", "mailer", "--lines", "2")
+        self.assertEqual(
+            log.splitlines(),
+            [f"present {NAMESPACE}/mailer/app line {number}" for number in [99, 100]],
+        )
+        self.assertIn(
+            "earlier", self.project.run("pod", "logs", "mailer", "--previous")
+        )
+
+        self.project.run("pod", "delete", "mailer")
+        self.assertIn("deletionTimestamp", get("pod", "mailer")["metadata"])
+
+    def test_events_are_listed_for_a_namespace_or_one_object(self) -> None:
+        inside("create", "deployment", "worker", "--image=worker:1")
+        eventually(lambda: "replicaset/worker" in self.project.run("event", "list"))
+        rows = eventually(lambda: self.project.rows("event", "list", "worker"))
+        self.assertEqual(
+            [row[2:5] for row in rows],
+            [["Normal", "ScalingReplicaSet", "deployment/worker"]],
+        )
+
+    def test_a_node_is_cordoned_and_uncordoned(self) -> None:
+        for verb, is_cordoned, state in [
+            ("cordon", True, "Ready,SchedulingDisabled"),
+            ("uncordon", False, "Ready"),
+        ]:
+            self.project.run("node", verb, NODE)
+            self.assertEqual(
+                get("node", NODE)["spec"].get("unschedulable", False), is_cordoned
+            )
+            self.assertIn(
+                [NODE, state], [row[:2] for row in self.project.rows("node", "list")]
+            )
+
+    def test_a_cron_job_is_run_now(self) -> None:
+        inside(
+            "create",
+            "cronjob",
+            "export",
+            "--image=export:1",
+            "--schedule=0 3 * * *",
+            "--",
+            "export",
+            "--all",
+        )
+        self.assertEqual(
+            self.project.rows("cronjob", "list")[0][:2], ["export", "0 3 * * *"]
+        )
+        self.assertIn(
+            "Last scheduled: never", self.project.run("cronjob", "show", "export")
+        )
+
+        self.project.run("cronjob", "run", "export")
+        (job,) = get("jobs")["items"]
+        self.assertEqual(
+            job["spec"]["template"]["spec"]["containers"][0]["command"],
+            ["export", "--all"],
+        )
+        self.assertEqual(
+            job["metadata"]["ownerReferences"][0]["uid"],
+            get("cronjob", "export")["metadata"]["uid"],
+        )
+        self.assertEqual(
+            [row[0] for row in self.project.rows("job", "list")],
+            [job["metadata"]["name"]],
+        )
+
+    def test_a_job_with_a_redacted_part_is_never_created(self) -> None:
+        inside("create", "cronjob", "sync", "--image=sync:1", "--schedule=0 4 * * *")
+        self.addCleanup(inside, "delete", "cronjob", "sync")
+        inside("set", "env", "cronjob/sync", f"DB_PASSWORD={secrets.token_hex(8)}")
+        self.assertIn("redacted", self.project.fails("cronjob", "run", "sync"))
+        self.assertNotIn("sync", inside("get", "jobs", "--output=name"))

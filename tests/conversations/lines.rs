@@ -221,3 +221,14 @@ async fn a_time_in_another_form_is_refused_before_any_offer() {
     team.say(ANA, "service stop api --end 2h").await;
     team.hears_among("end is not valid: \"2h\" is not a date and time such as 2027-01-31T14:00:00Z");
 }
+
+#[tokio::test]
+async fn an_approver_in_the_wrong_channel_is_told_the_right_one() {
+    let role = "[roles.night]\nmembers = [\"slack:U0SAM\"]\nchannels = [\"slack:C0NIGHT\"]";
+    let command = SERVICE_STOP.replace("by = [\"oncall\"]", "by = [\"night\"]");
+    let mut team = Setup::default().adding(&command).adding(role).start().await;
+    team.say(ANA, "service stop payments").await;
+    let offer = team.heard();
+    team.click(SAM, &offer, &offer.buttons[0].label).await;
+    team.hears_among("To approve or cancel this takes the role night (in slack:C0NIGHT).");
+}

@@ -80,7 +80,7 @@ impl<'c> Execution<'c> {
             requirements.approvals.iter().any(|approval| self.approving_role(approval, clicker).is_some());
         if clicker.id != requester.id && !is_approver {
             return reject(match requirements.approvals.first() {
-                Some(approval) => ClickRejection::NotAnApprover { by: approval.by.clone() },
+                Some(approval) => ClickRejection::not_an_approver(&self.config.policy, &approval.by),
                 None => ClickRejection::NotYours { requester: requester.id.clone() },
             });
         }
@@ -164,7 +164,7 @@ impl<'c> Execution<'c> {
                 return Ok(Err(ClickRejection::ApprovedAlready));
             }
             Some(approval) if role.is_none() => {
-                return Ok(Err(ClickRejection::NotAnApprover { by: approval.by.clone() }));
+                return Ok(Err(ClickRejection::not_an_approver(&self.config.policy, &approval.by)));
             }
             Some(_) | None => {}
         }

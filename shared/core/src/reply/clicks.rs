@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::decisions::{any_of, refusal};
+use super::decisions::{any_of, any_of_where_they_hold, refusal};
 use super::{Buttons, Reply, Span, code, label, plans, spans};
-use crate::catalogue::policy::{ANY, Policy};
+use crate::catalogue::policy::{ANY, Confined, Policy, confined};
 use crate::catalogue::{Approval, Class, Refusal, Task};
 use crate::common::ids::{PersonId, RoleName};
 use crate::common::limits::MAX_TURN_CHARS;
@@ -25,6 +25,7 @@ pub enum ClickRejection {
     },
     NotAnApprover {
         by: Vec<RoleName>,
+        confined: Confined,
     },
     OwnRequest {
         by: Vec<RoleName>,
@@ -37,6 +38,13 @@ pub enum ClickRejection {
 }
 
 impl ClickRejection {
+    pub fn not_an_approver(policy: &Policy, by: &[RoleName]) -> Self {
+        Self::NotAnApprover {
+            by: by.to_vec(),
+            confined: confined(by.iter().filter_map(|name| policy.role(name))),
+        }
+    }
+
     pub fn outcome(&self) -> Outcome {
         match self {
             Self::NotYours { .. } | Self::NotAnApprover { .. } | Self::OwnRequest { .. } => Outcome::Denied,
@@ -194,8 +202,8 @@ pub fn rejection(rejection: &ClickRejection) -> Reply {
         }
         ClickRejection::Expired => spans!["This offer has expired, so nothing ran. Please ask again."],
         ClickRejection::NotYours { requester } => spans!["Only ", requester, " can use this offer."],
-        ClickRejection::NotAnApprover { by } => {
-            spans![format!("To approve or cancel this takes {}.", any_of(by))]
+        ClickRejection::NotAnApprover { by, confined } => {
+            spans![format!("To approve or cancel this takes {}.", any_of_where_they_hold(by, confined))]
         }
         ClickRejection::OwnRequest { by } => {
             spans![format!("You cannot approve your own request: it needs someone else with {}.", any_of(by))]

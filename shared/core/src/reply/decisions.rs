@@ -22,7 +22,7 @@ pub(super) fn any_of(roles: &[RoleName]) -> String {
 }
 
 /// Someone may well have one of these roles, in another channel.
-fn any_of_where_they_hold(roles: &[RoleName], confined: &Confined) -> String {
+pub(super) fn any_of_where_they_hold(roles: &[RoleName], confined: &Confined) -> String {
     let placed = |role: &RoleName| match confined.get(role) {
         Some(channels) if !channels.is_empty() => {
             RoleName::new(format!("{role} (in {})", channels.join(" or ")))

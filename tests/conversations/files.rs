@@ -1,11 +1,13 @@
 //! Files that go with a reply.
 
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
 use usher_adapters::chat::{Audience, Delivery};
 use usher_core::common::ids::{ChannelId, PersonId};
 use usher_core::reply::{File, Reply};
-use usher_core::request::{Origin, Place, Surface};
+use usher_core::request::{Entrance, Origin, Place, Surface};
 use usher_tests::fake::{discord, slack};
-use usher_tests::{ANA, Setup, Sight, Upload, on_every_platform};
+use usher_tests::{ANA, Setup, Sight, Team, Upload, on_every_platform};
 
 on_every_platform!(a_file_arrives_byte_for_byte_and_only_where_its_reply_does);
 
@@ -35,10 +37,23 @@ async fn a_file_arrives_byte_for_byte_and_only_where_its_reply_does(surface: Sur
 
 #[tokio::test]
 async fn a_typed_surface_gets_the_file_in_its_answer() {
-    let mut team = usher_tests::Team::new().await;
+    let mut team = Team::new().await;
     team.backend.responds(([("content-type", "image/png")], b"\x89PNG\r\n\x1a\n\0\xff".to_vec()));
-    let answer = team.typed(usher_core::request::Entrance::Line, "flag list").await;
+    let answer = team.typed(Entrance::Line, "flag list").await;
     let file =
         serde_json::json!({"name": "result.png", "media_type": "image/png", "base64": "iVBORw0KGgoA/w=="});
     assert_eq!(serde_json::json!(answer)["file"], file);
+}
+
+#[tokio::test]
+async fn a_pictures_compressed_bytes_are_not_taken_for_a_secret() {
+    let mut team = Team::new().await;
+    let picture = include_bytes!("../../docs/chart.png");
+    let mut noise = vec![0; 500_000];
+    StdRng::seed_from_u64(7).fill_bytes(&mut noise);
+    for bytes in [picture.to_vec(), [&picture[..16], &noise].concat()] {
+        team.backend.responds(([("content-type", "image/png")], bytes));
+        team.say(ANA, "flag list").await;
+        team.hears_among("The answer is a file: result.png");
+    }
 }

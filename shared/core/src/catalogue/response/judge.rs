@@ -9,7 +9,7 @@ use crate::catalogue::template::{Expression, Scope};
 use crate::catalogue::{Command, Effect, Input};
 use crate::common::limits::MAX_ERROR_CHARS;
 use crate::common::redact::{redact, redact_json};
-use crate::common::text::clip;
+use crate::common::text::{clip, join};
 
 /// Words of an address that mark it as a place to sign in.
 const SIGN_IN: &[&str] =
@@ -69,8 +69,7 @@ impl<'a> Reading<'a> {
             Body::Value(value) => redact_json(value),
             Body::WebPage(html) => *html = redact(html).into_owned(),
             Body::File { bytes, .. } => {
-                // Without its zero bytes, UTF-16 reads as text too.
-                let text = String::from_utf8_lossy(bytes).replace('\0', "");
+                let text = readable_runs(bytes);
                 if redact(&text) != text {
                     *body = Body::Unread(Unread::SecretInFile);
                 }
@@ -154,6 +153,15 @@ impl<'a> Reading<'a> {
 }
 
 /// Quotes only the words of an error. The rest is a result, which `reply` may be there to hide.
+/// The text that `strings` would find in a file. Compressed bytes hold every short shape by chance.
+fn readable_runs(bytes: &[u8]) -> String {
+    const SHORTEST_RUN: usize = 12;
+    // Without its zero bytes, UTF-16 reads as text too.
+    let text = String::from_utf8_lossy(bytes).replace('\0', "");
+    let is_noise = |c: char| c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_ascii_whitespace());
+    join(text.split(is_noise).filter(|run| run.len() >= SHORTEST_RUN), "\n")
+}
+
 fn refusal(body: &Value, otherwise: &str) -> Failure {
     Failure::lasting(body.as_object().and_then(stated_words).unwrap_or_else(|| otherwise.to_owned()))
 }

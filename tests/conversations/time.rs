@@ -79,14 +79,14 @@ fn times_told(team: &Team) -> Vec<String> {
 #[tokio::test]
 async fn the_operator_and_the_verifier_are_told_the_time_and_a_replay_tells_the_same() {
     let mut team = team().await;
-    team.model.binds("cache_purge", json!({"key": "home"}));
-    team.say(BEN, "please drop home from the cache").await;
+    team.model.binds("alert_silence", json!({"length": "1h"}));
+    team.say(BEN, "keep it quiet for an hour").await;
     team.heard();
     let told = times_told(&team);
     assert!(told.len() == 2 && told[0] == told[1] && told[0].ends_with("Asia/Tokyo (UTC+09:00)"), "{told:?}");
 
     team.clock.advance(Duration::from_secs(3 * 3_600));
-    team.model.binds("cache_purge", json!({"key": "home"}));
+    team.model.binds("alert_silence", json!({"length": "1h"}));
     let evaluator = Evaluator { config: &team.door.config, model: team.door.model.as_deref().unwrap() };
     let until = team.now() + Duration::from_secs(900);
     replay_on_schedule(evaluator, &team.door.store, &team.clock, json!({}), until).await.unwrap();

@@ -150,7 +150,9 @@ async fn a_follow_up_changes_the_last_command_even_among_several_targets() {
     team.follow_up(ANA, "rather six").await;
     team.hears_among("replaced");
     team.hears_among("service scale api --replicas 6");
-    assert!(last_prompts(&team).iter().all(|prompt| prompt.contains(r#"{"service": "api", "replicas": 4}"#)));
+    let prompts = last_prompts(&team);
+    assert!(prompts[0].contains(r#"{"service": "api", "replicas": 4}"#), "{}", prompts[0]);
+    assert!(prompts[1].contains("api --replicas 4") && prompts[1].contains("New values: 6\n"));
 }
 
 #[tokio::test]

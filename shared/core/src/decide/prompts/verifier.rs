@@ -1,14 +1,17 @@
 //! The verifier: does this exact bind fulfil the request? It sees nothing that others wrote.
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Draft, checkpoint, clock, quoted, tool, values};
-use crate::catalogue::{Bind, Catalogue};
+use super::{Draft, checkpoint, clock, escaped, quoted, tool, values};
+use crate::catalogue::line::canonical;
+use crate::catalogue::{Bind, Catalogue, Command, Input};
 use crate::common::limits::MAX_REASON_CHARS;
+use crate::common::text::join;
 use crate::config::Forcing;
 use crate::decide::Rewording;
 use crate::decide::dialogue::one_call;
+use crate::decide::provenance::says;
 use crate::model::{Completion, Violation};
 use crate::request::Brief;
 
@@ -30,19 +33,20 @@ pub fn draft(
     forcing: Forcing,
 ) -> Option<Draft> {
     let command = catalogue.command(&bind.command)?;
-    let last = brief.context.checkpoint.last().and_then(|last| {
-        Some(format!("{} {}", catalogue.command(&last.command)?.description, values(&last.input)))
-    });
+    let last = brief.context.checkpoint.last();
+    let last = last.and_then(|last| Some(quoted(&canonical(catalogue.command(&last.command)?, &last.input))));
+    let earlier = brief.own_turns();
+    let is_follow_up = !earlier.is_empty() || last.is_some();
     let all = |sentences: &[String]| sentences.iter().map(|sentence| quoted(sentence)).collect::<Vec<_>>();
     let rewordings =
         rewordings.iter().map(|read| format!("{} as {}", quoted(&read.words), quoted(&read.value)));
     // A small model that has read the action retells the request in its words, so the request comes last.
     let request = [
-        clock(brief),
-        lines("Earlier", all(&brief.own_turns())),
-        checkpoint(brief),
-        lines("Last action", last),
+        if has_a_time(command, &bind.input) { clock(brief) } else { String::new() },
+        if earlier.is_empty() { checkpoint(brief) } else { lines("Earlier", all(&earlier)) },
+        lines("Earlier command", last),
         format!("Action: {} {}\n", command.description, values(&bind.input)),
+        lines("New values", is_follow_up.then(|| new_values(brief, command, &bind.input))),
         lines("It reads", rewordings),
         lines("It is right for", all(&command.examples)),
         lines("It is wrong for", all(&command.counterexamples)),
@@ -57,6 +61,30 @@ pub fn draft(
         include_str!("text/verifier-examples.txt"),
         request.concat(),
     ))
+}
+
+/// Whether a value may have been worked out from the date. Elsewhere the date only distracts a small model.
+fn has_a_time(command: &Command, input: &Input) -> bool {
+    let mut given = command.params.iter().filter(|param| input.contains_key(&param.name));
+    given.any(|param| param.format().is_some() || (!param.stated && param.choices().is_empty()))
+}
+
+/// The values that the request itself gives. A small model does not notice that an action only repeats the last one.
+fn new_values(brief: &Brief, command: &Command, input: &Input) -> String {
+    let request = brief.own_request();
+    let is_new = |name: &str, value: &Value| {
+        let last = brief.context.checkpoint.last().filter(|last| last.command == command.name);
+        let is_said = |param| !value.is_boolean() && says(&request, command, param, value);
+        last.is_some_and(|last| last.input.get(name) != Some(value))
+            || command.param(name).is_some_and(is_said)
+    };
+    match join(
+        input.iter().filter(|(name, value)| is_new(name, value)).map(|(_, value)| escaped(value)),
+        ", ",
+    ) {
+        none if none.is_empty() => "none".to_owned(),
+        values => values,
+    }
 }
 
 fn lines(label: &str, texts: impl IntoIterator<Item = String>) -> String {

@@ -89,7 +89,7 @@ pub fn again(brief: &Brief) -> String {
 fn form_reminder(commands: &[&Command]) -> &'static str {
     let reads = commands.iter().filter(|command| command.stakes.base_class() == Class::Read);
     if reads.flat_map(|command| &command.params).any(Param::shows_a_form) {
-        "Write each value in the format of its field's example, adding any part that is missing.\n"
+        "Write each value in the format of its field's example, adding any part that is missing, and quote the words that it came from in \"said\".\n"
     } else {
         ""
     }

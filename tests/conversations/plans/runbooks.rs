@@ -253,3 +253,14 @@ async fn a_sensitive_runbooks_results_reach_its_requester_and_no_table() {
     assert!(matches!(&shown[..], [Shown { sight: Sight::Only(_), .. }]), "{shown:?}");
     assert!(team.store.take().iter().all(|call| !call.request.contains("sesame")));
 }
+
+#[tokio::test]
+async fn a_plan_does_not_go_by_the_first_page_of_a_list() {
+    let mut team = cluster(Surface::Slack).start().await;
+    let offer = team.offer(ANA, "node drain n1").await;
+    team.backend.answers(json!({})).answers(json!({"items": [{"name": "a"}], "nextToken": "2"}));
+    team.click(ANA, &offer, "Run").await;
+    let end = last_shown(&team);
+    assert!(end.text.contains("pod list gave only the first pages"), "{end}");
+    assert_eq!(writes(&team).len(), 1);
+}

@@ -10,13 +10,13 @@ use super::facts::Known;
 use super::machine::{Judgement, Next, Phase};
 use super::{Cause, Execution, Instruction, Permit, Progress, Write};
 use crate::catalogue::call::{CallContext, Callback};
-use crate::catalogue::response::{Failure, Invoked};
+use crate::catalogue::response::{Done, Failure, Invoked};
 use crate::catalogue::{Class, Command, Task};
 use crate::common::ids::{RequestId, RunId};
 use crate::log::run::{Reporter, Run, RunEnd, RunState};
 use crate::log::{Attribution, Entry, Outcome};
 use crate::reply::results::{self, Rendered};
-use crate::reply::{Reply, runs};
+use crate::reply::{Reply, plans, runs};
 use crate::request::Person;
 
 /// A task that may run, with all that its ending will need.
@@ -275,7 +275,11 @@ impl<'c> Execution<'c> {
     }
 
     pub(super) fn read_response(&self, step: &Step, invoked: Invoked) -> StepEnd {
+        let must_be_whole = matches!(&self.cause, Cause::Step(order) if order.needs_whole_result());
         match (&step.kind, invoked) {
+            (StepKind::Start, Ok(Done::Partial(_))) if must_be_whole && step.task.class() == Class::Read => {
+                StepEnd::new(Outcome::Failed, plans::only_first_pages(&step.task.name()))
+            }
             (StepKind::Start, invoked) => {
                 let Rendered { outcome, reply, result } = results::render(
                     &step.task,

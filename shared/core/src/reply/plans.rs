@@ -116,6 +116,15 @@ pub fn bad_step(step: &str, cause: impl std::fmt::Display) -> Reply {
     Reply::saying(spans!["The step ", code(step), format!(" cannot run: {cause}.")])
 }
 
+pub fn only_first_pages(command: &str) -> Reply {
+    Reply::saying(spans![
+        code(command),
+        " gave only the first pages of its list, and the plan needs all of it. Raise its ",
+        code("call.pages.max"),
+        "."
+    ])
+}
+
 pub fn too_many_calls() -> String {
     format!("the plan would make more than {MAX_PLAN_CALLS} calls, which is the limit")
 }

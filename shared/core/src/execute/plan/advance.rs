@@ -137,7 +137,11 @@ impl<'c> Execution<'c> {
             None => (self.step_id(&at), pending.keep, RowState::Running),
             Some(Repetition { since: None, .. }) => return self.record(&at, PlanEntry::Waiting(self.now)),
             // A read that is repeated has nothing to recover, so each try is new.
-            Some(_) => (self.fresh_id(&at.pace.calls.to_string()), Keep::default(), RowState::Waiting),
+            Some(_) => (
+                self.fresh_id(&at.pace.calls.to_string()),
+                Keep { must_be_whole: true, ..Keep::default() },
+                RowState::Waiting,
+            ),
         };
         if at.pace.calls > 0 && self.job.until < self.now + TIME_FOR_A_STEP {
             return self.pause(at, RowState::Waiting, self.now);

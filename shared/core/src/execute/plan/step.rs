@@ -29,6 +29,14 @@ pub struct StepOrder {
 pub(super) struct Keep {
     pub result: bool,
     pub reply: bool,
+    /// The plan goes by the result, so the first pages of a list would mislead it.
+    pub must_be_whole: bool,
+}
+
+impl StepOrder {
+    pub(in crate::execute) fn needs_whole_result(&self) -> bool {
+        self.keep.must_be_whole
+    }
 }
 
 impl Keep {

@@ -138,7 +138,7 @@ impl<'j> Walk<'j> {
                 Some(_) => self.runbook(frame.clone(), is_one_runbook.then_some(Rows::OneForEachStep))?,
                 None => {
                     self.count(0, 1);
-                    self.call(bind, Keep { result: true, reply: true }, None)?
+                    self.call(bind, Keep { result: true, reply: true, must_be_whole: false }, None)?
                 }
             };
             self.done.push((frame, found));
@@ -156,7 +156,11 @@ impl<'j> Walk<'j> {
                 None => return Err(Ahead::Step(frame, step).into()),
             };
             let command = self.catalogue.command(&step.command).ok_or(Ahead::Changed)?;
-            let keep = Keep { result: step.id.is_some(), reply: self.shows_replies };
+            let keep = Keep {
+                result: step.id.is_some(),
+                reply: self.shows_replies,
+                must_be_whole: step.id.is_some(),
+            };
             self.count(0, if command.steps().is_some() { 0 } else { calls.len() });
             let mut results = Vec::new();
             for call in calls {

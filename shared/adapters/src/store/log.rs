@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use usher_core::catalogue::Class;
@@ -14,8 +15,8 @@ use super::schema::{TIMELINE, TIMELINE_PARTITION, TIMELINE_SORT};
 use super::write::Expression;
 use super::{Batch, Guard, Lease, Store, StoreError};
 
-/// The timeline has one partition: it takes 1,000 writes a second, far above what people type.
-const FEED: &str = "all";
+/// The timeline's partitions, each of which takes 1,000 writes a second. None may ever be dropped.
+const FEEDS: [&str; 10] = ["all", "1", "2", "3", "4", "5", "6", "7", "8", "9"];
 const STORIES_AT_ONCE: usize = 8;
 
 #[derive(Clone, Debug, Default)]
@@ -48,6 +49,10 @@ fn moment(at: Timestamp) -> String {
     format!("{:020}", at.as_nanosecond().max(0))
 }
 
+fn feed_of(request: &RequestId) -> &'static str {
+    FEEDS[request.as_str().bytes().map(usize::from).sum::<usize>() % FEEDS.len()]
+}
+
 impl Batch {
     /// An entry is never written under a key that another one has, so nothing is overwritten.
     pub fn log(&mut self, lease: &Lease, entry: Entry, retention: Option<Duration>) {
@@ -71,7 +76,7 @@ impl Batch {
         };
         if let Some((attribution, outcome)) = listed {
             item = item
-                .with(TIMELINE_PARTITION, text(FEED))
+                .with(TIMELINE_PARTITION, text(feed_of(&lease.request)))
                 .with(TIMELINE_SORT, text(format!("{}#{}", moment(at), lease.request)))
                 .with("person", text(&attribution.person))
                 .with("approver", attribution.approver.as_ref().map(text))
@@ -142,39 +147,61 @@ impl Store {
         if range[0] >= range[1] {
             return Ok(Page { stories: Vec::new(), next: None });
         }
-        let [from, to] = range.map(text);
-        let expression = filter.expression().with("feed", text(FEED)).with("from", from).with("to", to);
-        let within = "#feed = :feed AND #moment BETWEEN :from AND :to";
-        let query = self
-            .client
-            .query()
-            .table_name(&self.tables.log)
-            .index_name(TIMELINE)
-            .key_condition_expression(within);
-        let query = query
-            .set_expression_attribute_names(expression.names(within))
-            .set_expression_attribute_values(expression.values());
+        let limit = usize::from(size.max(1));
         // The range includes the cursor's own row, which is dropped below.
-        let query = query
-            .set_filter_expression(expression.condition)
-            .limit(i32::from(size.max(1)) + i32::from(after.is_some()));
-        let found =
-            query.scan_index_forward(order == Order::OldestFirst).send().await.map_err(StoreError::of)?;
-
-        let cursor_of = |row: &Item| row.text(TIMELINE_SORT).unwrap_or_default().to_owned();
-        let rows = found.items.unwrap_or_default().into_iter().map(Item);
-        let cursors: Vec<_> =
-            rows.map(|row| cursor_of(&row)).filter(|cursor| Some(cursor.as_str()) != after).collect();
+        let rows = limit + usize::from(after.is_some());
+        let found = try_join_all(FEEDS.map(|feed| self.feed_rows(feed, filter, &range, order, rows))).await?;
+        let (cursors, read_to): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        let in_order = |one: &String, other: &String| match order {
+            Order::OldestFirst => one.cmp(other),
+            Order::NewestFirst => other.cmp(one),
+        };
+        // Past the point that every partition has been read to, one of them may hold an earlier row.
+        let mut next = read_to.into_iter().flatten().min_by(in_order);
+        let mut cursors = cursors.concat();
+        cursors.retain(|cursor| {
+            Some(cursor.as_str()) != after && next.as_ref().is_none_or(|end| in_order(cursor, end).is_le())
+        });
+        cursors.sort_by(in_order);
+        if cursors.len() > limit {
+            cursors.truncate(limit);
+            next = cursors.last().cloned();
+        }
         let read = |cursor: String| async move {
             let (at, id) = cursor.split_once('#').unwrap_or_default();
             let story = self.story(&RequestId::new(id)).await?.filter(|story| moment(story.at) == at);
             Ok::<_, StoreError>(story.map(|story| (story, cursor)))
         };
         let stories: Vec<_> = stream::iter(cursors).map(read).buffered(STORIES_AT_ONCE).try_collect().await?;
-        let next = found.last_evaluated_key.filter(|key| !key.is_empty());
-        Ok(Page {
-            stories: stories.into_iter().flatten().collect(),
-            next: next.map(|key| cursor_of(&Item(key))),
-        })
+        Ok(Page { stories: stories.into_iter().flatten().collect(), next })
+    }
+
+    /// The cursors of one partition's rows that pass the filter, and how far it was read if there is more.
+    async fn feed_rows(
+        &self,
+        feed: &str,
+        filter: &Filter,
+        [from, to]: &[String; 2],
+        order: Order,
+        limit: usize,
+    ) -> Result<(Vec<String>, Option<String>), StoreError> {
+        let expression =
+            filter.expression().with("feed", text(feed)).with("from", text(from)).with("to", text(to));
+        let within = "#feed = :feed AND #moment BETWEEN :from AND :to";
+        let query = self
+            .client
+            .query()
+            .table_name(&self.tables.log)
+            .index_name(TIMELINE)
+            .key_condition_expression(within)
+            .set_expression_attribute_names(expression.names(within))
+            .set_expression_attribute_values(expression.values())
+            .set_filter_expression(expression.condition)
+            .set_limit(limit.try_into().ok())
+            .scan_index_forward(order == Order::OldestFirst);
+        let found = query.send().await.map_err(StoreError::of)?;
+        let cursor_of = |row| Item(row).text(TIMELINE_SORT).unwrap_or_default().to_owned();
+        let read_to = found.last_evaluated_key.filter(|key| !key.is_empty()).map(cursor_of);
+        Ok((found.items.unwrap_or_default().into_iter().map(cursor_of).collect(), read_to))
     }
 }

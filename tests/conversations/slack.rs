@@ -56,11 +56,39 @@ async fn an_event_is_not_acknowledged_unless_it_is_queued() {
 }
 
 #[tokio::test]
+async fn a_line_gets_a_reaction_while_its_backend_is_slow() {
+    let mut team = Team::new().await;
+    let (held, slack) = (team.backend.holds_answers(), team.slack.clone());
+    let answering = async move {
+        while slack.workspace().reactions.is_empty() {
+            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+        }
+        drop(held);
+    };
+    tokio::join!(team.say(ANA, "flag list"), answering);
+    team.hears("ok");
+    assert_eq!(team.slack.workspace().reactions.last().unwrap(), "-eyes");
+}
+
+#[tokio::test]
+async fn execute_does_not_ask_again_who_route_was_told_of() {
+    let mut team = Team::new().await;
+    team.post(team.request(Said { who: ANA, text: "flag list", mentions_door: true, starts_thread: true }))
+        .await;
+    team.step().await;
+    team.redeploy(Setup::default()).await;
+    team.work().await;
+    team.hears("ok");
+    assert_eq!(team.slack.workspace().methods.iter().filter(|method| *method == "users.info").count(), 1);
+}
+
+#[tokio::test]
 async fn a_mention_is_answered_once_in_its_thread_under_a_reaction() {
     let mut team = Team::new().await;
-    let event = mention(&team, "flag list");
+    team.model.binds("flag_list", json!({}));
+    let event = mention(&team, "which flags are there?");
     send(&mut team, &event).await;
-    assert_eq!(team.hears("ok").native["thread_ts"], event["event"]["ts"]);
+    assert_eq!(team.hears("routed: flag list\nok").native["thread_ts"], event["event"]["ts"]);
     assert_eq!(team.slack.workspace().reactions, ["+eyes", "-eyes"]);
 
     team.redeliver().await;

@@ -38,12 +38,13 @@ fn writes(team: &Team) -> usize {
 #[tokio::test]
 async fn the_gate_lets_only_what_is_addressed_through() {
     let mut team = in_a_thread(intake("classify")).await;
+    team.slack.workspace().reactions.clear();
     for answer in ["silent", "unsure"] {
         team.model.gates(answer);
         team.reply(BEN, "lunch, anyone?").await;
         team.redeliver().await;
     }
-    assert_eq!(team.slack.workspace().reactions.len(), 2);
+    assert_eq!(team.slack.workspace().reactions, [""; 0]);
     let ignored = team.last_story().await;
     assert_eq!(
         (ignored.outcome, ignored.attempts.len(), ignored.text.as_str()),

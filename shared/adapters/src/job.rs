@@ -85,6 +85,12 @@ pub struct InProgress {
     pub operation: Operation,
     /// Where the request stands among its thread's turns.
     pub turn: Option<Position>,
+    /// Whether the message has the sign that the door is working on it.
+    #[serde(default)]
+    pub has_sign: bool,
+    /// Saves the next function from asking the platform again. It is queued, and never stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub requester: Option<crate::chat::Identified>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use usher_core::common::ids::MessageId;
+use usher_core::common::ids::{MessageId, PersonId};
 use usher_core::config::Config;
 use usher_core::execute::ChannelKind;
 pub use usher_core::execute::{Audience, Delivery, DeliveryError as ChatError, Freshness};
@@ -23,6 +23,13 @@ pub const MEMBERSHIP_MEMORY: Duration = Duration::from_secs(60);
 pub trait Chat: Send + Sync {
     /// Fails closed: what the platform does not confirm, the person does not have.
     async fn person(&self, sender: &Sender, freshness: Freshness) -> Person;
+
+    /// What the platform last said of someone, for another function to [`Chat::remember`].
+    fn recall(&self, _person: &PersonId) -> Option<Identified> {
+        None
+    }
+
+    fn remember(&self, _identified: Identified) {}
 
     /// Whether nobody but the person and the door can see what is said there.
     fn is_direct(&self, _place: &Place) -> bool {
@@ -47,6 +54,13 @@ pub trait Chat: Send + Sync {
 
     /// Returns the message's id, when it can be edited later.
     async fn deliver(&self, origin: &Origin, delivery: &Delivery) -> Result<Option<MessageId>, ChatError>;
+}
+
+/// A platform's whole answer about a person, and until when it is believed.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct Identified {
+    pub person: Person,
+    pub until: jiff::Timestamp,
 }
 
 pub type Chats = HashMap<Surface, Arc<dyn Chat>>;

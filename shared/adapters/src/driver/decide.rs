@@ -1,6 +1,5 @@
 //! Steps an operation until it has a decision, or needs an effect of another function.
 
-use tracing::Instrument;
 use usher_core::catalogue::Refusal;
 use usher_core::decide::{Decision, Event, Instruction, Operation, Transition};
 use usher_core::log::{Attribution, Ending, Entry, Outcome};
@@ -77,7 +76,14 @@ impl Door {
             return self.forward_again(arrival, &lease, result).await;
         };
         let operation = Operation::new(brief, &self.config, first_claimed);
-        let in_progress = InProgress { step: 0, stage: invocation.stage, operation, turn };
+        let in_progress = InProgress {
+            step: 0,
+            stage: invocation.stage,
+            operation,
+            turn,
+            has_sign: false,
+            requester: None,
+        };
         self.release_on_error(&lease, self.deliberate(arrival, in_progress, halt, &lease, invocation).await)
             .await
     }
@@ -174,7 +180,11 @@ impl Door {
         let mut unsaved_turn = in_progress.turn.filter(|_| is_first);
         let mut is_counted = !is_first;
         loop {
-            if is_first && sign.is_none() && is_past_gate(&instruction) {
+            if is_first
+                && sign.is_none()
+                && matches!(instruction, Instruction::Ask(_))
+                && is_past_gate(&instruction)
+            {
                 sign = self.start_showing_work(&arrival);
             }
             let event = match &instruction {
@@ -228,7 +238,13 @@ impl Door {
             reply: String::new(),
         });
         self.log(&mut batch, lease, records.into_iter().chain(silence.map(Entry::Ended)));
-        let next = InProgress { step: in_progress.step + 1, stage: Stage::of(&instruction), ..in_progress };
+        let next = InProgress {
+            step: in_progress.step + 1,
+            stage: Stage::of(&instruction),
+            has_sign: in_progress.has_sign || sign.is_some(),
+            requester: None,
+            ..in_progress
+        };
         let result = if is_ignored { StepResult::Ignored } else { StepResult::Forward(Box::new(next)) };
         batch.finish(lease, &result).await?;
         self.commit(batch).await?;
@@ -236,7 +252,10 @@ impl Door {
         if let Some(sign) = sign {
             let _ = sign.await;
         }
-        Ok(if let StepResult::Forward(next) = result { Some(Job::Step(arrival, next)) } else { None })
+        let StepResult::Forward(mut next) = result else { return Ok(None) };
+        next.requester =
+            self.chats.get(&arrival.origin.place.surface).and_then(|chat| chat.recall(&arrival.sender.id));
+        Ok(Some(Job::Step(arrival, next)))
     }
 
     fn add_own_turn(
@@ -253,11 +272,6 @@ impl Door {
             let turn = Turn { aside, ..Turn::new(Author::Person(brief.requester.clone()), &brief.text) };
             batch.turn(&conversation, position, &arrival.id, &turn);
         }
-    }
-
-    fn start_showing_work(&self, arrival: &Arrival) -> Option<tokio::task::JoinHandle<()>> {
-        let (chat, origin) = (self.chats.get(&arrival.origin.place.surface)?.clone(), arrival.origin.clone());
-        Some(tokio::spawn(async move { chat.show_working(&origin, true).await }.in_current_span()))
     }
 
     /// A read on the model's behalf, as the requester. Returns its result or its error, as text.

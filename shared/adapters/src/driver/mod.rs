@@ -8,6 +8,7 @@ mod decide;
 mod execute;
 mod executor;
 mod listings;
+mod sign;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -152,6 +153,12 @@ impl Door {
 
     /// Returns the job that follows, if there is one.
     async fn take_step(&self, job: Job, invocation: Invocation) -> Result<Option<Job>> {
+        if let Job::Step(arrival, step) = &job
+            && let Some((chat, requester)) =
+                self.chats.get(&arrival.origin.place.surface).zip(step.requester.clone())
+        {
+            chat.remember(requester);
+        }
         match job {
             Job::Message(arrival, message) if invocation.is_dead_letter => {
                 if message.addressed || self.is_for_door(&arrival, &message).await? {
@@ -174,8 +181,10 @@ impl Door {
             Job::Step(arrival, step) if invocation.is_dead_letter || step.operation.decision().is_some() => {
                 let (brief, decision) =
                     (step.operation.brief().clone().into(), step.operation.decision().cloned());
-                self.execute(arrival, Cause::Message { brief, decision, turn: step.turn }, invocation)
-                    .await?;
+                let unsigned = (!step.has_sign).then(|| arrival.origin.clone());
+                let executing =
+                    self.execute(arrival, Cause::Message { brief, decision, turn: step.turn }, invocation);
+                self.with_sign_if_slow(unsigned, executing.boxed()).await?;
             }
             Job::Step(arrival, in_progress) => return self.resume(arrival, *in_progress, invocation).await,
             Job::Click(arrival, click) => drop(self.execute(arrival, Cause::Click(click), invocation).await?),

@@ -119,7 +119,7 @@ pub struct Arrival {
 }
 
 /// A sender, once the platform has been asked about them.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Person {
     pub id: PersonId,
     pub standing: Standing,
@@ -140,7 +140,7 @@ impl Person {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Standing {
     Member,
     /// A member, about one of whose groups the platform could not be asked.

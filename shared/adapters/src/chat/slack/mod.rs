@@ -9,10 +9,11 @@ mod markup;
 mod people;
 mod rich_text;
 
+use super::Identified;
 use async_trait::async_trait;
 use serde_json::json;
 use usher_core::catalogue::policy::Policy;
-use usher_core::common::ids::MessageId;
+use usher_core::common::ids::{MessageId, PersonId};
 use usher_core::config::SlackConfig;
 use usher_core::request::{Origin, Person, Place, Sender};
 
@@ -49,6 +50,14 @@ impl Slack {
 impl Chat for Slack {
     async fn person(&self, sender: &Sender, freshness: Freshness) -> Person {
         self.people.identify(&self.api, sender, freshness).await
+    }
+
+    fn recall(&self, person: &PersonId) -> Option<Identified> {
+        self.people.recall(person)
+    }
+
+    fn remember(&self, identified: Identified) {
+        self.people.remember(identified);
     }
 
     fn is_direct(&self, place: &Place) -> bool {

@@ -1,15 +1,15 @@
 //! Who someone is. Slack's events do not say who is a guest, or who is in which group.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 use serde_json::Value;
-use usher_core::common::ids::{GroupId, WorkspaceId};
+use usher_core::common::ids::{GroupId, PersonId, WorkspaceId};
 use usher_core::request::{Person, Sender, Standing};
 
 use super::{Api, GROUP_PREFIX};
-use crate::chat::{Freshness, MEMBERSHIP_MEMORY};
+use crate::chat::{Freshness, Identified, MEMBERSHIP_MEMORY};
 use crate::services::Clock;
 
 pub struct People {
@@ -19,18 +19,56 @@ pub struct People {
     clock: Clock,
     /// Slack's answers, by the id that was asked about.
     known: Mutex<HashMap<String, (Timestamp, Arc<Value>)>>,
+    identified: Mutex<HashMap<PersonId, Identified>>,
+}
+
+fn native_of(group: &GroupId) -> &str {
+    group.as_str().trim_start_matches(GROUP_PREFIX)
 }
 
 impl People {
     pub fn new(team: WorkspaceId, groups: Vec<GroupId>, clock: Clock) -> Self {
-        Self { team, groups, clock, known: Mutex::default() }
+        Self { team, groups, clock, known: Mutex::default(), identified: Mutex::default() }
+    }
+
+    fn identified(&self) -> MutexGuard<'_, HashMap<PersonId, Identified>> {
+        let mut identified = self.identified.lock().unwrap_or_else(PoisonError::into_inner);
+        identified.retain(|_, it| self.clock.now() < it.until);
+        identified
+    }
+
+    pub fn recall(&self, person: &PersonId) -> Option<Identified> {
+        self.identified().get(person).cloned()
+    }
+
+    pub fn remember(&self, news: Identified) {
+        let mut identified = self.identified();
+        if identified.get(&news.person.id).is_none_or(|known| known.until < news.until) {
+            identified.insert(news.person.id.clone(), news);
+        }
     }
 
     pub async fn identify(&self, api: &Api, sender: &Sender, freshness: Freshness) -> Person {
+        if let Some(known) = self.recall(&sender.id).filter(|_| freshness == Freshness::Recent) {
+            return known.person;
+        }
+        let person = self.look_up(api, sender, freshness).await;
+        // It is as old as the oldest answer that it rests on, and is not kept if one is missing.
+        let known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let asked = self.groups.iter().map(native_of).chain([sender.id.native()]);
+        let until = asked.map(|id| known.get(id).map(|(until, _)| *until)).min().flatten();
+        let mut identified = self.identified();
+        identified.remove(&sender.id);
+        identified
+            .extend(until.map(|until| (sender.id.clone(), Identified { person: person.clone(), until })));
+        person
+    }
+
+    async fn look_up(&self, api: &Api, sender: &Sender, freshness: Freshness) -> Person {
         let id = sender.id.native();
         let groups = self.groups.iter().map(|group| async move {
-            let native = group.as_str().trim_start_matches(GROUP_PREFIX);
-            let listed = self.ask(api, "usergroups.users.list", ("usergroup", native), freshness).await?;
+            let listed =
+                self.ask(api, "usergroups.users.list", ("usergroup", native_of(group)), freshness).await?;
             Some(listed["users"].as_array()?.iter().any(|user| user == id).then(|| group.clone()))
         });
         let (info, groups) = tokio::join!(

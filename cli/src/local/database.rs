@@ -52,6 +52,7 @@ impl Embedded {
             .create(folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
         let path = folder.join(FILE);
+        create_private(&path);
         let cannot_open = || format!("cannot open the store {}", path.display());
         let database = Database::new(&path.to_string_lossy()).with_context(cannot_open)?;
         // This is dynoxide's only way to `synchronous = NORMAL`.
@@ -103,6 +104,15 @@ impl Embedded {
         };
         answer.map_or_else(|error| (error.status_code(), error.to_json()), |json| (200, json))
     }
+}
+
+/// A mounted folder may be open to all, so a new database is for its owner alone. SQLite gives its
+/// other files the same mode, and reports a file that cannot be made.
+pub(super) fn create_private(database: &Path) {
+    let mut options = std::fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    drop(options.write(true).create_new(true).open(database));
 }
 
 /// dynoxide keeps each token for ten minutes, and walks all of them at every transaction. Tokens

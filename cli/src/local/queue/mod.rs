@@ -19,7 +19,7 @@ use usher_adapters::queue::{Inbox, Queue, QueueError, QueueName, Received, Retry
 use usher_adapters::services::Clock;
 use usher_adapters::store::{Processes, Store};
 
-use super::database::Embedded;
+use super::database::{Embedded, create_private};
 use super::processes::ProcessLock;
 use super::worker::Worker;
 use table::Table;
@@ -33,6 +33,8 @@ const LONGEST_POLL: Duration = Duration::from_millis(500);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
 const DUPLICATE_RETRY: Duration = Duration::from_millis(500);
+/// A job that was at work during this many kills may be their cause.
+const MAX_INTERRUPTIONS: u32 = 20;
 /// At the longest pause, this is a day of tries.
 const MAX_DEAD_DELIVERIES: u32 = 288;
 
@@ -81,11 +83,7 @@ impl LocalQueue {
         // SQLite does not wait for its turn to make a new file's write-ahead log.
         let turn = std::fs::File::create(folder.join("queue.lock"))?;
         turn.lock()?;
-        // A mounted folder may be open to all. SQLite gives its other files the mode of this one.
-        let mut private = std::fs::OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut private, 0o600);
-        drop(private.write(true).create_new(true).open(&path));
+        create_private(&path);
         let table = Table::open(&path, processes.own_id(), program)
             .with_context(|| format!("cannot open the queue {}", path.display()))?;
         Ok(Self {
@@ -124,7 +122,7 @@ impl LocalQueue {
             let backlog = self.backlog.clone();
             let jobs = self.with_table(move |table| {
                 table
-                    .adopt(&ended, MAX_DELIVERIES)
+                    .adopt(&ended, MAX_INTERRUPTIONS)
                     .inspect(|jobs| backlog.send_modify(|count| *count += jobs))
             });
             if let jobs @ 1.. = jobs.await? {

@@ -24,6 +24,7 @@ const SCHEMA: &str = "
         queue TEXT NOT NULL,
         due INTEGER, -- epoch milliseconds, or NULL while the job is at work
         deliveries INTEGER NOT NULL DEFAULT 0,
+        interruptions INTEGER NOT NULL DEFAULT 0,
         body TEXT NOT NULL
     );
     CREATE INDEX IF NOT EXISTS jobs_by_due ON jobs (process, queue, due);
@@ -104,17 +105,19 @@ impl Table {
     }
 
     /// Makes an ended process's jobs due here, if it was the same program. A command's jobs become
-    /// dead letters under any program, and so do jobs that have used up their deliveries.
-    pub fn adopt(&self, ended: &str, max_deliveries: u32) -> Result<usize> {
+    /// dead letters under any program, and so do jobs that have been interrupted too often. An
+    /// interrupted delivery is no failure, so it is counted apart.
+    pub fn adopt(&self, ended: &str, max_interruptions: u32) -> Result<usize> {
         self.execute(
             "UPDATE jobs SET process = ?1, due = min(coalesce(due, 0), ?2),
-                 queue = iif(program = ?3 OR deliveries >= ?4, ?5, queue)
+                 deliveries = max(deliveries - (due IS NULL), 0), interruptions = interruptions + (due IS NULL),
+                 queue = iif(program = ?3 OR interruptions + (due IS NULL) >= ?4, ?5, queue)
              WHERE process = ?6 AND program IN (?3, ?7)",
             params![
                 self.process,
                 now(),
                 Program::Command.to_string(),
-                max_deliveries,
+                max_interruptions,
                 QueueName::Dead.to_string(),
                 ended,
                 self.program.to_string()

@@ -33,7 +33,7 @@ async fn jobs_pass_only_from_an_ended_process_to_the_same_program() {
 async fn a_job_that_keeps_ending_its_process_becomes_a_dead_letter() {
     let folder = tempfile::tempdir().unwrap();
     LocalQueue::open(folder.path(), Program::Serve).unwrap().send(&job("fatal")).await.unwrap();
-    for from in [EXECUTE; MAX_DELIVERIES as usize].into_iter().chain([QueueName::Dead]) {
+    for from in [EXECUTE; MAX_INTERRUPTIONS as usize].into_iter().chain([QueueName::Dead]) {
         let queue = LocalQueue::open(folder.path(), Program::Serve).unwrap();
         queue.recover().await.unwrap();
         assert_eq!(due(&queue, from).await.len(), 1, "{from}");

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 use usher_core::common::digest::digest;
 use usher_tests::fake::slack::signed;
-use usher_tests::{ANA, Platform, Said, Setup, Shown};
+use usher_tests::{ANA, Platform, Said, Setup, Shown, Sight};
 
-use crate::process::{Process, Site, eventually};
+use crate::process::{Process, Site};
 
 const AT_ONCE: usize = 4;
 
@@ -28,13 +28,17 @@ struct Ledger {
     clicked: HashSet<String>,
     ended: HashMap<String, String>,
     messages: usize,
+    /// These are told to the clicker alone, and do not name their offer.
+    refused_clicks: usize,
 }
 
 impl Ledger {
     fn read_replies(&mut self, site: &Site) {
         while let Some(shown) = site.slack.next_shown() {
             let field = |name: &str| shown.native[name].as_str().unwrap_or_default().to_owned();
-            if !field("thread_ts").is_empty() && !shown.to_string().starts_with('(') {
+            if matches!(shown.sight, Sight::Only(_)) {
+                self.refused_clicks += 1;
+            } else if shown.sight == Sight::Everyone {
                 self.messages += 1;
                 let is_first = self.answered.insert(field("thread_ts"));
                 self.unclicked.extend((is_first && shown.text.contains("Risk")).then(|| shown.clone()));
@@ -98,15 +102,11 @@ async fn whenever_it_is_killed_every_acknowledged_message_is_answered_and_no_wri
         tokio::join!(killing, loading);
     }
 
-    let door = site.serve(&[]);
-    eventually("every answer", async || {
-        ledger.read_replies(&site);
-        let are_clicks_answered = ledger.clicked.iter().all(|offer| ledger.ended.contains_key(offer));
-        (are_clicks_answered && ledger.acknowledged.is_subset(&ledger.answered)).then_some(())
-    })
-    .await;
-    door.measures("usher_backlog_jobs 0").await;
+    site.serve(&[]).measures("usher_backlog_jobs 0").await;
     ledger.read_replies(&site);
+    assert_eq!(ledger.acknowledged.difference(&ledger.answered).collect::<Vec<_>>(), [""; 0]);
+    let unended = ledger.clicked.iter().filter(|offer| !ledger.ended.contains_key(*offer));
+    assert!(unended.count() <= ledger.refused_clicks, "a click got no answer");
     let writes: Vec<_> = site.backend.calls().into_iter().filter(|call| call.starts_with("DELETE")).collect();
     assert_eq!(writes.iter().collect::<HashSet<_>>().len(), writes.len(), "a write ran twice");
     for ending in ledger.ended.values().filter(|ending| !ending.contains("unknown")) {
@@ -121,7 +121,7 @@ async fn whenever_it_is_killed_every_acknowledged_message_is_answered_and_no_wri
         ledger.clicked.len(),
         writes.len(),
         site.audit("unknown").len(),
-        site.audit("failed").len(),
+        site.audit("failed").len() + ledger.refused_clicks,
         ledger.messages - ledger.answered.len(),
     );
 }

@@ -26,7 +26,8 @@ async fn main() {
         ("import", files::import().boxed_local()),
         ("eval", files::eval().boxed_local()),
         ("replay", files::replay().boxed_local()),
-        ("load", load::run().boxed_local()),
+        ("load", load::minute().boxed_local()),
+        ("soak", load::soak().boxed_local()),
         ("cost", cost::run().boxed_local()),
         ("functions", functions::run().boxed_local()),
     ];
@@ -38,7 +39,8 @@ async fn main() {
     }
     project::build_binaries();
     for (name, subject) in subjects {
-        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+        // The soak takes ten minutes, so it runs only when it is named.
+        if (wanted.is_empty() && name != "soak") || wanted.iter().any(|wanted| wanted == name) {
             println!("\n## {name}");
             subject.await;
         }

@@ -85,9 +85,12 @@ impl Project {
     }
 
     pub async fn dev(&self) -> Dev {
+        self.start(&["dev", "--port", "0"]).await
+    }
+
+    pub async fn start(&self, arguments: &[&str]) -> Dev {
         let mut command = self.command(binary("usher"));
-        let mut child =
-            command.args(["dev", "--json", "--port", "0"]).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = command.args(arguments).arg("--json").stdout(Stdio::piped()).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).await.unwrap();
         assert!(!line.is_empty(), "{}", self.usher(&["check"]).await.output);
@@ -96,7 +99,7 @@ impl Project {
     }
 }
 
-/// A running `usher dev`.
+/// A running `usher dev` or `usher serve`.
 pub struct Dev {
     pub child: Child,
     url: url::Url,

@@ -395,6 +395,7 @@ Resources:
       LoggingConfig: { LogGroup: { Ref: RouteLogs } }
       Environment:
         Variables:
+          USHER_ROUTE_QUEUE: { Ref: RouteQueue }
           USHER_VERIFY_QUEUE: { Ref: VerifyQueue }
           USHER_EXECUTE_QUEUE: { Ref: ExecuteQueue }
       Events:
@@ -429,7 +430,7 @@ Resources:
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: { Fn::GetAtt: [RouteLogs, Arn] }
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: { Fn::GetAtt: [RouteQueue, Arn] }
               - Effect: Allow
                 Action: sqs:SendMessage
@@ -465,6 +466,7 @@ Resources:
       Environment:
         Variables:
           USHER_ROUTE_QUEUE: { Ref: RouteQueue }
+          USHER_VERIFY_QUEUE: { Ref: VerifyQueue }
           USHER_EXECUTE_QUEUE: { Ref: ExecuteQueue }
       Events:
         Jobs:
@@ -498,7 +500,7 @@ Resources:
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: { Fn::GetAtt: [VerifyLogs, Arn] }
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: { Fn::GetAtt: [VerifyQueue, Arn] }
               - Effect: Allow
                 Action: sqs:SendMessage
@@ -532,6 +534,7 @@ Resources:
         Variables:
           USHER_ROUTE_QUEUE: { Ref: RouteQueue }
           USHER_EXECUTE_QUEUE: { Ref: ExecuteQueue }
+          USHER_DEAD_QUEUE: { Ref: DeadQueue }
           USHER_DEAD_QUEUE_ARN: { Fn::GetAtt: [DeadQueue, Arn] }
           USHER_URL: { Fn::GetAtt: [Url, FunctionUrl] }
       Events:
@@ -575,7 +578,7 @@ Resources:
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: { Fn::GetAtt: [ExecuteLogs, Arn] }
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: [{ Fn::GetAtt: [ExecuteQueue, Arn] }, { Fn::GetAtt: [DeadQueue, Arn] }]
               - Effect: Allow
                 Action: sqs:SendMessage

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use usher_adapters::job::MAX_DELIVERIES;
+use usher_adapters::queue::FIRST_RETRY;
 use usher_tests::ANA;
 
 use crate::conversations::{ask_for_a_read, confirm_a_write};
@@ -55,11 +56,13 @@ async fn a_dead_letter_is_answered_by_execute() {
 }
 
 #[tokio::test]
-async fn a_reply_that_slack_fails_stays_on_its_queue() {
+async fn a_reply_that_slack_fails_comes_back_before_the_visibility_timeout() {
     let rig = Rig::new().await;
     rig.slack.workspace().failures.push(("chat.postMessage", "service_unavailable"));
     rig.say(ANA, "flag list").await;
-    rig.stack.outwait_visibility().await;
+    // The function has put the message back itself.
+    rig.stack.in_flight.lock().unwrap().clear();
+    tokio::time::sleep(FIRST_RETRY).await;
     rig.stack.work().await;
     assert_eq!((rig.heard().to_string(), rig.backend.calls()), ("ok".into(), vec!["GET /flags".to_owned()]));
 }

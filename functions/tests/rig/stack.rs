@@ -200,7 +200,11 @@ impl Stack {
         let receipt = &message["ReceiptHandle"];
         self.in_flight.lock().unwrap().push((queue.to_owned(), receipt.clone()));
         let arn = self.template.attribute(queue, "Arn");
-        let event = queue_event(&arn, &bare(&message["MessageId"]), &bare(&message["Body"]));
+        let mut event = queue_event(&arn, &bare(&message["MessageId"]), &bare(&message["Body"]));
+        event["Records"][0]["receiptHandle"] = receipt.clone();
+        if message["Attributes"].is_object() {
+            event["Records"][0]["attributes"] = message["Attributes"].clone();
+        }
         if self
             .invoke(function, &event)
             .await

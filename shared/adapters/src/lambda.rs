@@ -13,7 +13,7 @@ use crate::config_files::read_sources;
 use crate::driver::{Door, Invocation};
 use crate::ingest::Gateway;
 use crate::job::{Job, Stage};
-use crate::queue::{Queue, Sqs};
+use crate::queue::{Inbox, Queue, QueueName, Received, Retry, Sqs};
 use crate::services::{Aws, Secrets, Services};
 use crate::store::{Store, Tables};
 use crate::telemetry::{self, Metrics};
@@ -29,7 +29,7 @@ fn variable(name: &str) -> Option<String> {
 pub struct Environment {
     pub services: Services,
     pub store: Store,
-    pub queue: Arc<dyn Queue>,
+    pub queue: Arc<Sqs>,
     pub metrics: Metrics,
 }
 
@@ -87,12 +87,13 @@ pub async fn serve_jobs(
 ) -> Result<(), Error> {
     let Environment { services, store, queue, metrics } = Environment::load().await;
     let url = variable("USHER_URL").map(|url| url.parse()).transpose()?;
-    let door = &Door { url, metrics, ..door(config()?, services, store, queue) };
+    let door = &Door { url, metrics, ..door(config()?, services, store, queue.clone()) };
+    let queue = &*queue;
     lambda_runtime::run(service_fn(|event: LambdaEvent<SqsEvent>| async move {
         let until = event.context.deadline().try_into()?;
         let mut response = SqsBatchResponse::default();
         for message in event.payload.records {
-            if !handle(door, &message, Invocation { stage, until, is_dead_letter: false }).await {
+            if !handle(door, queue, &message, Invocation { stage, until, is_dead_letter: false }).await {
                 response.add_failure(message.message_id.unwrap_or_default());
             }
         }
@@ -102,7 +103,7 @@ pub async fn serve_jobs(
 }
 
 /// Whether the message may be deleted.
-async fn handle(door: &Door, message: &SqsMessage, invocation: Invocation) -> bool {
+async fn handle(door: &Door, queue: &Sqs, message: &SqsMessage, invocation: Invocation) -> bool {
     let job = Job::decode(message.body.as_deref().unwrap_or_default());
     let Ok(job) = job.inspect_err(|error| tracing::error!(%error, "a job was left on its queue")) else {
         return false;
@@ -112,5 +113,20 @@ async fn handle(door: &Door, message: &SqsMessage, invocation: Invocation) -> bo
         variable("USHER_DEAD_QUEUE_ARN").is_some_and(|arn| message.event_source_arn == Some(arn));
     let is_dead_letter =
         invocation.stage == Stage::Execute && (is_from_dead_queue || job.stage() != Stage::Execute);
-    door.handle(job, Invocation { is_dead_letter, ..invocation }).await.is_ok()
+    let handled = door.handle(job, Invocation { is_dead_letter, ..invocation }).await;
+    if handled.as_ref().is_err_and(|error| !error.is_duplicate()) {
+        let from = if is_dead_letter { QueueName::Dead } else { QueueName::Of(invocation.stage) };
+        retry_soon(queue, from, message).await;
+    }
+    handled.is_ok()
+}
+
+/// A throttled table or chat platform recovers long before the visibility timeout is over.
+async fn retry_soon(queue: &Sqs, from: QueueName, message: &SqsMessage) {
+    let deliveries = message.attributes.get("ApproximateReceiveCount").and_then(|count| count.parse().ok());
+    let receipt = message.receipt_handle.clone().unwrap_or_default();
+    let received = Received { from, body: String::new(), receipt, deliveries: deliveries.unwrap_or(1) };
+    if let Err(error) = queue.put_back(&received, Retry::Failed).await {
+        tracing::warn!(cause = error.0, "the job will wait for its visibility timeout");
+    }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use strum::{Display, IntoEnumIterator};
 
-pub use sqs::Sqs;
+pub use sqs::{FIRST_RETRY, Sqs};
 
 use crate::job::{Job, Stage};
 

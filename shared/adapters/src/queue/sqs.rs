@@ -14,7 +14,8 @@ const MAX_BATCH: usize = 10;
 /// Under the SDK's time limit, and short enough that a process which is stopping can wait for the
 /// answer. A poll that is cut off may still take a job, and hide it for the visibility timeout.
 const POLL_SECONDS: i32 = 3;
-const FIRST_RETRY: Duration = Duration::from_secs(5);
+/// Each later pause is four times the last, up to the visibility timeout.
+pub const FIRST_RETRY: Duration = Duration::from_secs(3);
 
 pub struct Sqs {
     client: aws_sdk_sqs::Client,

@@ -64,12 +64,9 @@ async fn a_freeze_from_chat_stops_a_plan_under_way_and_no_wildcard_ends_it() {
     last_shown(&team);
     let job = team.backend.take()[0].json()["run"].as_str().unwrap().to_owned();
 
-    assert!(
-        confirm(&mut team, BEN, "freeze start 'an outage'")
-            .await
-            .text
-            .ends_with("The freeze holds until it is ended.")
-    );
+    assert!(confirm(&mut team, BEN, "freeze start 'an outage'").await.text.ends_with(
+        "The freeze holds until it is ended.\nNobody can end it until a role allows freeze:end by name."
+    ));
     team.report(&job, "ci-token-of-the-tests", json!({"id": "1", "type": "done"})).await;
     assert!(last_shown(&team).text.contains("app replace is frozen."));
     assert!(!team.backend.has_been_called());

@@ -131,6 +131,16 @@ impl<'c> Execution<'c> {
 
     fn start_freeze(&self, input: &Input, person: &PersonId) -> Checking<Change> {
         let until = input.contains_key("for").then(|| self.end_of(input, LONGEST_FREEZE)).transpose()?;
+        let has_no_role = |end: &Command| {
+            self.config
+                .policy
+                .authorize(&[], &end.stakes.action, None)
+                .is_err_and(|denial| denial.roles.is_empty())
+        };
+        let mut reply = guards::freeze_started(until);
+        if self.config.catalogue.named("freeze end").is_some_and(has_no_role) {
+            reply = reply.then(guards::nobody_can_end());
+        }
         let written = input
             .get("actions")
             .and_then(Value::as_array)
@@ -154,10 +164,7 @@ impl<'c> Execution<'c> {
             reason,
             until,
         });
-        Ok((
-            guards::freeze_started(until),
-            Some(Write::Guard(GuardState::Freezes(freezes), stored.version.clone())),
-        ))
+        Ok((reply, Some(Write::Guard(GuardState::Freezes(freezes), stored.version.clone()))))
     }
 
     /// The role that an `access request` asks for.

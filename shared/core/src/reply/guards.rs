@@ -68,7 +68,11 @@ pub fn no_lock_name(command: &str, cause: &str) -> Reply {
 }
 
 fn in_force(freeze: &Freeze, end: Option<Timestamp>) -> Vec<Span> {
-    let reason = if freeze.reason.is_empty() { ".".to_owned() } else { format!(": {}", freeze.reason) };
+    let reason = if freeze.reason.is_empty() {
+        ".".to_owned()
+    } else {
+        format!(": {}.", freeze.reason.trim_end_matches('.'))
+    };
     [spans!["The freeze ", code(&freeze.name), " holds"], until(end), spans![reason]].concat()
 }
 
@@ -120,6 +124,10 @@ pub fn freezes(all: &[(Freeze, Option<Option<Timestamp>>)]) -> Reply {
         [state, spans![" It covers ", code(join(&freeze.actions, ", ")), format!("{when}.")]].concat()
     };
     lines(all.iter().map(row), "There is no freeze.")
+}
+
+pub fn nobody_can_end() -> Reply {
+    Reply::saying(spans!["Nobody can end it until a role allows ", code("freeze:end"), " by name."])
 }
 
 pub fn freeze_started(end: Option<Timestamp>) -> Reply {

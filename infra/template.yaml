@@ -523,6 +523,8 @@ Resources:
       Description: Authorizes, offers, invokes, audits and replies
       CodeUri: .
       Timeout: 120
+      # A backend's largest answer takes about twenty times its size while it is parsed and shown.
+      MemorySize: 512
       Role: { Fn::GetAtt: [ExecuteRole, Arn] }
       LoggingConfig: { LogGroup: { Ref: ExecuteLogs } }
       VpcConfig:

@@ -19,8 +19,9 @@ const INVOCATION: f64 = 0.20;
 const GB_SECOND: f64 = 16.6667;
 /// A send, a receive and a delete.
 const QUEUE_CALLS_A_JOB: f64 = 3.0;
-/// Assumed, since on AWS a function mostly waits: ingest at 512 MB, and the others at 256.
+/// Assumed, since on AWS a function mostly waits: ingest and execute at 512 MB, and the others at 256.
 const INGEST_GB_SECONDS: f64 = 0.5 * 0.03;
+const EXECUTE_GB_SECONDS: f64 = 0.5 * 0.3;
 const JOB_GB_SECONDS: f64 = 0.25 * 0.3;
 const MODEL_CALL_GB_SECONDS: f64 = 0.25 * 1.0;
 
@@ -43,7 +44,7 @@ pub async fn run() {
         offer = Some(team.heard()).filter(|shown| !shown.buttons.is_empty());
         let (calls, written, read) = units(&team, &meter);
         let time =
-            INGEST_GB_SECONDS + jobs * JOB_GB_SECONDS + outside.model_calls() as f64 * MODEL_CALL_GB_SECONDS;
+            INGEST_GB_SECONDS + EXECUTE_GB_SECONDS + (jobs - 1.0) * JOB_GB_SECONDS + outside.model_calls() as f64 * MODEL_CALL_GB_SECONDS;
         let lambda = (1.0 + jobs) * INVOCATION + time * GB_SECOND;
         let dollars =
             written * WRITE_UNIT + read * READ_UNIT + jobs * QUEUE_CALLS_A_JOB * QUEUE_CALL + lambda;

@@ -136,3 +136,27 @@ test("a saved configuration shows, and so do its errors and the door's end", asy
   door.stop();
   await sees("the door does not answer");
 });
+
+test("a chart is a picture, and an address is a link that shows itself", async (context) => {
+  const { page, door, say, sees, picture } = await visit(context);
+  const command = `
+[commands."service graph"]
+description = "Draw the services."
+effect = "read"
+call = { backend = "ops", method = "GET", path = "/services" }
+reply = "More at http://127.0.0.1/graph?a=1&b=2."
+chart = { label = "'replicas'", points = "[[1798880400, 2], [1798882200, 5], [1798884000, 3]]" }
+
+[roles.intern]
+members = ["slack:U0INTERN"]
+allow = ["*:read"]
+`;
+  appendFileSync(door.config, command);
+  await page.getByLabel("You are").selectOption("slack:U0INTERN");
+  await say("service graph");
+  await sees("1 series");
+  const address = "http://127.0.0.1/graph?a=1&b=2";
+  assert.equal(await page.getByRole("link", { name: address, exact: true }).getAttribute("href"), address);
+  await page.waitForFunction(() => [...document.images].some((image) => image.naturalWidth === 1200));
+  await picture("chart");
+});

@@ -29,6 +29,7 @@ PARAMETER_SETS: tuple[dict[str, str], ...] = (
         "ClientSecrets": "CI_TOKEN",
         "BackendSecrets": "OPS_TOKEN,HOOK_SECRET",
         "BackendFunctions": "deployer",
+        "AlarmTrigger": "alarms",
         "BackendFunctionArns": "arn:aws:lambda:us-east-1:210987654321:function:pager",
         "Bedrock": "true",
         "AwsActions": "ecs:DescribeServices,ecs:UpdateService",

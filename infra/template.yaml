@@ -5,14 +5,14 @@ Transform: AWS::Serverless-2016-10-31
 Description: Usher, a front door for running a team's operations from chat
 
 Parameters:
-  # `usher secrets --parameters` prints these six for a configuration.
+  # `usher secrets --parameters` prints these seven for a configuration.
   ModelSecret:
     Description: The name of the secret that holds the model's key
     Type: String
     Default: ""
     AllowedPattern: ^\w*$
   ClientSecrets:
-    Description: The names of the clients' tokens
+    Description: The names of the clients' and the triggers' secrets
     Type: CommaDelimitedList
     Default: ""
     AllowedPattern: ^\w*$
@@ -36,6 +36,11 @@ Parameters:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
+  AlarmTrigger:
+    Description: The name of the cloudwatch trigger that is told of this account's and region's alarms
+    Type: String
+    Default: ""
+    AllowedPattern: ^[a-z0-9_-]*$
 
   AwsActions:
     Description: The AWS actions that commands may call, each by its whole name, such as ecs:UpdateService
@@ -110,6 +115,7 @@ Conditions:
   ExecutesElsewhere: { Fn::Not: [{ Fn::Equals: [{ Ref: LambdaStages }, all] }] }
   DecidesOnLambda: { Fn::Not: [{ Fn::Equals: [{ Ref: LambdaStages }, none] }] }
   UsesBedrock: { Fn::Equals: [{ Ref: Bedrock }, "true"] }
+  HasAlarmTrigger: { Fn::Not: [{ Fn::Equals: [{ Ref: AlarmTrigger }, ""] }] }
   HasAlarmEmail: { Fn::Not: [{ Fn::Equals: [{ Ref: AlarmEmail }, ""] }] }
   HasFunctionArns: { Fn::Not: [{ Fn::Equals: [{ Fn::Join: ["", { Ref: BackendFunctionArns }] }, ""] }] }
 
@@ -151,7 +157,7 @@ Resources:
             {"url": "${Url.FunctionUrl}", "subnets": "${Subnets}",
             "grants": {"ModelSecret": "${ModelSecret}", "Bedrock": "${Bedrock}",
             "ClientSecrets": "${Clients}", "BackendSecrets": "${Backends}",
-            "BackendFunctions": "${Functions}", "BackendFunctionArns": "${Arns}"},
+            "BackendFunctions": "${Functions}", "BackendFunctionArns": "${Arns}", "AlarmTrigger": "${AlarmTrigger}"},
             "queues": {"route": "${RouteQueue}", "verify": "${VerifyQueue}", "execute": "${ExecuteQueue}", "dead": "${DeadQueue}"},
             "concurrency": ${QueueConcurrency}, "lambda_stages": "${LambdaStages}"}
           - Clients: { Fn::Join: [",", { Ref: ClientSecrets }] }
@@ -232,9 +238,22 @@ Resources:
   Sweep:
     Type: AWS::Events::Rule
     Properties:
-      Description: Looks for runs that have gone silent
+      Description: Looks for what is due, such as schedules and runs that have gone silent
       ScheduleExpression: rate(1 minute)
       Targets: [{ Id: execute, Arn: { Fn::GetAtt: [ExecuteQueue, Arn] }, Input: '{"v":1,"job":"sweep"}' }]
+
+  AlarmChanges:
+    Type: AWS::Events::Rule
+    Condition: HasAlarmTrigger
+    Properties:
+      Description: Hands each change of a CloudWatch alarm's state to a trigger
+      EventPattern: { source: [aws.cloudwatch], detail-type: [CloudWatch Alarm State Change] }
+      Targets:
+        - Id: execute
+          Arn: { Fn::GetAtt: [ExecuteQueue, Arn] }
+          InputTransformer:
+            InputTemplate:
+              Fn::Sub: '{"v":1,"job":{"trigger":{"trigger":"${AlarmTrigger}","event":<aws.events.event.json>}}}'
 
   SweepPermission:
     Type: AWS::SQS::QueuePolicy
@@ -247,7 +266,13 @@ Resources:
             Principal: { Service: events.amazonaws.com }
             Action: sqs:SendMessage
             Resource: { Fn::GetAtt: [ExecuteQueue, Arn] }
-            Condition: { ArnEquals: { aws:SourceArn: { Fn::GetAtt: [Sweep, Arn] } } }
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  Fn::If:
+                    - HasAlarmTrigger
+                    - [{ Fn::GetAtt: [Sweep, Arn] }, { Fn::GetAtt: [AlarmChanges, Arn] }]
+                    - Fn::GetAtt: [Sweep, Arn]
 
   # ---- What roles share
 

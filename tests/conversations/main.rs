@@ -27,4 +27,5 @@ mod starters;
 mod tables;
 mod threads;
 mod time;
+mod triggers;
 mod values;

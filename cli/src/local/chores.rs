@@ -26,7 +26,7 @@ pub fn start(tasks: &mut JoinSet<()>, runner: &Arc<Runner>, folder: &DataFolder)
 async fn sweep(runner: Arc<Runner>) {
     loop {
         tokio::time::sleep(SWEEP_EVERY).await;
-        if runner.door().config.catalogue.has_runs() {
+        if runner.door().config.needs_sweeps() {
             let _ = runner.handle(Job::Sweep, QueueName::Of(Job::Sweep.stage())).await;
         }
     }

@@ -31,13 +31,14 @@ impl Grants {
             .is_some_and(|model| model.provider == Provider::Bedrock && model.api_key.is_none());
         let parameters = [
             ("ModelSecret", secrets(&[Purpose::Model])),
-            ("ClientSecrets", secrets(&[Purpose::Client])),
+            ("ClientSecrets", secrets(&[Purpose::Client, Purpose::Trigger])),
             ("BackendSecrets", secrets(&[&[Purpose::Backend, Purpose::Webhook], Purpose::PEMS].concat())),
             ("BackendFunctions", join(names, ",")),
             ("BackendFunctionArns", join(arns, ",")),
             ("Bedrock", signs_for_bedrock.to_string()),
         ];
-        Self(parameters.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
+        let parameters = parameters.into_iter().chain([("AlarmTrigger", join(config.alarm_triggers(), ","))]);
+        Self(parameters.map(|(name, value)| (name.to_owned(), value)).collect())
     }
 
     /// What these hold and `other` does not, as `Parameter=item`.

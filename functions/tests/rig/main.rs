@@ -10,3 +10,4 @@ mod promises;
 mod rig;
 mod stack;
 mod template;
+mod triggers;

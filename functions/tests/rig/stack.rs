@@ -239,10 +239,15 @@ impl Stack {
     /// The schedule fires.
     pub async fn sweep(&self) {
         let target = &self.template.properties("Sweep")["Targets"][0];
+        self.send_to_target(target, target["Input"].as_str().unwrap()).await;
+    }
+
+    /// As an EventBridge rule does.
+    pub async fn send_to_target(&self, target: &Value, body: &str) {
         self.queue_call(
             "SendMessage",
             self.template.named_by(&target["Arn"]),
-            json!({"MessageBody": target["Input"]}),
+            json!({"MessageBody": body}),
         )
         .await;
         self.work().await;

@@ -11,6 +11,7 @@ use usher_core::decide::{Instruction, Operation};
 use usher_core::log::run::Report;
 use usher_core::model::Purpose;
 pub use usher_core::request::Arrival;
+use usher_core::request::alert::Notification;
 use usher_core::request::thread::Position;
 use usher_core::request::{Click, Entrance, Message};
 
@@ -70,7 +71,8 @@ pub enum Job {
         report: Report,
         received: Timestamp,
     },
-    /// From a schedule: look for runs that have gone silent.
+    Trigger(Notification),
+    /// From a schedule: look for what is due, such as a run that has gone silent.
     Sweep,
     Silence {
         run: RunId,
@@ -116,6 +118,7 @@ impl Job {
             Self::Message(..)
             | Self::Click(..)
             | Self::Report { .. }
+            | Self::Trigger(_)
             | Self::Sweep
             | Self::Silence { .. } => Stage::Execute,
         }
@@ -128,6 +131,7 @@ impl Job {
                 arrival.id.as_str()
             }
             Self::Report { run, .. } | Self::Silence { run } => run.as_str(),
+            Self::Trigger(notification) => notification.trigger.as_str(),
             Self::Sweep => "sweep",
         }
     }

@@ -34,8 +34,8 @@ pub fn everyone(policy: &Policy) -> IndexSet<PersonId> {
 fn someone_for(member: &str) -> Option<PersonId> {
     let (prefix, id) = member.split_once(':')?;
     Some(match (GROUPS.iter().find(|(_, kind)| *kind == prefix), prefix, id) {
-        // A client does not chat.
-        (_, "client", _) => return None,
+        // Clients and triggers do not chat.
+        (_, "client" | "trigger", _) => return None,
         (Some((platform, _)), ..) => PersonId::on(platform, &format!("{STAND_IN}{id}")),
         (None, _, ANY) => PersonId::on(prefix, "anyone"),
         (None, ..) => PersonId::new(member),

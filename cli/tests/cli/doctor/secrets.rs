@@ -75,5 +75,5 @@ async fn the_stacks_parameters_follow_from_the_configuration() {
     site.add("[clients.ci]\ntoken = \"CI_TOKEN\"\n[backends.vault]\nkind = \"lambda\"\nfunction = \"vault:live\"\n");
     assert!(site.usher("secrets --parameters").out.starts_with(r#"ModelSecret="" "#));
     site.change("[model]", "[model]\napi_key = \"OPENAI_API_KEY\"");
-    insta::assert_snapshot!(site.usher("secrets --parameters").out, @r#"ModelSecret="OPENAI_API_KEY" ClientSecrets="CI_TOKEN" BackendSecrets="OPS_TOKEN,FLAGS_KEY" BackendFunctions="vault:live" BackendFunctionArns="" Bedrock="false""#);
+    insta::assert_snapshot!(site.usher("secrets --parameters").out, @r#"ModelSecret="OPENAI_API_KEY" ClientSecrets="CI_TOKEN" BackendSecrets="OPS_TOKEN,FLAGS_KEY" BackendFunctions="vault:live" BackendFunctionArns="" Bedrock="false" AlarmTrigger="""#);
 }

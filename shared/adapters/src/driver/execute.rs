@@ -191,6 +191,8 @@ impl Door {
             Query::Locks() => Fact::Locks(store.locks().await?),
             Query::Freezes() => Fact::Freezes(store.freezes().await?),
             Query::TemporaryRoles() => Fact::TemporaryRoles(store.temporary_roles().await?),
+            Query::AlertThreads(channel) => Fact::AlertThreads(store.alert_threads(channel).await?),
+            Query::HeldAlerts(trigger) => Fact::HeldAlerts(store.held_alerts(trigger).await?),
             Query::Preview(..) => return Err(StoreError::Failed("a preview is not in the store".into())),
             Query::Settings(place, person) => Fact::Settings(store.settings(place, person).await?),
         };

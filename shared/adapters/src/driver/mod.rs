@@ -9,6 +9,7 @@ mod execute;
 mod executor;
 mod listings;
 mod sign;
+mod triggers;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -198,7 +199,8 @@ impl Door {
                     result => result?,
                 }
             }
-            Job::Sweep => self.sweep().await?,
+            Job::Trigger(notification) => self.take_notification(notification, invocation).await?,
+            Job::Sweep => self.sweep().await.and(self.sweep_triggers(invocation).await)?,
         }
         Ok(None)
     }
@@ -224,6 +226,7 @@ impl Door {
         freshness: Freshness,
     ) -> (Person, Vec<RoleName>) {
         let person = match self.chats.get(&place.surface) {
+            _ if sender.id.is_program() => Person::new(sender.id.clone(), Standing::Member),
             Some(chat) => chat.person(sender, freshness).await,
             None => Person::new(
                 sender.id.clone(),

@@ -112,7 +112,7 @@ async fn hand_in(
     }
 }
 
-fn idempotency_key(headers: &HeaderMap) -> Result<Option<&str>, Problem> {
+pub fn idempotency_key(headers: &HeaderMap) -> Result<Option<&str>, Problem> {
     let Some(given) = headers.get("idempotency-key") else { return Ok(None) };
     let key = given.to_str().ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len()));
     key.map(Some).ok_or_else(|| {

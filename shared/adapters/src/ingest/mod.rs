@@ -5,6 +5,7 @@ mod callbacks;
 mod mcp;
 mod openapi;
 mod problem;
+mod triggers;
 mod typed;
 
 use std::sync::Arc;
@@ -64,6 +65,7 @@ impl Gateway {
             .route("/v1/messages", post(api::message))
             .route("/v1/commands", post(api::command))
             .route("/v1/requests/{id}", get(api::request))
+            .route("/v1/triggers/{name}", post(triggers::receive))
             .route("/v1/openapi.json", get(openapi::serve))
             .route("/v1/runs/{id}/events", post(callbacks::receive))
             .method_not_allowed_fallback(async |method: Method| {

@@ -29,7 +29,7 @@ fn roles_key() -> Key {
 }
 
 impl Store {
-    async fn versioned<T: DeserializeOwned + Default>(&self, key: Key) -> Result<Versioned<T>, StoreError> {
+    pub(super) async fn versioned<T: DeserializeOwned + Default>(&self, key: Key) -> Result<Versioned<T>, StoreError> {
         let Some(item) = self.get(key).await? else { return Ok(Versioned::default()) };
         Ok(Versioned {
             value: item.json(BODY)?.unwrap_or_default(),
@@ -59,7 +59,6 @@ impl Store {
 }
 
 impl Batch {
-    /// Fails with [`Guard::Version`] when the item has been written since `seen`.
     pub(super) fn guard(&mut self, state: &GuardState, seen: Option<&str>) {
         let (key, body, expires) = match state {
             GuardState::Lock(name, lock) => (
@@ -70,13 +69,18 @@ impl Batch {
             GuardState::Freezes(freezes) => (freezes_key(), json(freezes), None),
             GuardState::TemporaryRoles(roles) => (roles_key(), json(roles), None),
         };
+        self.put_versioned(Item::new(key, expires).with(BODY, body), seen);
+    }
+
+    /// Fails with [`Guard::Version`] when the item has been written since `seen`.
+    pub(super) fn put_versioned(&mut self, item: Item, seen: Option<&str>) {
         let version = &random_token()[..16];
         let is_unchanged =
             Expression::only_if("attribute_not_exists(#pk) OR #version IN (:seen, :own) OR #expires <= :now")
                 .with("seen", text(seen.unwrap_or(version)))
                 .with("own", text(version))
                 .with("now", number(self.store.clock.now().as_second()));
-        let item = Item::new(key, expires).with(BODY, body).with("version", text(version));
+        let item = item.with("version", text(version));
         self.put_in(self.store.tables.state.clone(), item, is_unchanged, Some(Guard::Version));
     }
 }

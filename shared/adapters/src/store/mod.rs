@@ -1,5 +1,6 @@
 //! The two DynamoDB tables: `log`, which is only appended to, and `state`, which expires.
 
+mod alerts;
 mod answers;
 mod bookmarks;
 mod claims;

@@ -20,11 +20,13 @@ mod reference;
 mod refusal;
 pub mod response;
 mod runbook;
+mod schedule;
 mod search;
 mod stakes;
 mod task;
 pub mod template;
 pub mod tools;
+mod trigger;
 mod values;
 
 use std::sync::OnceLock;
@@ -45,7 +47,9 @@ pub use reference::Reference;
 pub use refusal::Refusal;
 pub use runbook::{RunbookStep, StepCall, StepError};
 pub use stakes::{Action, Approval, Class, Effect, Stakes};
+pub use schedule::{Schedule, ScheduleCursor};
 pub use task::Task;
+pub use trigger::{RuleFailure, Trigger, TriggerRule};
 pub use values::{ValueSource, pick_names};
 
 use crate::common::ids::{AgentName, CommandName};

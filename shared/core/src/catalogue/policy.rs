@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::catalogue::{Action, Condition, Input};
-use crate::common::ids::{GroupId, RoleName};
+use crate::common::ids::{GroupId, PersonId, RoleName};
 use crate::request::{Person, Place};
 
 pub const ANY: &str = "*";
@@ -35,7 +35,7 @@ pub struct RoleRequest {
 impl Role {
     /// Clients and triggers cannot click.
     pub fn people(&self) -> impl Iterator<Item = &String> {
-        self.members.iter().filter(|member| !member.starts_with("client:"))
+        self.members.iter().filter(|member| !PersonId::new(*member).is_program())
     }
 
     pub fn has_people(&self) -> bool {

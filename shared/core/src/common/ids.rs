@@ -49,6 +49,7 @@ ids! {
     /// The name under which a secret is stored; never its value.
     SecretName,
     ThreadId,
+    TriggerName,
     /// A Slack workspace or a Discord server.
     WorkspaceId,
 }
@@ -84,6 +85,23 @@ impl AgentName {
 impl PersonId {
     pub fn on(realm: &str, id: &str) -> Self {
         Self(format!("{realm}:{id}"))
+    }
+
+    pub fn of_trigger(name: &TriggerName) -> Self {
+        Self::on("trigger", name.as_str())
+    }
+
+    pub fn is_trigger(&self) -> bool {
+        self.realm() == "trigger"
+    }
+
+    pub fn client(&self) -> Option<ClientName> {
+        (self.realm() == "client").then(|| ClientName::new(self.native()))
+    }
+
+    /// A client or a trigger, which no chat platform knows.
+    pub fn is_program(&self) -> bool {
+        self.is_trigger() || self.client().is_some()
     }
 
     /// The part before the colon.

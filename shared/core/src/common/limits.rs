@@ -85,3 +85,15 @@ pub const MAX_PLAN_CALLS: usize = 1_000;
 pub const MAX_PLAN_TIME: Duration = Duration::from_secs(DAY);
 /// Each approver's id travels in the offer's buttons.
 pub const MAX_APPROVALS: u8 = 5;
+
+/// Of one alert's `show` reads.
+pub const MAX_SHOWN_READS: usize = 5;
+/// In one channel. With their reads and suggestions, that is under Slack's one message a second.
+pub const ALERT_THREADS_PER_MINUTE: usize = 8;
+/// How long an alert without a thread waits for others to share its summary.
+pub const STORM_PAUSE: Duration = Duration::from_secs(30);
+/// In one summary. The rest go in the next.
+pub const MAX_SUMMARISED_ALERTS: usize = 5_000;
+/// What is shown of an alert's name, and of each label.
+pub const MAX_ALERT_NAME_CHARS: usize = 200;
+pub const MAX_ALERT_LABELS: usize = 30;

@@ -16,7 +16,8 @@ use crate::catalogue::{
     TableLayout, Tls,
 };
 use crate::common::duration::optional_duration;
-use crate::common::ids::{AgentName, BackendName, ClientName, RoleName, SecretName};
+use crate::catalogue::Trigger;
+use crate::common::ids::{TriggerName, AgentName, BackendName, ClientName, RoleName, SecretName};
 use crate::common::redact::HiddenPath;
 
 #[derive(Default, Deserialize)]
@@ -34,6 +35,7 @@ pub struct File {
     pub backends: IndexMap<BackendName, BackendTable>,
     pub roles: IndexMap<RoleName, RoleTable>,
     pub freezes: Option<IndexMap<String, FreezeTable>>,
+    pub triggers: IndexMap<TriggerName, Trigger>,
     pub agents: IndexMap<AgentName, AgentTable>,
     pub commands: IndexMap<String, CommandTable>,
 }

@@ -14,6 +14,7 @@ mod tables;
 mod templates;
 #[cfg(test)]
 mod tests;
+mod triggers;
 
 use indexmap::IndexMap;
 
@@ -27,7 +28,8 @@ pub use tables::*;
 
 use crate::catalogue::policy::Policy;
 use crate::catalogue::{Agent, Backend, Catalogue, Freeze};
-use crate::common::ids::{AgentName, BackendName, ClientName, Fingerprint};
+use crate::catalogue::Trigger;
+use crate::common::ids::{TriggerName, AgentName, BackendName, ClientName, Fingerprint};
 use crate::request::thread::Settings;
 
 pub struct Config {
@@ -41,6 +43,7 @@ pub struct Config {
     pub policy: Policy,
     /// Absent without a `[freezes]` table, and then none can be started from chat either.
     pub freezes: Option<Vec<Freeze>>,
+    pub triggers: IndexMap<TriggerName, Trigger>,
     pub catalogue: Catalogue,
     /// Of the files, so that the log can say which configuration decided.
     pub fingerprint: Fingerprint,
@@ -70,6 +73,11 @@ impl Config {
         let (errors, warnings): (Vec<_>, Vec<_>) =
             found.locate(sources).into_iter().partition(|problem| problem.severity == Severity::Error);
         if errors.is_empty() { Ok((config, warnings)) } else { Err(errors) }
+    }
+
+    /// Whether anything here waits for a time to come.
+    pub fn needs_sweeps(&self) -> bool {
+        self.catalogue.has_runs() || !self.triggers.is_empty()
     }
 
     /// The agent that answers when nothing else does. It is always a reader.

@@ -21,6 +21,7 @@ use crate::catalogue::{Command, Condition, Effect, Method, Param, Target};
 
 pub fn review(config: &Config) -> Findings {
     let mut found = Findings::default();
+    super::triggers::review(config, &mut found);
     let commands = At::table("commands");
     for command in config.catalogue.configured() {
         let at = commands.key(command.name.as_str());

@@ -12,7 +12,7 @@ use crate::catalogue::{Action, Approval, Condition, Stakes};
 use crate::common::ids::{ClientName, RoleName};
 use crate::common::limits::MAX_APPROVALS;
 
-const PEOPLE: &[&str] = &["slack", "discord", "local", "client"];
+const PEOPLE: &[&str] = &["slack", "discord", "local", "client", "trigger"];
 const GROUPS: &[&str] = &["slack-group", "discord-role"];
 const CHAT: &[&str] = &["slack", "discord", "local"];
 

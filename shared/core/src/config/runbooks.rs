@@ -51,7 +51,7 @@ pub fn check_structure(catalogue: &Catalogue, found: &mut Findings) {
     }
 }
 
-fn called<'c>(
+pub(super) fn called<'c>(
     at: At,
     reference: &Reference,
     catalogue: &'c Catalogue,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::machine::{Next, Phase};
-use super::{Cause, Execution, Instruction, StepEnd, Write};
+use super::{AlertState, Cause, Execution, Instruction, StepEnd, Write};
 use crate::common::ids::{MessageId, PersonId, RunId};
 use crate::log::Entry;
 use crate::reply::Reply;
@@ -45,6 +45,7 @@ pub enum Outbox {
     Deliver(Mail),
     /// What a step has answered its plan.
     Step(Box<StepEnd>),
+    Alert(Box<AlertState>),
     Empty,
 }
 
@@ -86,7 +87,7 @@ impl<'c> Execution<'c> {
         let stored = match outbox {
             Outbox::Deliver(mail) => mail.clone(),
             Outbox::Step(end) => return Phase::Answered(end.clone()).after_writing(vec![Write::Suspend]),
-            Outbox::Empty => Mail::default(),
+            Outbox::Alert(_) | Outbox::Empty => Mail::default(),
         };
         Phase::Delivering(Outgoing { live: stored.deliveries.clone(), stored, ..Outgoing::default() })
             .at_once()

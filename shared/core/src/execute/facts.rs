@@ -3,9 +3,12 @@
 //! A rule asks for a fact with `?`. If it is missing, the driver loads it and the rule runs again, so
 //! rules read from top to bottom and load only what they reach.
 
+use jiff::Timestamp;
+
 use super::{ClickKeys, PlanEntry, StepEnd};
 use crate::catalogue::Bind;
-use crate::common::ids::{PersonId, RequestId, RunId};
+use crate::log::alerts::HeldAlert;
+use crate::common::ids::{TriggerName, PersonId, RequestId, RunId};
 use crate::log::guards::{ChatFreeze, Lock, TemporaryRole, Versioned};
 use crate::log::run::RunState;
 use crate::log::{ClaimKey, Story};
@@ -75,6 +78,9 @@ facts! {
     locks: Locks() -> Vec<(String, Lock)>;
     freezes: Freezes() -> Versioned<Vec<ChatFreeze>>;
     temporary_roles: TemporaryRoles() -> Versioned<Vec<TemporaryRole>>;
+    /// When a channel's latest threads were opened for alerts.
+    alert_threads: AlertThreads(channel: String) -> Versioned<Vec<Timestamp>>;
+    held_alerts: HeldAlerts(trigger: TriggerName) -> Vec<HeldAlert>;
     /// The machine gets this one itself, by an execution of its own.
     preview: Preview(requester: PersonId, read: Bind) -> Box<StepEnd>;
     /// Each scope that means something in the place, narrowest first.

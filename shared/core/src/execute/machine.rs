@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::alerts::Alerting;
 use super::call::{Step, StepEnd};
 use super::conclusion::Conclusion;
 use super::delivery::Outgoing;
@@ -62,6 +63,7 @@ pub(super) enum Phase<'c> {
     Planning(Pace),
     Waiting(Pace, Timestamp),
     Suspending,
+    Alerting(Alerting),
     /// The preview is being read, and then this phase goes on.
     Previewing(Box<Query>, Box<Phase<'c>>),
     /// A step has recorded its answer for its parent.
@@ -191,6 +193,7 @@ impl<'c> Execution<'c> {
                 self.facts.add(vec![(*query, Fact::Preview(end))]);
                 *phase
             }
+            (Phase::Alerting(alerting), event) => Phase::Alerting(alerting.after(event)),
             (Phase::Planning(pace), Event::Executed(end)) => Phase::Planning(pace.answered(end)),
             (Phase::Calling(step), Event::Responded(invoked)) => {
                 let end = self.read_response(&step, invoked);
@@ -222,7 +225,7 @@ impl<'c> Execution<'c> {
                 Cause::Message { decision, .. } => Ok(self.claim_ending(decision.as_ref())),
                 Cause::Click(click) => self.claim_click(click),
                 Cause::Run(state, news) => Ok(self.open_news(state, news)),
-                Cause::Step(_) | Cause::Preview(_) => Ok(Phase::Claiming.after(Instruction::Claim(
+                Cause::Step(_) | Cause::Preview(_) | Cause::Trigger(..) => Ok(Phase::Claiming.after(Instruction::Claim(
                     self.request.clone(),
                     ClaimKey::Ending,
                     Vec::new(),
@@ -232,7 +235,11 @@ impl<'c> Execution<'c> {
                 retry("an instruction was left without its result")
             }
             Phase::Retrying(cause) => retry(cause),
-            Phase::Judging => self.recover(),
+            Phase::Judging => match &self.cause {
+                Cause::Trigger(trigger, news) => self.take_trigger_news(trigger, news),
+                _ => self.recover(),
+            },
+            Phase::Alerting(alerting) => Ok(self.go_on_alerting(alerting)),
             Phase::Called(step, end) => self.conclude(self.conclude_step(step, end)?),
             Phase::Builtin(step) => self.run_builtin(step),
             Phase::Stopped(step, run) => Ok(self.tell_of_stop(step, run)),
@@ -244,7 +251,7 @@ impl<'c> Execution<'c> {
                 }
                 Cause::Run(state, _) => Phase::Done
                     .after(state.run.parent.clone().map_or(Instruction::Continue, Instruction::Wake)),
-                Cause::Click(_) | Cause::Step(_) | Cause::Preview(_) => Phase::Done.at_once(),
+                Cause::Click(_) | Cause::Step(_) | Cause::Preview(_) | Cause::Trigger(..) => Phase::Done.at_once(),
             }),
             Phase::Launching(run) => self.launch(run),
             Phase::Planning(pace) => self.advance_plan(pace),
@@ -295,6 +302,8 @@ impl<'c> Execution<'c> {
             }
             Cause::Step(order) => self.judge_step(order),
             Cause::Preview(read) => self.judge_preview(read),
+            // It starts nothing itself: each of its reads is an execution of its own.
+            Cause::Trigger(..) => Ok(Judgement::Drop),
         }
     }
 

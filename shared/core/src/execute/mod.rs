@@ -11,10 +11,12 @@
 //! | `rule` | whether a task runs, is offered or is refused |
 //! | `checks`, `locks` | what may stand in its way: roles, approvals, freezes, locks and previews |
 //! | `plan` | the steps of a runbook, or of several orders |
+//! | `alerts` | what a trigger posts, and when |
 //! | `offers` | making an offer, and spending those that it replaces |
 //! | `call`, `builtin` | starting a task, and what its response means |
 //! | `conclusion`, `delivery` | what is recorded, and who is told |
 
+mod alerts;
 mod builtin;
 mod call;
 mod checks;
@@ -36,6 +38,7 @@ mod tests;
 mod token;
 mod undo;
 
+pub use alerts::{AlertState, AlertWrite, TriggerNews};
 pub use call::{Sending, StepEnd};
 pub use conclusion::Answer;
 pub use delivery::{Audience, Delivery, DeliveryError, Mail, Outbox};

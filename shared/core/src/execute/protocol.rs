@@ -3,12 +3,12 @@
 use jiff::Timestamp;
 use url::Url;
 
-use super::{
+use super::{AlertWrite, TriggerNews, 
     Answer, Delivery, DeliveryError, Fact, Outbox, Permit, PlanEntry, Query, Sending, StepEnd, StepOrder,
 };
 use crate::catalogue::response::Invoked;
 use crate::catalogue::{Agent, Bind};
-use crate::common::ids::{MessageId, PersonId, RequestId, RunId};
+use crate::common::ids::{TriggerName, MessageId, PersonId, RequestId, RunId};
 use crate::decide::Decision;
 use crate::log::guards::GuardState;
 use crate::log::run::{Report, Run, RunEnd, RunState};
@@ -29,8 +29,9 @@ pub enum Cause {
     Click(Click),
     Run(Box<RunState>, News),
     Step(Box<StepOrder>),
-    /// A read whose result an offer quotes.
+    /// A read whose result an offer quotes, or a trigger shows.
     Preview(Bind),
+    Trigger(TriggerName, TriggerNews),
 }
 
 #[derive(Clone, Debug)]
@@ -201,4 +202,5 @@ pub enum Write {
     /// With the version that it replaces.
     Guard(GuardState, Option<String>),
     Buttons(LineButtons),
+    Alert(AlertWrite),
 }

@@ -1,5 +1,6 @@
 //! What the log holds. These types are the stored format.
 
+pub mod alerts;
 pub mod guards;
 pub mod run;
 mod story;

@@ -2,6 +2,7 @@
 //!
 //! A reply is structure and plain text. Each surface escapes and lays it out in its own way.
 
+pub mod alerts;
 pub mod chart;
 pub mod clicks;
 pub mod decisions;

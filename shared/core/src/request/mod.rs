@@ -1,5 +1,6 @@
 //! What a surface hands to the door: who said what, and where.
 
+pub mod alert;
 mod brief;
 mod buttons;
 mod click;
@@ -65,6 +66,17 @@ impl Place {
             Surface::Slack => self.private && self.thread.is_none(),
             Surface::Local | Surface::Cli | Surface::Http | Surface::Mcp => false,
         }
+    }
+
+    /// Where the messages of a thread go that the door itself opens in this channel. `first` is the
+    /// message that opened it. Where messages start no threads, they follow each other in the channel.
+    pub fn of_own_thread(&self, request: &RequestId, first: Option<&MessageId>) -> Self {
+        let thread = match self.surface {
+            Surface::Slack => first.map(MessageId::as_str),
+            Surface::Local => Some(request.as_str()),
+            _ => None,
+        };
+        Self { thread: thread.map(ThreadId::new), ..self.clone() }
     }
 
     /// The channel as a role's `channels` names it. The playground may stand in for any channel.

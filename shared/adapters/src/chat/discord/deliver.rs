@@ -63,7 +63,8 @@ pub async fn deliver(
 ) -> Result<Option<MessageId>, ChatError> {
     let layout = Layout::of(&delivery.reply);
     let mut result = Ok(None);
-    for way in ways(origin, &delivery.audience, &layout) {
+    let is_open = |way: &Way| !(matches!(way, Way::Direct) && delivery.to.is_program());
+    for way in ways(origin, &delivery.audience, &layout).into_iter().filter(is_open) {
         result = send(api, origin, delivery, way, &layout).await;
         if let Some(failure) = result.as_ref().err().filter(|failure| is_about_files(failure, &layout)) {
             let reply = Reply { file: None, ..delivery.reply.clone() }

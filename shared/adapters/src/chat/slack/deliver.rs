@@ -85,7 +85,9 @@ fn is_private(origin: &Origin, delivery: &Delivery) -> bool {
 async fn post(api: &Api, origin: &Origin, delivery: &Delivery) -> Result<Option<MessageId>, ChatError> {
     let mut message = blocks::message(&delivery.reply, &origin.place);
     let mut result = Err(ChatError::Lasting("there is no way to answer".into()));
-    for way in ways(origin, &delivery.audience) {
+    // Slack would take a trigger's or a client's name for that of a channel.
+    let is_open = |way: &Way| !(matches!(way, Way::Direct) && delivery.to.is_program());
+    for way in ways(origin, &delivery.audience).into_iter().filter(is_open) {
         result = send(api, origin, delivery, &way, message.clone()).await;
         if is_about_blocks(&result, &delivery.reply) {
             message["blocks"] = json!([]);

@@ -50,6 +50,7 @@ pub fn build(sources: &Sources) -> Result<Config, Vec<Diagnostic>> {
         door: file.door,
         audit: file.audit,
         clients: file.clients,
+        triggers: file.triggers,
         backends,
         fingerprint: sources.fingerprint(),
     };
@@ -57,6 +58,7 @@ pub fn build(sources: &Sources) -> Result<Config, Vec<Diagnostic>> {
     if found.is_empty() {
         check_references(&config, found);
         roles::check(&config, found);
+        super::triggers::check_structure(&config, found);
         guards::check(&config, found);
         runbooks::check_structure(&config.catalogue, found);
     }
@@ -102,7 +104,7 @@ fn check_model(model: &ModelConfig, found: &mut Findings) {
     }
 }
 
-fn check_secret_name(at: At, name: &SecretName, found: &mut Findings) {
+pub(super) fn check_secret_name(at: At, name: &SecretName, found: &mut Findings) {
     let name = name.as_str();
     let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     if !is_name || crate::common::redact::redact(name) != name {
@@ -127,7 +129,7 @@ fn check_url(at: At, url: &url::Url, found: &mut Findings) {
 }
 
 /// Reports each key that is present although `owner` has no use for it.
-fn forbid(at: At, keys: &[(&str, bool)], owner: &str, found: &mut Findings) {
+pub(super) fn forbid(at: At, keys: &[(&str, bool)], owner: &str, found: &mut Findings) {
     for (key, _) in keys.iter().filter(|(_, present)| *present) {
         found.error(at.key(key), format!("`{key}` does not apply to {owner}"), "remove it");
     }

@@ -10,7 +10,7 @@ use crate::execute::machine::{Judgement, Next, Phase};
 use crate::execute::{Cause, Execution, Freshness, Guard, Outbox, Permit, StepEnd, Write};
 use crate::log::run::Run;
 use crate::log::{Attribution, Entry, Outcome};
-use crate::reply::{Reply, decisions, plans, results};
+use crate::reply::{Reply, alerts, decisions, plans, results};
 use crate::request::thread::Context;
 use crate::request::{Brief, Entrance, Sender};
 
@@ -133,6 +133,7 @@ impl<'c> Execution<'c> {
         let Conclusion { outcome, attribution, body, result, visibility, .. } = conclusion;
         let (keep, about) = match &self.cause {
             Cause::Step(order) => (order.keep, plans::step_of(&order.plan.id)),
+            _ if attribution.person.is_trigger() => (Keep::default(), alerts::READ.to_owned()),
             _ => (Keep::default(), plans::PREVIEW.to_owned()),
         };
         let brief = Brief::new(attribution.person, Vec::new(), Entrance::Line, &about, Context::default());

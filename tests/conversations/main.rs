@@ -5,6 +5,7 @@ mod audit;
 mod backends;
 mod charts;
 mod clicks;
+mod confirmations;
 mod delivery;
 mod discord;
 mod faults;

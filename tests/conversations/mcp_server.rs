@@ -25,11 +25,11 @@ fn rpc(version: &str, token: &str, method: &str, mut params: Value) -> Request<B
     request("POST /mcp", &headers, json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
 }
 
-async fn call(team: &mut Team, token: &str, name: &str, arguments: Value) -> Value {
+pub async fn call(team: &mut Team, token: &str, name: &str, arguments: Value) -> Value {
     team.call(rpc(CURRENT, token, "tools/call", json!({"name": name, "arguments": arguments}))).await.1
 }
 
-async fn tool(team: &mut Team, token: &str, name: &str) -> Option<Value> {
+pub async fn tool(team: &mut Team, token: &str, name: &str) -> Option<Value> {
     let (_, listed) = team.post(rpc(CURRENT, token, "tools/list", json!({}))).await;
     assert_eq!(listed["result"]["cacheScope"], "private");
     listed["result"]["tools"].as_array().unwrap().iter().find(|tool| tool["name"] == name).cloned()

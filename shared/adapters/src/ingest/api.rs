@@ -41,6 +41,9 @@ pub struct Line {
 pub struct Pending {
     #[schemars(with = "String")]
     pub id: RequestId,
+    /// Where it waits for a person's click, if it does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
 }
 
 impl IntoResponse for Pending {
@@ -79,7 +82,7 @@ pub async fn request(
 ) -> Result<Response, Problem> {
     let id = RequestId::new(id);
     match gateway.store.accepted(&id, None).await?.filter(|accepted| accepted.requester == caller) {
-        Some(accepted) => Ok(accepted.answer.map(Json).ok_or(Pending { id }).into_response()),
+        Some(accepted) => Ok(accepted.answer.map(Json).ok_or(Pending { id, text: accepted.waiting }).into_response()),
         None => Err(Problem::new(StatusCode::NOT_FOUND, "this client has no such request")),
     }
 }
@@ -103,7 +106,8 @@ async fn hand_in(
     let ticket =
         gateway.submit(Typed { surface: Surface::Http, requester, entrance, text, idempotency_key }).await?;
     let Some(answer) = gateway.answer_within(&ticket, patience(headers)).await else {
-        return Ok(Pending { id: ticket.id }.into_response());
+        let text = gateway.store.accepted(&ticket.id, None).await.ok().flatten().and_then(|accepted| accepted.waiting);
+        return Ok(Pending { id: ticket.id, text }.into_response());
     };
     match answer.outcome {
         Outcome::Denied => Err(Problem::about(StatusCode::FORBIDDEN, answer)),

@@ -16,16 +16,18 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use usher_core::catalogue::{Class, Command, line};
-use usher_core::common::ids::PersonId;
+use usher_core::common::ids::{PersonId, RequestId};
 use usher_core::common::limits::MAX_BODY_BYTES;
 use usher_core::common::text::clip;
 use usher_core::config::Config;
 use usher_core::log::Tone;
 use usher_core::reply::File;
+use usher_core::reply::confirmations::{self, STATUS_TOOL};
 use usher_core::request::{Entrance, Person, Place, Standing, Surface};
 
 use super::typed::{AuthenticatedClient, LONGEST_WAIT};
 use super::{Gateway, Problem, Typed};
+use crate::store::Answer;
 
 /// Keeps a page within the 6 MB of a Lambda response.
 const TOOLS_PER_PAGE: usize = 500;
@@ -89,7 +91,8 @@ impl ServerHandler for Tools {
             start.map_err(|_| ErrorData::invalid_params("the cursor is not one that the door gave", None))?;
         let is_listed = self.listed();
         let mut allowed = self.config.catalogue.commands().filter(|command| is_listed(command)).skip(start);
-        let page = ListToolsResult::with_all_items(allowed.by_ref().take(TOOLS_PER_PAGE).map(tool).collect());
+        let own = (start == 0 && self.has_confirm()).then(status_tool);
+        let page = ListToolsResult::with_all_items(allowed.by_ref().take(TOOLS_PER_PAGE).map(tool).chain(own).collect());
         let next_cursor = allowed.next().map(|_| (start + TOOLS_PER_PAGE).to_string());
         Ok(ListToolsResult { next_cursor, ..page }
             .with_ttl_ms(LIST_MEMORY_MS)
@@ -102,6 +105,10 @@ impl ServerHandler for Tools {
         CallToolRequestParams { name, arguments, .. }: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        if name == STATUS_TOOL {
+            let id = arguments.as_ref().and_then(|arguments| arguments.get("id")?.as_str()).unwrap_or_default();
+            return Ok(self.status(RequestId::new(clip(id.trim(), 2 * RequestId::DIGITS))).await?.into());
+        }
         let unknown = || ErrorData::invalid_params(format!("there is no tool {}", clip(&name, 80)), None);
         let command = self.config.catalogue.by_tool(&name).ok_or_else(unknown)?;
         Ok(match command.bind(arguments.unwrap_or_default()) {
@@ -135,7 +142,27 @@ impl Tools {
             .submit(typed)
             .await
             .map_err(|problem| ErrorData::internal_error(problem.detail, None))?;
-        Ok(match self.gateway.answer_within(&ticket, LONGEST_WAIT).await {
+        let (answer, waiting) = self.gateway.news_within(&ticket, LONGEST_WAIT).await.map_or((None, None), |news| (news.answer, news.waiting));
+        Ok(self.outcome(&ticket.id, answer, waiting))
+    }
+
+    fn has_confirm(&self) -> bool {
+        self.requester.client().and_then(|name| self.config.clients.get(&name)).is_some_and(|client| client.confirm.is_some())
+    }
+
+    /// Another client's request and an unknown one get one answer, so that ids cannot be probed.
+    async fn status(&self, id: RequestId) -> Result<CallToolResult, ErrorData> {
+        let store = &self.gateway.store;
+        let accepted = store.accepted(&id, None).await.map_err(|error| ErrorData::internal_error(Problem::from(error).detail, None))?;
+        let Some(accepted) = accepted.filter(|accepted| accepted.requester == self.requester) else {
+            return Ok(CallToolResult::error(vec![ContentBlock::text(confirmations::NO_SUCH_REQUEST)]));
+        };
+        let answer = tokio::time::timeout(LONGEST_WAIT, store.await_news(&id, None, |news| news.answer)).await;
+        Ok(self.outcome(&id, answer.ok().and_then(Result::ok), accepted.waiting))
+    }
+
+    fn outcome(&self, id: &RequestId, answer: Option<Answer>, waiting: Option<String>) -> CallToolResult {
+        match answer {
             Some(mut answer) => {
                 answer.text = clip(&answer.text, MAX_TEXT_CHARS);
                 // As text, a file's bytes would only fill the client's prompt.
@@ -149,14 +176,15 @@ impl Tools {
             }
             // No error, which would invite a model to call again.
             None => {
-                let text = format!(
-                    "It has not ended yet; do not repeat it. Its answer will be at /v1/requests/{}.",
-                    ticket.id
-                );
+                let text = if self.has_confirm() {
+                    confirmations::how_to_wait(waiting.as_deref(), id)
+                } else {
+                    format!("It has not ended yet; do not repeat it. Its answer will be at /v1/requests/{id}.")
+                };
                 // Some clients show their model only the structured part.
-                result(&text, json!({"id": ticket.id, "text": text}), false)
+                result(&text, json!({"id": id, "text": text}), false)
             }
-        })
+        }
     }
 }
 
@@ -164,6 +192,12 @@ fn result(text: &str, structured: Value, is_error: bool) -> CallToolResult {
     let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
     (result.structured_content, result.is_error) = (Some(structured), Some(is_error));
     result
+}
+
+fn status_tool() -> Tool {
+    let schema = json!({"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"], "additionalProperties": false});
+    Tool::new(STATUS_TOOL, confirmations::STATUS_TOOL_DESCRIPTION, schema.as_object().cloned().unwrap_or_default())
+        .with_annotations(ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(false))
 }
 
 fn tool(command: &Command) -> Tool {

@@ -14,7 +14,7 @@ use usher_core::request::{Entrance, Handle, Message, Origin, Place, Surface};
 use super::{Gateway, Problem};
 use crate::job::{Arrival, Job};
 use crate::services::random_token;
-use crate::store::Answer;
+use crate::store::{Accepted, Answer};
 
 /// How long a caller is kept waiting for an answer: under the 30 s of most gateways.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(25);
@@ -110,6 +110,12 @@ impl Gateway {
 
     /// Waits for as long as it takes; the caller sets the limit.
     pub async fn answer(&self, ticket: &Ticket) -> Result<Answer, Problem> {
-        Ok(self.store.await_answer(&ticket.id, &ticket.handle).await?)
+        Ok(self.store.await_news(&ticket.id, Some(&ticket.handle), |accepted| accepted.answer).await?)
+    }
+
+    /// As [`Gateway::answer_within`], and it also returns once the request waits for a person.
+    pub async fn news_within(&self, ticket: &Ticket, patience: Duration) -> Option<Accepted> {
+        let news = |accepted: Accepted| (accepted.answer.is_some() || accepted.waiting.is_some()).then_some(accepted);
+        tokio::time::timeout(patience, self.store.await_news(&ticket.id, Some(&ticket.handle), news)).await.ok()?.ok()
     }
 }

@@ -31,6 +31,8 @@ pub struct Accepted {
     /// Of the request's text, to tell a repeat from another use of the same key.
     pub digest: String,
     pub answer: Option<Answer>,
+    /// What it waits for, once its offer has been posted for a person to confirm.
+    pub waiting: Option<String>,
 }
 
 fn key(id: &RequestId) -> Key {
@@ -93,17 +95,22 @@ impl Store {
             requester: PersonId::new(item.text("requester").unwrap_or_default()),
             digest: item.text("digest").unwrap_or_default().to_owned(),
             answer: self.unpack(item, BODY).await?.map(opened),
+            waiting: item.text("waiting").map(str::to_owned),
         })
     }
 
-    /// Waits for as long as it takes; the caller sets the limit.
-    pub async fn await_answer(&self, id: &RequestId, handle: &Handle) -> Result<Answer, StoreError> {
+    /// Waits for as long as it takes until `find` has something; the caller sets the limit.
+    pub async fn await_news<T>(
+        &self,
+        id: &RequestId,
+        handle: Option<&Handle>,
+        find: impl Fn(Accepted) -> Option<T>,
+    ) -> Result<T, StoreError> {
         let mut pause = FIRST_POLL;
         loop {
             let answered = self.answered.notified();
-            if let Some(answer) = self.accepted(id, Some(handle)).await?.and_then(|accepted| accepted.answer)
-            {
-                return Ok(answer);
+            if let Some(found) = self.accepted(id, handle).await?.and_then(&find) {
+                return Ok(found);
             }
             let _ = tokio::time::timeout(pause, answered).await;
             pause = SLOWEST_POLL.min(pause + FIRST_POLL);
@@ -112,6 +119,11 @@ impl Store {
 }
 
 impl Batch {
+    pub(super) fn waiting(&mut self, id: &RequestId, for_what: &str) {
+        self.change(ItemUpdate::of(key(id), Expression::default()).set("waiting", text(for_what)), None);
+        self.answers = true;
+    }
+
     /// `secret` is the whole of an answer of which `answer` is only the part that may be stored.
     /// A run's start never replaces its end, which may have come first.
     pub async fn answer(

@@ -89,6 +89,7 @@ impl Store {
             Write::Suspend => self.release(lease, None::<&()>).await?,
             Write::Guard(state, seen) => batch.guard(&state, seen.as_deref()),
             Write::Alert(write) => batch.alert(write),
+            Write::Confirmation(write) => batch.confirmation(write),
             Write::Buttons(buttons) => batch.line_buttons(&buttons),
             Write::LastRequest(_) | Write::RunProgress(..) => {}
         }

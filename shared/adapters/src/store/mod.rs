@@ -5,6 +5,7 @@ mod answers;
 mod bookmarks;
 mod claims;
 mod commit;
+mod confirmations;
 mod guards;
 mod holders;
 mod item;

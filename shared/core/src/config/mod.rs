@@ -77,7 +77,7 @@ impl Config {
 
     /// Whether anything here waits for a time to come.
     pub fn needs_sweeps(&self) -> bool {
-        self.catalogue.has_runs() || !self.triggers.is_empty()
+        self.catalogue.has_runs() || !self.triggers.is_empty() || self.clients.values().any(|client| client.confirm.is_some())
     }
 
     /// The agent that answers when nothing else does. It is always a reader.

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::Config;
+use super::triggers::check_channel;
+use super::{Config, Confirm};
 use super::diagnostic::{At, Findings};
 use super::file::{GrantEntry, RoleTable};
 use crate::catalogue::policy::{ANY, Grant, Policy, Role};
@@ -92,6 +93,11 @@ pub fn check(config: &Config, found: &mut Findings) {
             check_grant(at.key("allow").key(&position.to_string()), grant, &patterns, &config.policy, found);
         }
     }
+    for (name, client) in &config.clients {
+        if let Some(confirm) = &client.confirm {
+            check_confirm(At::table("clients").key(name.as_str()).key("confirm"), confirm, config, found);
+        }
+    }
     for (table, name, stakes) in all_stakes(config) {
         if let Some(approval) = &stakes.approval {
             check_approval(
@@ -102,6 +108,16 @@ pub fn check(config: &Config, found: &mut Findings) {
                 found,
             );
         }
+    }
+}
+
+fn check_confirm(at: At, Confirm { channel, by }: &Confirm, config: &Config, found: &mut Findings) {
+    let can_click = |role: &Role| role.has_people() && role.channels.as_ref().is_none_or(|channels| channels.contains(channel));
+    if check_channel(at.key("channel"), channel, config, found).is_some()
+        && check_role_names(at.key("by"), by, &config.policy, found)
+        && !by.iter().filter_map(|name| config.policy.role(name)).any(can_click)
+    {
+        found.error(at.key("by"), "nobody could confirm this client's writes", "name a role that has people in it, and holds in that channel");
     }
 }
 

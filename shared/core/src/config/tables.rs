@@ -6,7 +6,7 @@ use serde::Deserialize;
 use url::Url;
 
 use crate::common::duration::{duration, optional_duration};
-use crate::common::ids::{AgentName, SecretName, WorkspaceId};
+use crate::common::ids::{AgentName, RoleName, SecretName, WorkspaceId};
 use crate::common::limits::{LEAST_SIDE_CALL_TIME, SENTENCES_PER_HOUR};
 use crate::common::time::Zone;
 use crate::request::thread::IntakeMode;
@@ -76,4 +76,13 @@ pub struct AuditConfig {
 #[serde(deny_unknown_fields)]
 pub struct Client {
     pub token: SecretName,
+    pub confirm: Option<Confirm>,
+}
+
+/// Where a client's writes wait for a click, and whose.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Confirm {
+    pub channel: String,
+    pub by: Vec<RoleName>,
 }

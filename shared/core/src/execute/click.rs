@@ -209,7 +209,7 @@ impl<'c> Execution<'c> {
         self.config.policy.held_by(person, self.place()).into_iter().find(|role| approval.by.contains(role))
     }
 
-    fn is_spent(&self) -> Known<bool> {
+    pub(super) fn is_spent(&self) -> Known<bool> {
         Ok(self.facts.story(&self.request)?.as_ref().is_some_and(|story| story.click.is_some()))
     }
 

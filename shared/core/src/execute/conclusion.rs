@@ -113,6 +113,9 @@ impl Conclusion {
 
 impl<'c> Execution<'c> {
     pub(super) fn conclude(&self, mut conclusion: Conclusion) -> Known<Next<'c>> {
+        if let Some(offer) = conclusion.offer.take_if(|_| !self.place().surface.is_chat()) {
+            return Ok(self.ask_to_confirm(conclusion, offer.expires));
+        }
         let edits = self.replace_offers(&mut conclusion)?;
         let Conclusion { outcome, ref attribution, ref body, .. } = conclusion;
         let is_sensitive = conclusion.visibility == Visibility::Sensitive;
@@ -134,6 +137,11 @@ impl<'c> Execution<'c> {
         let plan = conclusion.starts_plan.clone();
         if self.place().surface.is_chat() {
             writes.extend(self.turn(&conclusion, &said)?);
+            // A client's offer was clicked here, and the client waits for how that ends.
+            if attribution.person.client().is_some() {
+                let result = conclusion.result.clone().filter(|_| !is_sensitive);
+                writes.push(Write::Answer(self.answer(&conclusion, kept, result), None));
+            }
             let [live, stored] =
                 [body, kept].map(|body| [edits.clone(), self.deliveries(&conclusion, body)].concat());
             return Ok(self.post(
@@ -195,7 +203,7 @@ impl<'c> Execution<'c> {
         }
     }
 
-    fn answer(&self, conclusion: &Conclusion, body: &Reply, result: Option<Value>) -> Box<Answer> {
+    pub(super) fn answer(&self, conclusion: &Conclusion, body: &Reply, result: Option<Value>) -> Box<Answer> {
         let Attribution { command, input, line, .. } = conclusion.attribution.clone();
         let (id, text, run) =
             (self.request.clone(), conclusion.whole(body).to_string(), conclusion.run.clone());

@@ -173,7 +173,8 @@ impl<'c> Execution<'c> {
         let (person, _) = self.identify(&self.arrival.sender, Freshness::Recent)?;
         let permits = tasks.iter().map(|task| self.authorize(task, person)).collect::<Result<Vec<_>, _>>()?;
         let requirements = self.requirements(tasks)?;
-        let way = way(tasks, requirements.approvals.first(), brief.entrance, how);
+        let entrance = self.entrance_for(tasks, &requirements.approvals, brief.entrance)?;
+        let way = way(tasks, requirements.approvals.first(), entrance, how);
         if let Some(freeze) = requirements.freezes.first().filter(|_| !matches!(way, Ok(Way::Offer))) {
             return Err(freeze.refusal());
         }

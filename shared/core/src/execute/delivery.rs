@@ -108,7 +108,7 @@ impl<'c> Execution<'c> {
                 return Next { writes, ..Phase::Done.after(Instruction::Retry(cause.clone())) };
             }
             Some(Err(DeliveryError::Lasting(cause))) if !was_edit => {
-                (vec![Write::Log(Entry::Undelivered { cause: cause.clone() })], None)
+                ([vec![Write::Log(Entry::Undelivered { cause: cause.clone() })], self.fail_asking(cause)].concat(), None)
             }
             Some(Ok(message)) => (Vec::new(), message.as_ref()),
             Some(Err(DeliveryError::Lasting(_))) | None => (Vec::new(), None),
@@ -127,7 +127,7 @@ impl<'c> Execution<'c> {
         };
         let (mut notes, mut phase) = (vec![Write::Release(left)], self.after_delivery());
         if let Some((Delivery { reply, .. }, message)) = live.last().zip(message) {
-            notes.extend(self.note_offer(reply, message));
+            notes.extend(self.note_offer(reply, message).or_else(|| self.note_asking(message)));
             if let Some(run) = &stored.status_of {
                 notes.push(Write::StatusPosted(run.clone(), message.clone()));
                 // A quick run may have reported before its status message was posted.
@@ -155,7 +155,8 @@ impl<'c> Execution<'c> {
             }
             Audience::Edit(_) => false,
         };
-        if !answers_sender {
+        if !answers_sender || !origin.place.surface.is_chat() {
+            origin.place = self.place_for_people();
             (origin.handle, origin.message) = (None, None);
         }
         Instruction::Deliver(origin, delivery.into())

@@ -224,6 +224,7 @@ impl<'c> Execution<'c> {
             Phase::Opening => match &self.cause {
                 Cause::Message { decision, .. } => Ok(self.claim_ending(decision.as_ref())),
                 Cause::Click(click) => self.claim_click(click),
+                Cause::Expiry(offer) => Ok(self.claim_expiry(offer)),
                 Cause::Run(state, news) => Ok(self.open_news(state, news)),
                 Cause::Step(_) | Cause::Preview(_) | Cause::Trigger(..) => Ok(Phase::Claiming.after(Instruction::Claim(
                     self.request.clone(),
@@ -237,6 +238,7 @@ impl<'c> Execution<'c> {
             Phase::Retrying(cause) => retry(cause),
             Phase::Judging => match &self.cause {
                 Cause::Trigger(trigger, news) => self.take_trigger_news(trigger, news),
+                Cause::Expiry(offer) => self.expire(offer),
                 _ => self.recover(),
             },
             Phase::Alerting(alerting) => Ok(self.go_on_alerting(alerting)),
@@ -251,7 +253,7 @@ impl<'c> Execution<'c> {
                 }
                 Cause::Run(state, _) => Phase::Done
                     .after(state.run.parent.clone().map_or(Instruction::Continue, Instruction::Wake)),
-                Cause::Click(_) | Cause::Step(_) | Cause::Preview(_) | Cause::Trigger(..) => Phase::Done.at_once(),
+                Cause::Click(_) | Cause::Expiry(_) | Cause::Step(_) | Cause::Preview(_) | Cause::Trigger(..) => Phase::Done.at_once(),
             }),
             Phase::Launching(run) => self.launch(run),
             Phase::Planning(pace) => self.advance_plan(pace),
@@ -302,8 +304,8 @@ impl<'c> Execution<'c> {
             }
             Cause::Step(order) => self.judge_step(order),
             Cause::Preview(read) => self.judge_preview(read),
-            // It starts nothing itself: each of its reads is an execution of its own.
-            Cause::Trigger(..) => Ok(Judgement::Drop),
+            // These start nothing. Each read of a trigger is an execution of its own.
+            Cause::Trigger(..) | Cause::Expiry(_) => Ok(Judgement::Drop),
         }
     }
 

@@ -12,6 +12,7 @@
 //! | `checks`, `locks` | what may stand in its way: roles, approvals, freezes, locks and previews |
 //! | `plan` | the steps of a runbook, or of several orders |
 //! | `alerts` | what a trigger posts, and when |
+//! | `confirmation` | a client's write that waits for a person's click |
 //! | `offers` | making an offer, and spending those that it replaces |
 //! | `call`, `builtin` | starting a task, and what its response means |
 //! | `conclusion`, `delivery` | what is recorded, and who is told |
@@ -22,6 +23,7 @@ mod call;
 mod checks;
 mod click;
 mod conclusion;
+mod confirmation;
 mod decision;
 mod delivery;
 mod facts;
@@ -41,6 +43,7 @@ mod undo;
 pub use alerts::{AlertState, AlertWrite, TriggerNews};
 pub use call::{Sending, StepEnd};
 pub use conclusion::Answer;
+pub use confirmation::{ConfirmationWrite, Unconfirmed};
 pub use delivery::{Audience, Delivery, DeliveryError, Mail, Outbox};
 pub use facts::{Fact, Freshness, MissingKeys, Query};
 pub use machine::Execution;

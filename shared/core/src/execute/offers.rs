@@ -119,7 +119,7 @@ impl<'c> Execution<'c> {
         let terms = Terms {
             line: signed_lines(&tasks),
             requester: checked.requester.id.clone(),
-            place: self.place().clone(),
+            place: self.place_for_people(),
             approvers,
         };
         let tokens =

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use url::Url;
 
-use super::{AlertWrite, TriggerNews, 
+use super::{ConfirmationWrite, Unconfirmed, AlertWrite, TriggerNews, 
     Answer, Delivery, DeliveryError, Fact, Outbox, Permit, PlanEntry, Query, Sending, StepEnd, StepOrder,
 };
 use crate::catalogue::response::Invoked;
@@ -32,6 +32,8 @@ pub enum Cause {
     /// A read whose result an offer quotes, or a trigger shows.
     Preview(Bind),
     Trigger(TriggerName, TriggerNews),
+    /// The time for a client's offer is up.
+    Expiry(Box<Unconfirmed>),
 }
 
 #[derive(Clone, Debug)]
@@ -203,4 +205,5 @@ pub enum Write {
     Guard(GuardState, Option<String>),
     Buttons(LineButtons),
     Alert(AlertWrite),
+    Confirmation(ConfirmationWrite),
 }

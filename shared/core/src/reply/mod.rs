@@ -5,6 +5,7 @@
 pub mod alerts;
 pub mod chart;
 pub mod clicks;
+pub mod confirmations;
 pub mod decisions;
 pub mod door;
 pub mod failures;

@@ -145,17 +145,14 @@ pub fn label_of<'m>(message: &'m Value, custom_id: &str) -> Option<&'m str> {
     buttons.find(|button| button["custom_id"] == custom_id)?["label"].as_str()
 }
 
-/// An offer's line is its only fence, and its last line with a mention names its approvers so far and then its requester.
+/// An offer's line is its only fence, and its last line with a mention or a client names its approvers so far and then its requester.
 /// None is trusted until the token's MAC has been checked over them.
 pub fn offered(message: &Value) -> Option<(String, PersonId, Vec<PersonId>)> {
     let texts = [&message["content"], &message["embeds"][0]["description"]];
     let (line, rest) = texts.into_iter().find_map(|text| markdown::unfenced(text.as_str()?))?;
-    let mentions = rest
-        .lines()
-        .rfind(|line| line.contains("<@"))?
-        .split("<@")
-        .skip(1)
-        .filter_map(|mention| mention.split_once('>'));
+    let names = rest.lines().rfind(|line| line.contains("<@") || line.contains("`client:"))?;
+    let mentions = names.split("<@").skip(1).filter_map(|mention| mention.split_once('>'));
     let mut people: Vec<_> = mentions.map(|(id, _)| PersonId::on(REALM, id)).collect();
-    Some((line, people.pop()?, people))
+    let client = names.split('`').nth(1).map(PersonId::new);
+    Some((line, client.or_else(|| people.pop())?, people))
 }

@@ -27,6 +27,8 @@ fn span(span: &Span) -> String {
         Span::Text(text) | Span::Code(text) => escape(text),
         // The brackets keep its signs from being read as Markdown.
         Span::Link(address) => format!("<{address}>"),
+        // A client cannot be mentioned, and a click reads its name back from between these marks.
+        Span::Person(person) if person.client().is_some() => format!("`{person}`"),
         Span::Person(person) => mention(person.as_str()),
         Span::Notify(member) => mention(member),
         Span::Time(time) => format!("<t:{}:f>", time.as_second()),

@@ -3,6 +3,7 @@
 mod agents;
 mod audit;
 mod backends;
+mod background;
 mod charts;
 mod clicks;
 mod confirmations;

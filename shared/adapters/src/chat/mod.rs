@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use usher_core::common::ids::{MessageId, PersonId};
+use jiff::Timestamp;
 use usher_core::config::Config;
 use usher_core::execute::ChannelKind;
 pub use usher_core::execute::{Audience, Delivery, DeliveryError as ChatError, Freshness};
@@ -49,6 +50,11 @@ pub trait Chat: Send + Sync {
         }
     }
 
+    /// The messages before this one in its thread, oldest first. None where they cannot be read.
+    async fn earlier(&self, _origin: &Origin) -> Vec<(Timestamp, String)> {
+        Vec::new()
+    }
+
     /// A sign on the person's message that work has begun. Failing to show it stops nothing.
     async fn show_working(&self, origin: &Origin, working: bool);
 
@@ -60,7 +66,7 @@ pub trait Chat: Send + Sync {
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Identified {
     pub person: Person,
-    pub until: jiff::Timestamp,
+    pub until: Timestamp,
 }
 
 pub type Chats = HashMap<Surface, Arc<dyn Chat>>;

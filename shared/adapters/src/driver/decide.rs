@@ -1,5 +1,6 @@
 //! Steps an operation until it has a decision, or needs an effect of another function.
 
+use futures::FutureExt;
 use usher_core::catalogue::Refusal;
 use usher_core::decide::{Decision, Event, Instruction, Operation, Transition};
 use usher_core::log::{Attribution, Ending, Entry, Outcome};
@@ -72,9 +73,12 @@ impl Door {
         let Claim { lease, first_claimed, result, .. } = claim;
         // The other event of one mention may have come first, without saying that it was one.
         let result = result.filter(|result| !(message.addressed && matches!(result, StepResult::Ignored)));
-        let (None, Some(Briefing { brief, turn, halt })) = (&result, briefing) else {
+        let (None, Some(Briefing { mut brief, turn, halt })) = (&result, briefing) else {
             return self.forward_again(arrival, &lease, result).await;
         };
+        if let Some(own) = turn {
+            self.add_background(&arrival, &message, &mut brief, own).boxed().await;
+        }
         let operation = Operation::new(brief, &self.config, first_claimed);
         let in_progress = InProgress {
             step: 0,

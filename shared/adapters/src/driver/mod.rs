@@ -4,6 +4,7 @@
 //! [`decide`] drives core's deciding machine until a message has its decision. [`execute`] drives the
 //! executing machine for that decision, and for clicks, reports and timers.
 
+mod background;
 mod decide;
 mod execute;
 mod executor;

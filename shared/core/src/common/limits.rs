@@ -97,3 +97,5 @@ pub const MAX_SUMMARISED_ALERTS: usize = 5_000;
 /// What is shown of an alert's name, and of each label.
 pub const MAX_ALERT_NAME_CHARS: usize = 200;
 pub const MAX_ALERT_LABELS: usize = 30;
+/// Of a thread that others began: its first message, and the latest.
+pub const MAX_EARLIER_MESSAGES: usize = 6;

@@ -15,7 +15,8 @@ pub use buttons::LineButtons;
 pub use click::{Click, Terms, Token, Verb};
 
 use crate::common::ids::{ChannelId, GroupId, MessageId, PersonId, RequestId, ThreadId, WorkspaceId};
-use crate::common::limits::MAX_MESSAGE_CHARS;
+use crate::common::limits::{MAX_MESSAGE_CHARS, MAX_TURN_CHARS};
+use crate::common::text::clip;
 use crate::common::redact::redact;
 use crate::common::time::{LocalTime, Zone};
 
@@ -199,6 +200,9 @@ pub struct Message {
     pub said_at: Option<Timestamp>,
     /// The question whose button produced this text.
     pub answers: Option<RequestId>,
+    /// The words of a message that came attached to this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forwarded: Option<String>,
 }
 
 impl Message {
@@ -208,7 +212,12 @@ impl Message {
         let is_overlong = text.chars().nth(MAX_MESSAGE_CHARS).is_some();
         let padding = std::iter::repeat_n(' ', if is_overlong { MAX_MESSAGE_CHARS + 1 } else { 0 });
         let text = redact(text).chars().chain(padding).take(MAX_MESSAGE_CHARS + 1).collect();
-        Self { text, entrance, addressed: true, said_at: None, answers: None }
+        Self { text, entrance, addressed: true, said_at: None, answers: None, forwarded: None }
+    }
+
+    pub fn forwarding(self, words: Option<String>) -> Self {
+        let kept = |words: String| clip(&redact(&clip(&words, MAX_MESSAGE_CHARS)), MAX_TURN_CHARS);
+        Self { forwarded: words.map(kept), ..self }
     }
 }
 

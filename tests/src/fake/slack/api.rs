@@ -117,6 +117,11 @@ fn answer(workspace: &mut Workspace, url: &str, method: &str, arguments: Value) 
             let members = workspace.groups.get(given("usergroup")?.as_str()).into_iter().flatten();
             Ok(json!({"users": members.map(|who| user_id(*who)).collect::<Vec<_>>()}))
         }
+        "conversations.replies" => {
+            let thread = given("channel").and(given("ts"))?;
+            let is_known = workspace.history.first().is_some_and(|first| first["ts"] == thread.as_str());
+            Ok(json!({"messages": if is_known { workspace.history.clone() } else { Vec::new() }, "has_more": false}))
+        }
         "conversations.open" => Ok(json!({"channel": {"id": format!("D{}", given("users")?)}})),
         "files.getUploadURLExternal" => {
             let (id, length) = (workspace.slots.len(), given("length")?.parse().ok());

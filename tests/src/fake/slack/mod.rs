@@ -69,6 +69,8 @@ pub struct Workspace {
     pub reactions: Vec<String>,
     pub methods: Vec<String>,
     thread: String,
+    /// What `conversations.replies` finds in the current thread.
+    history: Vec<Value>,
     clock: u64,
     shown: VecDeque<Shown>,
     files: Vec<Upload>,
@@ -141,6 +143,17 @@ impl FakeSlack {
             "type": "event_callback", "team_id": team, "event_id": format!("Ev{}", workspace.clock), "event": event,
             "is_ext_shared_channel": workspace.is_shared, "authorizations": [{"team_id": TEAM, "user_id": DOOR, "is_bot": true}],
         })
+    }
+
+    /// Makes the current thread one that holds these messages, of which the door was sent none.
+    pub fn has_thread(&self, messages: impl IntoIterator<Item = Value>) {
+        let mut workspace = self.workspace();
+        workspace.history.clear();
+        for mut message in messages {
+            message["ts"] = workspace.next_ts().into();
+            workspace.history.push(message);
+        }
+        workspace.thread = workspace.history[0]["ts"].as_str().unwrap().to_owned();
     }
 
     pub fn slash(&self, who: Who, text: &str, now: Timestamp) -> Request<Body> {

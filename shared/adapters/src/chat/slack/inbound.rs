@@ -119,7 +119,7 @@ fn sender(user: &str, home: Option<&str>) -> Sender {
 }
 
 /// A `ts` is seconds and microseconds; as a float it would lose the last of them.
-fn time_of(ts: &str) -> Option<Timestamp> {
+pub(super) fn time_of(ts: &str) -> Option<Timestamp> {
     let (seconds, fraction) = ts.split_once('.').unwrap_or((ts, ""));
     Timestamp::new(seconds.parse().ok()?, format!("{fraction:0<9}").get(..9)?.parse().ok()?).ok()
 }
@@ -162,6 +162,7 @@ fn event(
     let origin = Origin { place, message: Some(MessageId::new(ts)), handle: None };
     let typed = plain_text(rich_text::unstyled(&event["blocks"], text).as_deref().unwrap_or(text), door);
     let message = Message { addressed, said_at: time_of(ts), ..Message::new(Entrance::Chat, &typed) };
+    let message = message.forwarding(super::history::forwarded(&event));
     // One mention arrives as two events with different ids, but one channel and one ts.
     Some(Job::Message(
         Arrival { id: RequestId::derive(&[REALM, channel, ts]), received: now, origin, sender },

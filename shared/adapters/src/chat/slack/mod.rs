@@ -4,6 +4,7 @@ mod api;
 mod blocks;
 mod buttons;
 mod deliver;
+mod history;
 mod inbound;
 mod markup;
 mod people;
@@ -11,6 +12,7 @@ mod rich_text;
 
 use super::Identified;
 use async_trait::async_trait;
+use jiff::Timestamp;
 use serde_json::json;
 use usher_core::catalogue::policy::Policy;
 use usher_core::common::ids::{MessageId, PersonId};
@@ -62,6 +64,10 @@ impl Chat for Slack {
 
     fn is_direct(&self, place: &Place) -> bool {
         is_direct(place.channel.as_str())
+    }
+
+    async fn earlier(&self, origin: &Origin) -> Vec<(Timestamp, String)> {
+        history::earlier(&self.api, origin).await
     }
 
     async fn show_working(&self, origin: &Origin, working: bool) {

@@ -1,5 +1,6 @@
 //! What the door remembers of a conversation, and what that lets it conclude.
 
+mod background;
 mod checkpoint;
 mod offers;
 mod ownership;
@@ -66,7 +67,7 @@ pub struct Turn {
     pub text: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<OpenQuestion>,
-    /// The intake gate took it as said to someone else.
+    /// It was not said to the door: the intake gate took it so, or it came before the first mention.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub aside: bool,
 }

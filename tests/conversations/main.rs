@@ -13,6 +13,7 @@ mod faults;
 mod files;
 mod http_api;
 mod importing;
+mod investigations;
 mod judgement;
 mod lines;
 mod links;

@@ -67,6 +67,8 @@ impl Evaluator<'_> {
                     Event::LookedUp(result_of(&bind, lookups).unwrap_or(Ok(NOTHING_FOUND.to_owned())))
                 }
                 Instruction::List(listing) => Event::Listed(names_for(&listing, lookups)),
+                // No agent is asked here, so none asks for reads.
+                Instruction::Read(..) => Event::Read(Vec::new()),
                 // The choice of an agent is the decision. Its words would cost time and are not scored.
                 Instruction::Ask(Purpose::Agent) => {
                     at_once(Ok(Completion { text: "…".to_owned(), ..Completion::default() }))

@@ -3,6 +3,8 @@
 
 use async_trait::async_trait;
 use usher_core::catalogue::Bind;
+use usher_core::common::ids::AgentName;
+use usher_core::decide::ReadResult;
 use usher_core::execute::{Cause, StepEnd};
 use usher_core::request::Arrival;
 
@@ -27,6 +29,8 @@ pub trait Executor: Send + Sync {
         lease: &Lease,
         invocation: Invocation,
     ) -> Result<Result<String, String>>;
+
+    async fn read_for(&self, door: &Door, arrival: &Arrival, agent: &AgentName, reads: &[Bind], lease: &Lease, invocation: Invocation) -> Result<Vec<ReadResult>>;
 }
 
 pub struct WithBackends;
@@ -57,5 +61,9 @@ impl Executor for WithBackends {
         invocation: Invocation,
     ) -> Result<Result<String, String>> {
         door.look_up(arrival, bind, lease, invocation).await
+    }
+
+    async fn read_for(&self, door: &Door, arrival: &Arrival, agent: &AgentName, reads: &[Bind], lease: &Lease, invocation: Invocation) -> Result<Vec<ReadResult>> {
+        door.read_for(arrival, agent, reads, lease, invocation).await
     }
 }

@@ -8,6 +8,7 @@ mod background;
 mod decide;
 mod execute;
 mod executor;
+mod investigate;
 mod listings;
 mod sign;
 mod triggers;

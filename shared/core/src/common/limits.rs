@@ -99,3 +99,7 @@ pub const MAX_ALERT_NAME_CHARS: usize = 200;
 pub const MAX_ALERT_LABELS: usize = 30;
 /// Of a thread that others began: its first message, and the latest.
 pub const MAX_EARLIER_MESSAGES: usize = 6;
+
+/// In one round of an investigation, which has at most [`READS`] rounds.
+pub const READS_AT_ONCE: usize = 4;
+pub const MAX_SUGGESTIONS: usize = 3;

@@ -112,6 +112,8 @@ pub struct AgentTable {
     pub signing_secret: Option<SecretName>,
     #[serde(default, deserialize_with = "optional_duration")]
     pub timeout: Option<Duration>,
+    #[serde(default)]
+    pub reads: Vec<String>,
 }
 
 #[derive(Clone, Copy, Deserialize)]

@@ -67,6 +67,7 @@ impl Operation {
             (AgentKind::Model, Ok(_)) if at.config.model.is_none() => {
                 Decision::NoModel(Mistake { command: None, slip: Slip::UnknownCommand, meant_as_line: false })
             }
+            (AgentKind::Model, Ok(_)) if !agent.reads.is_empty() => return self.investigate(agent, at),
             (AgentKind::Model, Ok(_)) => {
                 return Phase::Talking {
                     agent: agent.name.clone(),

@@ -32,6 +32,8 @@ pub enum Decision {
         agent: AgentName,
         text: String,
     },
+    /// A `model` agent has run its reads.
+    Findings(super::Findings),
     Steer(Owner),
     Question(Question),
     /// No command fits. The reason is the model's, where it gave one.
@@ -76,6 +78,7 @@ impl From<&Decision> for Decided {
             },
             Decision::Agent { name, how } => Self { how: Some(*how), ..agent(DecisionKind::Agent, name) },
             Decision::Words { agent: name, .. } => agent(DecisionKind::Agent, name),
+            Decision::Findings(found) => agent(DecisionKind::Agent, &found.agent),
             Decision::Steer(owner) => agent(DecisionKind::Steer, &owner.agent),
             Decision::Question(_) => only(DecisionKind::Question),
             Decision::Decline { .. } | Decision::Refrain | Decision::Withdraw => only(DecisionKind::Decline),

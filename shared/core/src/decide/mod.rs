@@ -7,6 +7,7 @@ mod agents;
 mod budget;
 mod decision;
 mod dialogue;
+mod investigating;
 mod lines;
 mod names;
 mod opening;
@@ -25,6 +26,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use decision::Decision;
+pub use investigating::{Findings, ReadResult};
 pub use proposal::{Cache, Listed, Listing};
 pub use provenance::Rewording;
 pub use question::{Likeness, Question};
@@ -37,7 +39,8 @@ use crate::common::text::{clip, join};
 use crate::config::{Config, Forcing};
 use crate::decide::budget::Budget;
 use crate::decide::dialogue::Dialogue;
-use crate::decide::prompts::{intake, operator, readers, talker, verifier};
+use crate::decide::investigating::Investigation;
+use crate::decide::prompts::{intake, investigator, operator, readers, talker, verifier};
 use crate::decide::proposal::Proposal;
 use crate::decide::verifying::Verifying;
 use crate::log::{Attempt, Entry, Lookup};
@@ -52,6 +55,8 @@ pub enum Event {
     /// A lookup's result or its error, as text.
     LookedUp(Result<String, String>),
     Listed(Listed),
+    /// One for each read of [`Instruction::Read`].
+    Read(Vec<ReadResult>),
     /// The driver will not go on, for a reason outside the operation.
     Halt(Refusal),
 }
@@ -63,6 +68,8 @@ pub enum Instruction {
     Lookup(Bind),
     /// Read the names that a parameter may take.
     List(Listing),
+    /// One round of this agent's investigation.
+    Read(AgentName, Vec<Bind>),
     Conclude(Decision),
 }
 
@@ -119,6 +126,7 @@ enum Phase {
         agent: AgentName,
         budget: Budget,
     },
+    Investigating(Box<Investigation>),
     Done(Decision),
 }
 
@@ -170,8 +178,9 @@ impl Operation {
             (Phase::Listing { proposal, listing }, Event::Listed(listed)) => {
                 self.listed(*proposal, listing, listed, at)
             }
+            (Phase::Investigating(state), Event::Read(results)) => state.take_results(results, at),
             (phase, Event::ModelResponse(heard)) => self.hear(phase, &heard, at),
-            (phase, Event::Resume | Event::LookedUp(_) | Event::Listed(_)) => phase,
+            (phase, Event::Resume | Event::LookedUp(_) | Event::Listed(_) | Event::Read(_)) => phase,
         };
         let instruction = loop {
             phase = self.concealed(self.folded(phase), at);
@@ -195,6 +204,7 @@ impl Operation {
             Phase::Readers { dialogue, budget, trouble } => {
                 self.hear_readers(dialogue, budget, trouble, heard, at)
             }
+            Phase::Investigating(state) => self.hear_investigator(state, heard, at),
             Phase::Talking { agent, .. } => self.hear_agent(agent, heard, at),
             Phase::Opening | Phase::Lookup { .. } | Phase::Listing { .. } | Phase::Done(_) => phase,
         }
@@ -227,6 +237,7 @@ impl Operation {
             Phase::Listing { listing, .. } => return Ok(Instruction::List(listing.clone())),
             Phase::Verifying(_) => return Ok(Instruction::Ask(Purpose::Verifier)),
             Phase::Readers { .. } => return Ok(Instruction::Ask(Purpose::Readers)),
+            Phase::Investigating(state) => return state.instruction(at),
             Phase::Talking { .. } => return Ok(Instruction::Ask(Purpose::Agent)),
         }))
     }
@@ -258,7 +269,7 @@ impl Operation {
             Phase::Verifying(_) | Phase::Done(Decision::Command { how: How::Inferred, .. }) => {
                 Utterance::InferredRead
             }
-            Phase::Readers { .. } | Phase::Talking { .. } | Phase::Done(_) => Utterance::Other,
+            Phase::Readers { .. } | Phase::Talking { .. } | Phase::Investigating(_) | Phase::Done(_) => Utterance::Other,
         };
         self.steer(utterance).unwrap_or(phase)
     }
@@ -288,6 +299,10 @@ impl Operation {
             }
             Phase::Readers { dialogue, budget, .. } => {
                 (Purpose::Readers, readers::draft(catalogue, brief, forcing), dialogue.exchanges(), budget)
+            }
+            Phase::Investigating(state) => {
+                let draft = investigator::draft(catalogue, catalogue.agent(state.agent.as_str())?, brief, forcing);
+                (Purpose::Agent, draft, state.exchanges(), &state.budget)
             }
             Phase::Talking { agent, budget } => (
                 Purpose::Agent,

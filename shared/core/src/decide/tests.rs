@@ -66,6 +66,7 @@ proptest! {
                 operation = serde_json::from_str(&serde_json::to_string(&operation).unwrap()).unwrap();
                 event = match step.instruction {
                     Instruction::Conclude(decision) => break decision,
+                    Instruction::Read(..) => panic!("no agent here has reads"),
                     Instruction::Lookup(bind) => {
                         assert_eq!(bind.command.as_str(), "note list");
                         reads += 1;

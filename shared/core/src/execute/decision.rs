@@ -59,6 +59,7 @@ impl<'c> Execution<'c> {
                     Conclusion::new(Outcome::Answered, attribution, decisions::words(agent, text)).into()
                 );
             }
+            Decision::Findings(found) => return Ok(self.report(found).into()),
             Decision::Ignore => {
                 let silence = Conclusion::new(Outcome::Ignored, self.by_sender(), Reply::default());
                 return Ok(silence.seen_by(Visibility::Nobody).into());

@@ -27,6 +27,7 @@ mod confirmation;
 mod decision;
 mod delivery;
 mod facts;
+mod findings;
 mod guard_commands;
 mod locks;
 mod machine;
@@ -46,6 +47,7 @@ pub use conclusion::Answer;
 pub use confirmation::{ConfirmationWrite, Unconfirmed};
 pub use delivery::{Audience, Delivery, DeliveryError, Mail, Outbox};
 pub use facts::{Fact, Freshness, MissingKeys, Query};
+pub use findings::permit_agents_read;
 pub use machine::Execution;
 pub use plan::{PlanEntry, StepOrder};
 pub use protocol::{

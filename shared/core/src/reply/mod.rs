@@ -10,6 +10,7 @@ pub mod decisions;
 pub mod door;
 pub mod failures;
 mod file;
+pub mod findings;
 pub mod guards;
 mod json;
 pub mod layout;

@@ -36,7 +36,7 @@ fn agent(name: AgentName, table: AgentTable, found: &mut Findings) -> Option<Age
             if table.effect == Effect::Write {
                 found.error(
                     at.key("effect"),
-                    "a model agent has no tools, so it cannot write",
+                    "a model agent cannot write",
                     "set `effect = \"read\"`",
                 );
                 return None;
@@ -44,6 +44,7 @@ fn agent(name: AgentName, table: AgentTable, found: &mut Findings) -> Option<Age
             AgentKind::Model
         }
         AgentKindName::Http => {
+            forbid(at, &[("reads", !table.reads.is_empty())], "an http agent", found);
             let url = require(at, "url", table.url, "an http agent", found);
             let signing_secret = require(at, "signing_secret", table.signing_secret, "an http agent", found)?;
             check_secret_name(at.key("signing_secret"), &signing_secret, found);
@@ -63,5 +64,5 @@ fn agent(name: AgentName, table: AgentTable, found: &mut Findings) -> Option<Age
         approval: table.approval,
     };
     let stakes = stakes(at, name.as_str(), declared, found);
-    Some(Agent { name, description: table.description, stakes, kind })
+    Some(Agent { name, description: table.description, stakes, kind, reads: table.reads })
 }

@@ -2,6 +2,7 @@
 
 mod examples;
 pub mod intake;
+pub mod investigator;
 pub mod operator;
 pub mod readers;
 pub mod talker;

@@ -14,9 +14,13 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use usher_adapters::ingest::{Problem, RawBody, bearer};
+use usher_adapters::job::Job;
+use usher_adapters::queue::Inbox;
+use usher_adapters::services::random_token;
 use usher_adapters::store::{Filter, Order};
 use usher_core::common::ids::{ChannelId, MessageId, PersonId, RequestId, ThreadId};
 use usher_core::log::Story;
+use usher_core::request::alert::Notification;
 use usher_core::request::{Entrance, Message};
 
 use super::Playground;
@@ -36,6 +40,7 @@ pub fn routes(playground: Arc<Playground>) -> Router<Arc<Playground>> {
         .route("/playground/setup", get(setup))
         .route("/playground/messages", get(news).post(say))
         .route("/playground/presses", post(press))
+        .route("/playground/alerts", post(fire))
         .route("/playground/requests", get(audit))
         .route("/playground/requests/{id}", get(trace))
         .route_layer(from_fn_with_state(playground, authenticate))
@@ -144,6 +149,14 @@ async fn press(State(playground): Shared, body: RawBody) -> Answer {
         Err(error @ PressError::NoSuchButton) => Err(Problem::new(StatusCode::CONFLICT, error.to_string())),
         Err(PressError::Queue(error)) => Err(Problem::unavailable(error)),
     }
+}
+
+async fn fire(State(playground): Shared) -> Answer {
+    let (trigger, event) = playground.alert.get().cloned().ok_or_else(Problem::nothing_here)?;
+    let received = Some(playground.chat.runner.door().services.clock.now());
+    let job = Job::Trigger(Notification { trigger, event, received, delivery: random_token(), done: 0 });
+    playground.chat.queue.admit(&job).await.map_err(Problem::unavailable)?;
+    Ok(Json(json!({})))
 }
 
 /// The story, with each attempt's fault in words.

@@ -14,11 +14,13 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::map_response;
 use axum::response::Response;
+use serde_json::Value;
 use subtle::ConstantTimeEq;
 use tokio::sync::watch;
 use url::Url;
 use usher_adapters::ingest::Problem;
 use usher_adapters::services::random_token;
+use usher_core::common::ids::TriggerName;
 use usher_core::common::limits::MAX_BODY_BYTES;
 
 use crate::local::chat::LocalChat;
@@ -38,17 +40,20 @@ pub struct Playground {
     last_check: watch::Sender<reload::Check>,
     /// What an empty thread proposes, in place of the catalogue's simplest reads.
     suggestions: OnceLock<Vec<String>>,
+    /// The body that the page's button sends to a trigger. Without one, it has no such button.
+    alert: OnceLock<(TriggerName, Value)>,
 }
 
 impl Playground {
     pub fn new(chat: LocalChat, project: Project) -> Arc<Self> {
-        let (last_check, suggestions) = Default::default();
+        let (last_check, suggestions, alert) = Default::default();
         Arc::new(Self {
             chat,
             project,
             token: random_token()[..TOKEN_CHARS].to_owned(),
             last_check,
             suggestions,
+            alert,
         })
     }
 
@@ -59,6 +64,10 @@ impl Playground {
 
     pub fn suggest(&self, messages: &[&str]) {
         self.suggestions.get_or_init(|| messages.iter().map(ToString::to_string).collect());
+    }
+
+    pub fn offer_alert(&self, trigger: TriggerName, body: Value) {
+        self.alert.get_or_init(|| (trigger, body));
     }
 
     pub fn router(self: Arc<Self>) -> Router {

@@ -49,6 +49,7 @@ impl Playground {
             "channels": channels,
             "catalogue": Value::from_iter(commands.chain(agents)),
             "suggestions": self.suggestions.get().cloned().unwrap_or_else(|| simplest_reads(&config)),
+            "has_alert": self.alert.get().is_some_and(|(trigger, _)| config.triggers.contains_key(trigger)),
             "budget": {"reads": READS, "repairs": REPAIRS},
             "labels": {
                 "run": label::RUN,

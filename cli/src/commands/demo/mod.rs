@@ -12,6 +12,7 @@ use anyhow::Result;
 use serde_json::json;
 use usher_adapters::services::{Aws, Secrets, Services, random_token};
 use usher_core::catalogue::line;
+use usher_core::common::ids::TriggerName;
 use usher_core::execute::ClickKeys;
 
 use super::Invocation;
@@ -73,7 +74,8 @@ async fn hold(args: &Args, folder: &Folder, started: &mut Started, json: bool) -
     let model = args.model.prepare(&folder.project.data, &mut started.children).await?;
     let example = Example::start(args.agent_pace).await?;
     folder.configure(&model, &args.model, &example.origin)?;
-    let own_secrets = example.secrets().into_iter().chain([(ClickKeys::SECRET.to_owned(), random_token())]);
+    let random_secrets = [ClickKeys::SECRET, "ALERTS_TOKEN"].map(|name| (name.to_owned(), random_token()));
+    let own_secrets = example.secrets().into_iter().chain(random_secrets);
     let services = Services::new(Secrets::fixed(Secrets::environment().chain(own_secrets)), Aws::default());
     let server = started.server.insert(Server::start(&folder.project, services, args.port).await?);
     let door = server.runner.door();
@@ -81,6 +83,8 @@ async fn hold(args: &Args, folder: &Folder, started: &mut Started, json: bool) -
 
     let examples = if door.model.is_some() { SENTENCES } else { LINES };
     server.playground.suggest(&examples);
+    let alert = json!({"name": "HighErrorRate", "summary": "12% of checkouts fail since the last deploy.", "labels": {"service": "checkout"}});
+    server.playground.offer_alert(TriggerName::new("alerts"), alert);
     let playground = server.playground.link(&server.url);
     let Project { config_path, data } = &folder.project;
     let audit =

@@ -62,3 +62,6 @@ export const say = ({ setup, thread, channel }, text, addressed) =>
 /** @type {(view: View, message: Post, button: Button) => Promise<object>} */
 export const press = (view, message, button) =>
   post("presses", { person: view.setup.person, message: message.id, button });
+
+/** @type {() => Promise<object>} */
+export const fireAlert = () => post("alerts", {});

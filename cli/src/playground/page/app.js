@@ -1,6 +1,6 @@
 // The page's state, and keeping it in step with the door.
 
-import { getNews, getSetup, showTrouble } from "./api.js";
+import { fireAlert, getNews, getSetup, showTrouble } from "./api.js";
 import { drawAudit } from "./audit.js";
 import { drawCatalogue } from "./catalogue.js";
 import { compose, drawComposer, startComposer } from "./composer.js";
@@ -16,6 +16,8 @@ const first = await getSetup({ person: sessionStorage.getItem("person") });
 /** @type {View} */
 const view = { setup: first, posts: new Map(), thread: null, channel: first.channels[0] ?? "" };
 let following = new AbortController();
+/** @type {Set<string> | null} the threads that there were when an alert was fired, until its own has come */
+let beforeAlert = null;
 
 const currentTab = () => TABS.find((tab) => location.hash === `#${tab}`) ?? "chat";
 
@@ -41,6 +43,7 @@ function drawSetup() {
   person.replaceChildren(...options);
   person.value = view.setup.person;
   find("model", HTMLElement).textContent = `Model: ${model ?? "none"}`;
+  find("fire-alert", HTMLElement).hidden = !view.setup.has_alert;
   const banner = find("notices", HTMLElement);
   const isBroken = notices.some((notice) => notice.severity === "error");
   banner.classList.toggle("error", isBroken);
@@ -96,7 +99,10 @@ async function follow() {
       revision = news.revision;
       const before = sessionStorage.getItem("thread");
       const reopened = view.thread === null && news.posts.find((post) => post.place.thread === before);
-      if (reopened) open(reopened.place.thread, reopened.place.channel);
+      const alert = news.posts.find((post) => beforeAlert?.has(post.place.thread) === false);
+      if (alert) beforeAlert = null;
+      const opened = alert ?? reopened;
+      if (opened) open(opened.place.thread, opened.place.channel);
       else drawChat();
       if (currentTab() === "audit" && news.posts.length > 0) drawAudit(view.setup);
     }
@@ -114,6 +120,10 @@ person.onchange = () => {
 };
 channel.onchange = () => open(null, channel.value);
 find("new-thread", HTMLElement).onclick = startThread;
+find("fire-alert", HTMLElement).onclick = () => {
+  beforeAlert = new Set([...view.posts.values()].map((post) => post.place.thread));
+  fireAlert().catch(showTrouble);
+};
 addEventListener("hashchange", drawTab);
 addEventListener("keydown", (event) => {
   const isTyping = event.target instanceof HTMLTextAreaElement || event.target instanceof HTMLInputElement;

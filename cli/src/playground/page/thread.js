@@ -34,14 +34,21 @@ export function drawThreads(view, open) {
   /** @type {Map<string, Post>} */
   const openers = new Map();
   for (const post of view.posts.values()) if (!openers.has(post.place.thread)) openers.set(post.place.thread, post);
-  const items = [...openers.values()].reverse().map(({ said, place: { thread, channel } }) => {
-    const label = () => [make("span", "", said?.text ?? "An earlier thread"), make("small", "quiet", channel)];
+  const items = [...openers.values()].reverse().map(({ said, reply, request, place: { thread, channel } }) => {
+    const title = said?.text ?? (reply && !request ? firstLine(reply) : "An earlier thread");
+    const label = () => [make("span", "", title), make("small", "quiet", channel)];
     const link = () => button("", () => open(thread, channel), ...label());
-    const item = kept(`thread ${thread}`, 0, () => make("li", "", link()));
+    const item = kept(`thread ${thread} ${title}`, 0, () => make("li", "", link()));
     item.firstElementChild?.setAttribute("aria-current", `${thread === view.thread}`);
     return item;
   });
   arrange(find("threads", HTMLElement), items);
+}
+
+/** @param {Reply} reply of a thread that the door itself began */
+function firstLine({ parts: [part] }) {
+  const spans = part && "text" in part ? part.text : [];
+  return spans.flatMap((span) => Object.values(span)).join("");
 }
 
 /** @param {View} view */

@@ -82,6 +82,7 @@ interface Setup {
   channels: string[];
   catalogue: Entry[];
   suggestions: string[];
+  has_alert: boolean;
   budget: { reads: number; repairs: number };
   labels: Record<"run" | "cancel" | "confirm_title" | "confirm_text" | "confirm_no", string>;
 }

@@ -82,6 +82,11 @@ async fn an_alert_opens_a_thread_with_its_reads_and_a_button_that_leads_to_the_f
     team.click(ANA, &suggested, "service scale api --replicas 6").await;
     let offer = team.hears_among("[Run] [Cancel]");
     assert_eq!((&offer.native["thread_ts"], team.backend.has_been_called()), (&first.native["ts"], false));
+    team.click(ANA, &offer, "Cancel").await;
+    team.heard();
+    team.slack.workspace().clock += 60;
+    team.click(ANA, &suggested, "service scale api --replicas 6").await;
+    let offer = team.hears_among("[Run] [Cancel]");
     team.click(ANA, &offer, "Run").await;
     team.hears_among("confirmed by @ana");
     assert_eq!(team.backend.calls(), [r#"PUT /services/api/scale {"replicas":6}"#]);

@@ -71,7 +71,8 @@ pub struct Workspace {
     thread: String,
     /// What `conversations.replies` finds in the current thread.
     history: Vec<Value>,
-    clock: u64,
+    /// Seconds, one more for each message or click.
+    pub clock: u64,
     shown: VecDeque<Shown>,
     files: Vec<Upload>,
     /// By upload URL: a file's name, its promised length, and its bytes once they have come.

@@ -20,6 +20,8 @@ use crate::ingest::{Gateway, Problem, RawBody};
 use crate::job::{Arrival, Job};
 use crate::services::random_token;
 
+const DOUBLE_CLICK_SECONDS: i64 = 10;
+
 pub async fn receive(
     State(gateway): State<Gateway>,
     headers: HeaderMap,
@@ -234,8 +236,10 @@ fn interaction(payload: &Value, now: Timestamp) -> Option<Job> {
             ))
         }
         (Meaning::Choice { question, text }, _) if action.starts_with(CHOICE) => {
-            // A double click is one answer.
-            let id = RequestId::derive(&[CHOICE, question.as_str(), sender.id.as_str(), &text]);
+            // A double click is one answer. A suggestion may be pressed again later, such as after its offer expired.
+            let pressed_at = first(&["/actions/0/action_ts"]).and_then(time_of).unwrap_or(now);
+            let period = (pressed_at.as_second() / DOUBLE_CLICK_SECONDS).to_string();
+            let id = RequestId::derive(&[CHOICE, question.as_str(), sender.id.as_str(), &text, &period]);
             Some(Job::Message(
                 arrival(id),
                 Message { answers: Some(question), ..Message::new(Entrance::Chat, &text) },

@@ -112,7 +112,9 @@ fn no_answer_skips_the_verdict_or_the_budget(text: &str) {
             }
             Instruction::Conclude(_) => break,
             Instruction::List(listing) => Event::Listed(listing.read(Ok(said.into()))),
-            Instruction::Read(_, reads) => Event::Read(reads.iter().map(|_| usher_core::decide::ReadResult::Shown(said.into())).collect()),
+            Instruction::Read(_, reads) => Event::Read(
+                reads.iter().map(|_| usher_core::decide::ReadResult::Shown(said.into())).collect(),
+            ),
             Instruction::Lookup(_) => Event::LookedUp(Ok(said.into())),
             Instruction::Ask(caller) => {
                 asked.push(caller);

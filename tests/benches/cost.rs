@@ -43,8 +43,10 @@ pub async fn run() {
         }
         offer = Some(team.heard()).filter(|shown| !shown.buttons.is_empty());
         let (calls, written, read) = units(&team, &meter);
-        let time =
-            INGEST_GB_SECONDS + EXECUTE_GB_SECONDS + (jobs - 1.0) * JOB_GB_SECONDS + outside.model_calls() as f64 * MODEL_CALL_GB_SECONDS;
+        let time = INGEST_GB_SECONDS
+            + EXECUTE_GB_SECONDS
+            + (jobs - 1.0) * JOB_GB_SECONDS
+            + outside.model_calls() as f64 * MODEL_CALL_GB_SECONDS;
         let lambda = (1.0 + jobs) * INVOCATION + time * GB_SECOND;
         let dollars =
             written * WRITE_UNIT + read * READ_UNIT + jobs * QUEUE_CALLS_A_JOB * QUEUE_CALL + lambda;

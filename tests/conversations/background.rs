@@ -26,7 +26,11 @@ async fn a_value_from_a_bots_attachment_is_one_tap_from_its_offer_and_never_reac
     team.follow_up(ANA, ROLLBACK).await;
     let question = team.hears_among("[checkout-v2]");
     let prompt = team.model.asked().remove(0).to_string();
-    assert!(["HighLatency", "checkout-v2 is slow", "page", "since the last deploy"].iter().all(|said| prompt.contains(said)));
+    assert!(
+        ["HighLatency", "checkout-v2 is slow", "page", "since the last deploy"]
+            .iter()
+            .all(|said| prompt.contains(said))
+    );
     assert!(!prompt.contains("Acknowledge"));
 
     team.model.binds("deploy_rollback", rollback);
@@ -42,13 +46,20 @@ async fn a_value_from_a_bots_attachment_is_one_tap_from_its_offer_and_never_reac
 #[tokio::test]
 async fn of_a_long_thread_the_first_and_the_latest_are_kept_and_even_ones_own_supply_no_value() {
     let mut team = Team::new().await;
-    let own = (1..=30).map(|number| json!({"user": "U0ANA", "text": format!("web-{number:02} is fine, token=abcd1234efgh5678")}));
+    let own = (1..=30).map(
+        |number| json!({"user": "U0ANA", "text": format!("web-{number:02} is fine, token=abcd1234efgh5678")}),
+    );
     team.slack.has_thread([alertmanager()].into_iter().chain(own));
     team.model.calls("deploy_status", json!({"service": "web-30"}));
     team.follow_up(ANA, "what is it running?").await;
     team.hears_among("[web-30]");
     let prompt = team.model.asked().remove(0).to_string();
-    assert!(prompt.contains("HighLatency") && prompt.contains("web-30") && !prompt.contains("web-10") && !prompt.contains("abcd1234"));
+    assert!(
+        prompt.contains("HighLatency")
+            && prompt.contains("web-30")
+            && !prompt.contains("web-10")
+            && !prompt.contains("abcd1234")
+    );
 }
 
 #[tokio::test]
@@ -70,8 +81,11 @@ async fn a_thread_that_cannot_be_read_does_not_stop_the_request_and_a_new_one_is
 #[tokio::test]
 async fn a_forwarded_message_is_context_too() {
     let mut team = Team::new().await;
-    let mut envelope = team.slack.event(&Said { who: ANA, text: ROLLBACK, mentions_door: true, starts_thread: true }, ROLLBACK);
-    envelope["event"]["attachments"] = json!([{"is_share": true, "text": "billing-v2 drops requests"}, {"text": "a link's preview"}]);
+    let mut envelope = team
+        .slack
+        .event(&Said { who: ANA, text: ROLLBACK, mentions_door: true, starts_thread: true }, ROLLBACK);
+    envelope["event"]["attachments"] =
+        json!([{"is_share": true, "text": "billing-v2 drops requests"}, {"text": "a link's preview"}]);
     team.model.calls("deploy_rollback", json!({"service": "billing-v2", "env": "staging"}));
     team.send(signed(envelope.to_string(), team.now())).await;
     team.hears_among("[billing-v2]");

@@ -14,7 +14,11 @@ const WRITE: &str = "cache purge home";
 on_every_platform!(a_clients_write_runs_only_at_the_click_of_a_named_role);
 
 fn assistant(surface: Surface) -> Setup {
-    let channel = if surface == Surface::Discord { format!("discord:{}", fake::discord::CHANNEL) } else { "slack:C0OPS".into() };
+    let channel = if surface == Surface::Discord {
+        format!("discord:{}", fake::discord::CHANNEL)
+    } else {
+        "slack:C0OPS".into()
+    };
     let tables = format!(
         r#"
         [clients.robot]
@@ -39,7 +43,8 @@ async fn send(team: &mut Team, line: &str) -> String {
 }
 
 async fn read(team: &mut Team, id: &str) -> Value {
-    let (status, answer) = team.post(request(&format!("GET /v1/requests/{id}"), &[("authorization", ROBOT)], "")).await;
+    let (status, answer) =
+        team.post(request(&format!("GET /v1/requests/{id}"), &[("authorization", ROBOT)], "")).await;
     assert_eq!(status, if answer["outcome"].is_null() { 202 } else { 200 });
     answer
 }
@@ -82,7 +87,11 @@ async fn an_offer_that_is_cancelled_expires_or_cannot_be_posted_gives_the_client
     team.advance(Duration::from_secs(2 * 60)).await;
     team.hears("(edited) Nobody confirmed cache purge c for client:robot in time. Nothing ran.");
 
-    for (id, outcome, cause) in [(cancelled, "cancelled", "slack:U0BEN"), (unposted, "failed", "not_in_channel"), (expired, "cancelled", "in time")] {
+    for (id, outcome, cause) in [
+        (cancelled, "cancelled", "slack:U0BEN"),
+        (unposted, "failed", "not_in_channel"),
+        (expired, "cancelled", "in time"),
+    ] {
         let answer = read(&mut team, &id).await;
         assert!(answer["outcome"] == outcome && answer["text"].as_str().unwrap().contains(cause), "{answer}");
     }
@@ -123,7 +132,12 @@ async fn on_mcp_the_model_is_told_to_wait_and_has_a_tool_to_ask() {
     assert!(tool(&mut team, ROBOT, "request-status").await.is_some());
     let called = call(&mut team, ROBOT, "cache_purge", json!({"key": "home"})).await["result"].take();
     let (id, text) = (&called["structuredContent"]["id"], called["content"][0]["text"].as_str().unwrap());
-    assert!(called["isError"] == false && text.contains("posted in slack:C0OPS") && text.contains("call request-status"), "{called}");
+    assert!(
+        called["isError"] == false
+            && text.contains("posted in slack:C0OPS")
+            && text.contains("call request-status"),
+        "{called}"
+    );
 
     let offer = team.heard();
     team.click(ANA, &offer, "Run").await;

@@ -56,7 +56,8 @@ pub fn needs(config: &Config) -> IndexSet<Need<'_>> {
     }
     named.extend(config.model.as_ref().and_then(ModelConfig::key_name).zip(Some(Purpose::Model)));
     named.extend(config.clients.values().map(|client| (client.token.as_str(), Purpose::Client)));
-    let of_triggers = config.triggers.values().flat_map(|trigger| trigger.token.iter().chain(&trigger.signing_secret));
+    let of_triggers =
+        config.triggers.values().flat_map(|trigger| trigger.token.iter().chain(&trigger.signing_secret));
     named.extend(of_triggers.map(|secret| (secret.as_str(), Purpose::Trigger)));
 
     let remotes = || config.backends.values().filter_map(|backend| backend.remote());
@@ -112,7 +113,9 @@ impl Purpose {
             Self::DiscordBot => "the token, under Bot in the Discord application",
             Self::Model => "the model provider's API key",
             Self::Client => "a random token that the client is given too (openssl rand -hex 32)",
-            Self::Trigger => "the secret that PagerDuty shows, or a random one that the sender is given too (openssl rand -hex 32)",
+            Self::Trigger => {
+                "the secret that PagerDuty shows, or a random one that the sender is given too (openssl rand -hex 32)"
+            }
             Self::Backend => "the credential that the backend expects",
             Self::Authority => "the PEM certificate of the authority that signed the backend's own",
             Self::ClientCertificate => "the door's client certificate, as PEM",

@@ -244,12 +244,8 @@ impl Stack {
 
     /// As an EventBridge rule does.
     pub async fn send_to_target(&self, target: &Value, body: &str) {
-        self.queue_call(
-            "SendMessage",
-            self.template.named_by(&target["Arn"]),
-            json!({"MessageBody": body}),
-        )
-        .await;
+        self.queue_call("SendMessage", self.template.named_by(&target["Arn"]), json!({"MessageBody": body}))
+            .await;
         self.work().await;
     }
 }

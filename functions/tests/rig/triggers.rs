@@ -33,7 +33,8 @@ async fn an_alert_and_an_alarm_are_posted_by_execute_alone() {
     let state = json!({"value": "ALARM", "reason": "Too deep.", "timestamp": "2027-01-02T09:00:40.985+0000"});
     let event = json!({"account": "123456789012", "region": "eu-west-1", "detail": {"alarmName": "Backlog", "state": state}});
     let target = &rig.stack.template.properties("AlarmChanges")["Targets"][0];
-    let job = bare(&target["InputTransformer"]["InputTemplate"]).replace("<aws.events.event.json>", &event.to_string());
+    let job = bare(&target["InputTransformer"]["InputTemplate"])
+        .replace("<aws.events.event.json>", &event.to_string());
     rig.stack.send_to_target(target, &job).await;
     assert!(rig.heard().text.starts_with("Firing: Backlog\nToo deep."));
     rig.stack.sweep().await;

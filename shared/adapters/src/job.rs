@@ -37,7 +37,10 @@ impl Stage {
                 Self::Route
             }
             Instruction::Ask(Purpose::Verifier) => Self::Verify,
-            Instruction::Lookup(_) | Instruction::List(_) | Instruction::Read(..) | Instruction::Conclude(_) => Self::Execute,
+            Instruction::Lookup(_)
+            | Instruction::List(_)
+            | Instruction::Read(..)
+            | Instruction::Conclude(_) => Self::Execute,
         }
     }
 

@@ -52,7 +52,8 @@ fn alert(name: &str, service: &str, status: &str) -> Value {
 }
 
 fn group(alerts: impl IntoIterator<Item = Value>) -> Request<Body> {
-    let body = json!({"version": "4", "status": "firing", "receiver": "usher", "alerts": Value::from_iter(alerts)});
+    let body =
+        json!({"version": "4", "status": "firing", "receiver": "usher", "alerts": Value::from_iter(alerts)});
     request("POST /v1/triggers/alerts", &[BEARER], body)
 }
 
@@ -69,13 +70,19 @@ async fn an_alert_opens_a_thread_with_its_reads_and_a_button_that_leads_to_the_f
     let mut team = watching().start().await;
     team.backend.answers(json!("v41 everywhere"));
     team.send(slow_api("firing")).await;
-    let (first, read, suggested) = (team.hears(FIRING), team.hears("deploy status api\nv41 everywhere"), team.hears(SUGGESTED));
+    let (first, read, suggested) =
+        (team.hears(FIRING), team.hears("deploy status api\nv41 everywhere"), team.hears(SUGGESTED));
     assert!(first.native["thread_ts"].is_null());
     assert_eq!([&read.native["thread_ts"], &suggested.native["thread_ts"]], [&first.native["ts"]; 2]);
     assert_eq!(team.backend.calls(), ["GET /services/api/deploys"]);
-    assert!(team.model.asked().is_empty() && !team.slack.workspace().methods.contains(&"users.info".to_owned()));
+    assert!(
+        team.model.asked().is_empty() && !team.slack.workspace().methods.contains(&"users.info".to_owned())
+    );
     let recorded = json!(team.audit().await).to_string();
-    assert!(recorded.contains(r#""person":"trigger:alerts""#) && recorded.contains(r#""role":"watcher""#), "{recorded}");
+    assert!(
+        recorded.contains(r#""person":"trigger:alerts""#) && recorded.contains(r#""role":"watcher""#),
+        "{recorded}"
+    );
 
     team.click(SAM, &suggested, "service scale api --replicas 6").await;
     team.hears_among("You may not run service scale");
@@ -131,7 +138,12 @@ async fn after_a_failure_only_what_is_left_is_posted() {
     assert!(team.handle(&job, false).await.is_err() && !team.backend.has_been_called());
     // Slack fails again while the read is under way, after the first message.
     let break_slack = async {
-        while !team.slack.workspace().methods.ends_with(&["chat.postMessage".to_owned(), "chat.postMessage".to_owned()]) {
+        while !team
+            .slack
+            .workspace()
+            .methods
+            .ends_with(&["chat.postMessage".to_owned(), "chat.postMessage".to_owned()])
+        {
             tokio::task::yield_now().await;
         }
         team.slack.workspace().failures.push(("chat.postMessage", "internal_error"));
@@ -152,7 +164,10 @@ async fn a_rule_or_a_read_that_fails_leaves_the_alert_posted_with_the_error() {
     without_service["labels"] = json!({"alertname": "HighLatency"});
     team.send(group([without_service])).await;
     team.hears_among("Rule 1: deploy status was left out: {{ alert.labels.service }} could not be filled in");
-    assert_eq!((team.last_story().await.outcome, team.backend.has_been_called()), (Some(Outcome::Failed), false));
+    assert_eq!(
+        (team.last_story().await.outcome, team.backend.has_been_called()),
+        (Some(Outcome::Failed), false)
+    );
 
     team.backend.fails(404, json!({"message": "no such service"}));
     team.send(group([alert("HighLatency", "web", "firing")])).await;
@@ -162,7 +177,8 @@ async fn a_rule_or_a_read_that_fails_leaves_the_alert_posted_with_the_error() {
 #[tokio::test]
 async fn an_alerts_words_mention_nobody_and_change_no_line() {
     let mut team = watching().start().await;
-    let service = "api --replicas 0 <!channel> <@U0ANA> agent:general, with a name that no button has room for";
+    let service =
+        "api --replicas 0 <!channel> <@U0ANA> agent:general, with a name that no button has room for";
     let mut hostile = alert("HighLatency", service, "firing");
     hostile["annotations"]["summary"] = "<!here> @everyone password=hunter2-hunter2".into();
     hostile["generatorURL"] = "https://a.example.org@b.example.org/".into();
@@ -193,7 +209,8 @@ async fn an_alert_that_its_channel_refuses_goes_nowhere_else() {
 #[tokio::test]
 async fn on_discord_the_messages_follow_each_other_in_the_channel() {
     let setup = Setup { surface: Surface::Discord, ..watching() };
-    let mut team = setup.changing("slack:C0OPS", &format!("discord:{}", fake::discord::CHANNEL)).start().await;
+    let mut team =
+        setup.changing("slack:C0OPS", &format!("discord:{}", fake::discord::CHANNEL)).start().await;
     team.send(slow_api("firing")).await;
     let shown = everything_shown(&team);
     assert_eq!((shown.len(), shown[2].to_string().as_str()), (3, SUGGESTED));

@@ -68,7 +68,10 @@ async fn a_real_alert_leads_to_a_real_change_and_its_end_edits_the_message() {
     let read = |name: &str| std::fs::read_to_string(servers.join(name)).unwrap();
     let kubectl = |arguments: &str| {
         let mut command = std::process::Command::new("kubectl");
-        command.current_dir(&servers).args(["--kubeconfig=kubeconfig", "--cache-dir=cache"]).args(arguments.split(' '));
+        command
+            .current_dir(&servers)
+            .args(["--kubeconfig=kubeconfig", "--cache-dir=cache"])
+            .args(arguments.split(' '));
         let output = command.output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
@@ -80,14 +83,16 @@ async fn a_real_alert_leads_to_a_real_change_and_its_end_edits_the_message() {
         http.post(url).send().await.unwrap().error_for_status().unwrap();
     };
     kubectl("create deployment absent --image=example.org/absent --replicas=0");
-    let cluster = CLUSTER.replace("{cluster}", &kubectl("config view --output=jsonpath={.clusters[0].cluster.server}"));
+    let cluster =
+        CLUSTER.replace("{cluster}", &kubectl("config view --output=jsonpath={.clusters[0].cluster.server}"));
     let setup = Setup::default().adding(&cluster).secret("ALERTS_TOKEN", TOKEN).secret("CA", &read("ca.crt"));
     let mut team = setup.secret("CERT", &read("admin.crt")).secret("KEY", &read("admin.key")).start().await;
     let door = fake::serve(|_| team.gateway().router()).await;
 
     let (routes, rules) = (read("alertmanager.yml"), read("rules.yml"));
     let webhook = json!({"url": format!("{door}/v1/triggers/alerts"), "http_config": {"authorization": {"credentials": TOKEN}}});
-    let route = json!({"receiver": "usher", "group_wait": "0s", "group_interval": "1s", "repeat_interval": "1s"});
+    let route =
+        json!({"receiver": "usher", "group_wait": "0s", "group_interval": "1s", "repeat_interval": "1s"});
     let to_door = json!({"route": route, "receivers": [{"name": "usher", "webhook_configs": [webhook]}]});
     configure("alertmanager", "alertmanager.yml", to_door.to_string()).await;
 
@@ -105,7 +110,11 @@ async fn a_real_alert_leads_to_a_real_change_and_its_end_edits_the_message() {
     tokio::time::sleep(Duration::from_secs(3)).await;
     configure("prometheus", "rules.yml", rules.replace("up == 0", "up == 2")).await;
     let end = next_message(&mut team).await;
-    assert!(end.to_string().starts_with("(edited) Resolved: TargetDown") && end.native["ts"] == first.native["ts"], "{end}");
+    assert!(
+        end.to_string().starts_with("(edited) Resolved: TargetDown")
+            && end.native["ts"] == first.native["ts"],
+        "{end}"
+    );
 
     configure("alertmanager", "alertmanager.yml", routes).await;
     configure("prometheus", "rules.yml", rules).await;

@@ -68,12 +68,16 @@ async fn times_that_were_missed_by_long_are_reported_and_not_run() {
     team.advance(72 * HOUR).await;
     team.hears_among("morning did not run from");
     team.advance(MINUTE).await;
-    assert_eq!((team.backend.has_been_called(), team.last_story().await.outcome), (false, Some(Outcome::Refused)));
+    assert_eq!(
+        (team.backend.has_been_called(), team.last_story().await.outcome),
+        (false, Some(Outcome::Refused))
+    );
 }
 
 #[tokio::test]
 async fn a_schedule_cannot_be_fired_over_http() {
     let mut team = every_morning().start().await;
-    let (status, _) = team.post(request("POST /v1/triggers/morning", &[BEARER], json!({"time": team.now()}))).await;
+    let (status, _) =
+        team.post(request("POST /v1/triggers/morning", &[BEARER], json!({"time": team.now()}))).await;
     assert_eq!(status, 404);
 }

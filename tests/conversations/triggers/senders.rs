@@ -5,7 +5,8 @@ use super::*;
 const PATH: &str = "POST /v1/triggers/alerts";
 
 async fn listening_to(kind: &str, key: &str) -> Team {
-    let table = format!("[triggers.alerts]\nkind = \"{kind}\"\n{key} = \"ALERTS_TOKEN\"\nchannel = \"slack:C0OPS\"");
+    let table =
+        format!("[triggers.alerts]\nkind = \"{kind}\"\n{key} = \"ALERTS_TOKEN\"\nchannel = \"slack:C0OPS\"");
     Setup::default().adding(&table).secret("ALERTS_TOKEN", TOKEN).start().await
 }
 
@@ -38,7 +39,13 @@ async fn grafana_signs_its_body_with_or_without_the_time() {
     let mut team = listening_to("grafana", "signing_secret").await;
     let body = json!({"version": "1", "orgId": 1, "alerts": [alert("Down", "api", "firing")]}).to_string();
     let now = team.now().as_second();
-    for (time, signed, status) in [(None, "other".to_owned(), 401), (Some(now), body.clone(), 401), (Some(now - 600), format!("{}:{body}", now - 600), 401), (Some(now), format!("{now}:{body}"), 202), (None, body.clone(), 202)] {
+    for (time, signed, status) in [
+        (None, "other".to_owned(), 401),
+        (Some(now), body.clone(), 401),
+        (Some(now - 600), format!("{}:{body}", now - 600), 401),
+        (Some(now), format!("{now}:{body}"), 202),
+        (None, body.clone(), 202),
+    ] {
         let (tag, time) = (signature(&signed), time.map(|time| time.to_string()));
         let mut headers = vec![("x-grafana-alerting-signature", tag.as_str())];
         headers.extend(time.as_deref().map(|time| ("x-grafana-alerting-timestamp", time)));
@@ -54,10 +61,20 @@ async fn a_pagerduty_incident_is_one_thread_whatever_else_happens_to_it() {
     let event = |kind: &str, minute: u8| {
         let data = json!({"id": "PGR0VU2", "number": 2, "title": "Checkout is down", "urgency": "high", "service": {"summary": "api"}, "priority": null});
         let body = json!({"event": {"id": "5ac6", "event_type": kind, "occurred_at": format!("2027-01-02T09:0{minute}:00Z"), "data": data}}).to_string();
-        request(PATH, &[("x-pagerduty-signature", &format!("v1={}, v1={}", signature("old"), signature(&body)))], body)
+        request(
+            PATH,
+            &[("x-pagerduty-signature", &format!("v1={}, v1={}", signature("old"), signature(&body)))],
+            body,
+        )
     };
     assert_eq!(team.post(request(PATH, &[("x-pagerduty-signature", "v1=00")], "{}")).await.0, 401);
-    for (kind, minute) in [("pagey.ping", 0), ("incident.triggered", 1), ("incident.acknowledged", 2), ("incident.resolved", 3), ("incident.triggered", 1)] {
+    for (kind, minute) in [
+        ("pagey.ping", 0),
+        ("incident.triggered", 1),
+        ("incident.acknowledged", 2),
+        ("incident.resolved", 3),
+        ("incident.triggered", 1),
+    ] {
         team.send(event(kind, minute)).await;
     }
     team.hears("Firing: Checkout is down\nnumber=2, service=api, urgency=high");
@@ -71,7 +88,12 @@ async fn a_cloudwatch_alarm_is_told_when_it_begins_and_ends() {
         let metrics = json!([{"metricStat": {"metric": {"dimensions": {"QueueName": "orders"}}}}]);
         let state = json!({"value": state, "reason": "Threshold Crossed", "timestamp": format!("2027-01-02T09:0{minute}:40.985+0000")});
         let detail = json!({"alarmName": "Backlog", "state": state, "configuration": {"metrics": metrics}});
-        team.send(request(PATH, &[BEARER], json!({"account": "123456789012", "region": "eu-west-1", "detail": detail}))).await;
+        team.send(request(
+            PATH,
+            &[BEARER],
+            json!({"account": "123456789012", "region": "eu-west-1", "detail": detail}),
+        ))
+        .await;
     }
     team.hears("Firing: Backlog\nThreshold Crossed\nQueueName=orders, account=<id>, region=eu-west-1");
     team.hears_among("(edited) Resolved: Backlog");
@@ -80,7 +102,9 @@ async fn a_cloudwatch_alarm_is_told_when_it_begins_and_ends() {
 #[tokio::test]
 async fn a_plain_webhook_is_new_each_time_unless_it_has_an_id_or_a_key() {
     let mut team = listening_to("webhook", "token").await;
-    for headers in [&[BEARER][..], &[BEARER], &[BEARER, ("idempotency-key", "7")], &[BEARER, ("idempotency-key", "7")]] {
+    for headers in
+        [&[BEARER][..], &[BEARER], &[BEARER, ("idempotency-key", "7")], &[BEARER, ("idempotency-key", "7")]]
+    {
         team.send(request(PATH, headers, json!({"summary": "The build broke."}))).await;
     }
     assert_eq!(everything_shown(&team).len(), 3);

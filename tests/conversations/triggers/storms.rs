@@ -28,7 +28,8 @@ async fn a_storm_of_a_thousand_opens_a_few_threads_and_the_rest_are_summarised()
     team.advance(MINUTE).await;
     team.hears("992 alerts from alerts had no thread. The file lists each.\n980 × Firing: Down\n12 × Firing: HighLatency");
     shown.retain(|message| message.text.starts_with("Firing"));
-    let told = team.platform.files().concat() + &shown.iter().map(|message| message.text.as_str()).collect::<String>();
+    let told = team.platform.files().concat()
+        + &shown.iter().map(|message| message.text.as_str()).collect::<String>();
     assert!(services.iter().all(|service| told.matches(service).count() == 1));
 
     // A summarised alert is not news when it is repeated, and its end is summarised too.

@@ -67,9 +67,11 @@ impl Remote {
         };
         match self.send(self.request(Method::POST, &["v1", path]).json(&body)).await? {
             Progress::Answered(answer) => Ok(*answer),
-            Progress::Pending(Pending { id, .. }) => tokio::time::timeout(MAX_JOB_AGE, self.follow(id.as_str()))
-                .await
-                .with_context(|| format!("request {id} has no answer yet, and may still have run"))?,
+            Progress::Pending(Pending { id, .. }) => {
+                tokio::time::timeout(MAX_JOB_AGE, self.follow(id.as_str()))
+                    .await
+                    .with_context(|| format!("request {id} has no answer yet, and may still have run"))?
+            }
         }
     }
 

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use usher_core::common::ids::{MessageId, PersonId};
 use jiff::Timestamp;
+use usher_core::common::ids::{MessageId, PersonId};
 use usher_core::config::Config;
 use usher_core::execute::ChannelKind;
 pub use usher_core::execute::{Audience, Delivery, DeliveryError as ChatError, Freshness};

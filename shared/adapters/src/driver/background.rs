@@ -7,9 +7,16 @@ use super::Door;
 
 impl Door {
     /// The request goes on without whatever cannot be read or stored.
-    pub(super) async fn add_background(&self, arrival: &Arrival, message: &Message, brief: &mut Brief, own: Position) {
+    pub(super) async fn add_background(
+        &self,
+        arrival: &Arrival,
+        message: &Message,
+        brief: &mut Brief,
+        own: Position,
+    ) {
         let place = &arrival.origin.place;
-        let is_first_mention = message.addressed && message.said_at.is_some() && brief.context.turns.is_empty();
+        let is_first_mention =
+            message.addressed && message.said_at.is_some() && brief.context.turns.is_empty();
         let earlier = match self.chats.get(&place.surface).filter(|_| is_first_mention) {
             Some(chat) => chat.earlier(&arrival.origin).await,
             None => Vec::new(),

@@ -214,9 +214,9 @@ impl Door {
                 Instruction::List(listing) => {
                     Event::Listed(self.list(&arrival, listing, lease, invocation).await?)
                 }
-                Instruction::Read(agent, reads) => {
-                    Event::Read(self.executor()?.read_for(self, &arrival, agent, reads, lease, invocation).await?)
-                }
+                Instruction::Read(agent, reads) => Event::Read(
+                    self.executor()?.read_for(self, &arrival, agent, reads, lease, invocation).await?,
+                ),
                 Instruction::Lookup(bind) => {
                     Event::LookedUp(self.executor()?.look_up(self, &arrival, bind, lease, invocation).await?)
                 }

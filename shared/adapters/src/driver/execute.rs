@@ -49,7 +49,9 @@ impl Door {
 
     /// Ends the clients' offers that nobody has clicked in time.
     pub(super) async fn sweep_unconfirmed(&self, invocation: Invocation) -> Result<()> {
-        for (arrival, cause) in self.store.unconfirmed().await?.into_iter().filter_map(|offer| offer.expiry(self.now())) {
+        for (arrival, cause) in
+            self.store.unconfirmed().await?.into_iter().filter_map(|offer| offer.expiry(self.now()))
+        {
             self.execute(arrival, cause, invocation).await?;
         }
         Ok(())
@@ -107,10 +109,15 @@ impl Door {
                     backend::agent::tell(&self.services, agent, &run, &request, &from, words.as_deref())
                         .await,
                 ),
-                Instruction::Deliver(origin, delivery) => Event::Delivered(match self.chats.get(&origin.place.surface) {
-                    Some(chat) => chat.deliver(&origin, &with_picture(*delivery).await).await,
-                    None => Err(ChatError::Lasting(format!("the configuration has no [{}] table", origin.place.surface))),
-                }),
+                Instruction::Deliver(origin, delivery) => {
+                    Event::Delivered(match self.chats.get(&origin.place.surface) {
+                        Some(chat) => chat.deliver(&origin, &with_picture(*delivery).await).await,
+                        None => Err(ChatError::Lasting(format!(
+                            "the configuration has no [{}] table",
+                            origin.place.surface
+                        ))),
+                    })
+                }
                 Instruction::TryToWrite(writes) => {
                     let writing = writes.into_iter().map(|write| self.write(lease.as_ref(), vec![write]));
                     for error in futures::future::join_all(writing).await.into_iter().filter_map(Result::err)

@@ -30,7 +30,15 @@ pub trait Executor: Send + Sync {
         invocation: Invocation,
     ) -> Result<Result<String, String>>;
 
-    async fn read_for(&self, door: &Door, arrival: &Arrival, agent: &AgentName, reads: &[Bind], lease: &Lease, invocation: Invocation) -> Result<Vec<ReadResult>>;
+    async fn read_for(
+        &self,
+        door: &Door,
+        arrival: &Arrival,
+        agent: &AgentName,
+        reads: &[Bind],
+        lease: &Lease,
+        invocation: Invocation,
+    ) -> Result<Vec<ReadResult>>;
 }
 
 pub struct WithBackends;
@@ -63,7 +71,15 @@ impl Executor for WithBackends {
         door.look_up(arrival, bind, lease, invocation).await
     }
 
-    async fn read_for(&self, door: &Door, arrival: &Arrival, agent: &AgentName, reads: &[Bind], lease: &Lease, invocation: Invocation) -> Result<Vec<ReadResult>> {
+    async fn read_for(
+        &self,
+        door: &Door,
+        arrival: &Arrival,
+        agent: &AgentName,
+        reads: &[Bind],
+        lease: &Lease,
+        invocation: Invocation,
+    ) -> Result<Vec<ReadResult>> {
         door.read_for(arrival, agent, reads, lease, invocation).await
     }
 }

@@ -14,15 +14,28 @@ use crate::backend;
 use crate::store::Lease;
 
 impl Door {
-    pub(super) async fn read_for(&self, arrival: &Arrival, agent: &AgentName, reads: &[Bind], lease: &Lease, invocation: Invocation) -> Result<Vec<ReadResult>> {
-        let (requester, roles) = self.identify_with_lent_roles(&arrival.sender, &arrival.origin.place).await?;
-        let permits: Vec<_> = reads.iter().map(|bind| permit_agents_read(&self.config, &roles, agent, bind)).collect();
+    pub(super) async fn read_for(
+        &self,
+        arrival: &Arrival,
+        agent: &AgentName,
+        reads: &[Bind],
+        lease: &Lease,
+        invocation: Invocation,
+    ) -> Result<Vec<ReadResult>> {
+        let (requester, roles) =
+            self.identify_with_lent_roles(&arrival.sender, &arrival.origin.place).await?;
+        let permits: Vec<_> =
+            reads.iter().map(|bind| permit_agents_read(&self.config, &roles, agent, bind)).collect();
         let mut batch = self.store.batch();
-        let started = permits.iter().flatten().map(|permit| Entry::Started(permit.attribute(Attribution::by(&requester.id, &self.config))));
+        let started = permits
+            .iter()
+            .flatten()
+            .map(|permit| Entry::Started(permit.attribute(Attribution::by(&requester.id, &self.config))));
         self.log(&mut batch, lease, started);
         self.commit(batch).await?;
 
-        let sending = Sending { request: arrival.id.clone(), requester, approver: None, run: None, began: self.now() };
+        let sending =
+            Sending { request: arrival.id.clone(), requester, approver: None, run: None, began: self.now() };
         let (context, time) = (&sending.context(), self.time_left(invocation));
         let results = permits.into_iter().map(|permit| async move {
             let permit = match permit {
@@ -33,7 +46,11 @@ impl Door {
             let invoked = backend::invoke(&self.services, &self.store, permit, context, time).await;
             // The model reads what a person would, since a `table` or a `reply` keeps what matters.
             let shown = results::render(&task, context, &self.config.door.timezone, invoked);
-            if shown.outcome == Outcome::Ran { ReadResult::Shown(shown.reply.to_string()) } else { ReadResult::Failed(shown.reply.to_string()) }
+            if shown.outcome == Outcome::Ran {
+                ReadResult::Shown(shown.reply.to_string())
+            } else {
+                ReadResult::Failed(shown.reply.to_string())
+            }
         });
         Ok(join_all(results).await)
     }

@@ -202,7 +202,11 @@ impl Door {
                 }
             }
             Job::Trigger(notification) => self.take_notification(notification, invocation).await?,
-            Job::Sweep => self.sweep().await.and(self.sweep_triggers(invocation).await).and(self.sweep_unconfirmed(invocation).await)?,
+            Job::Sweep => self
+                .sweep()
+                .await
+                .and(self.sweep_triggers(invocation).await)
+                .and(self.sweep_unconfirmed(invocation).await)?,
         }
         Ok(None)
     }

@@ -82,7 +82,9 @@ pub async fn request(
 ) -> Result<Response, Problem> {
     let id = RequestId::new(id);
     match gateway.store.accepted(&id, None).await?.filter(|accepted| accepted.requester == caller) {
-        Some(accepted) => Ok(accepted.answer.map(Json).ok_or(Pending { id, text: accepted.waiting }).into_response()),
+        Some(accepted) => {
+            Ok(accepted.answer.map(Json).ok_or(Pending { id, text: accepted.waiting }).into_response())
+        }
         None => Err(Problem::new(StatusCode::NOT_FOUND, "this client has no such request")),
     }
 }
@@ -106,7 +108,13 @@ async fn hand_in(
     let ticket =
         gateway.submit(Typed { surface: Surface::Http, requester, entrance, text, idempotency_key }).await?;
     let Some(answer) = gateway.answer_within(&ticket, patience(headers)).await else {
-        let text = gateway.store.accepted(&ticket.id, None).await.ok().flatten().and_then(|accepted| accepted.waiting);
+        let text = gateway
+            .store
+            .accepted(&ticket.id, None)
+            .await
+            .ok()
+            .flatten()
+            .and_then(|accepted| accepted.waiting);
         return Ok(Pending { id: ticket.id, text }.into_response());
     };
     match answer.outcome {

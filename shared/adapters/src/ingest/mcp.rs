@@ -92,7 +92,9 @@ impl ServerHandler for Tools {
         let is_listed = self.listed();
         let mut allowed = self.config.catalogue.commands().filter(|command| is_listed(command)).skip(start);
         let own = (start == 0 && self.has_confirm()).then(status_tool);
-        let page = ListToolsResult::with_all_items(allowed.by_ref().take(TOOLS_PER_PAGE).map(tool).chain(own).collect());
+        let page = ListToolsResult::with_all_items(
+            allowed.by_ref().take(TOOLS_PER_PAGE).map(tool).chain(own).collect(),
+        );
         let next_cursor = allowed.next().map(|_| (start + TOOLS_PER_PAGE).to_string());
         Ok(ListToolsResult { next_cursor, ..page }
             .with_ttl_ms(LIST_MEMORY_MS)
@@ -106,7 +108,8 @@ impl ServerHandler for Tools {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         if name == STATUS_TOOL {
-            let id = arguments.as_ref().and_then(|arguments| arguments.get("id")?.as_str()).unwrap_or_default();
+            let id =
+                arguments.as_ref().and_then(|arguments| arguments.get("id")?.as_str()).unwrap_or_default();
             return Ok(self.status(RequestId::new(clip(id.trim(), 2 * RequestId::DIGITS))).await?.into());
         }
         let unknown = || ErrorData::invalid_params(format!("there is no tool {}", clip(&name, 80)), None);
@@ -142,22 +145,33 @@ impl Tools {
             .submit(typed)
             .await
             .map_err(|problem| ErrorData::internal_error(problem.detail, None))?;
-        let (answer, waiting) = self.gateway.news_within(&ticket, LONGEST_WAIT).await.map_or((None, None), |news| (news.answer, news.waiting));
+        let (answer, waiting) = self
+            .gateway
+            .news_within(&ticket, LONGEST_WAIT)
+            .await
+            .map_or((None, None), |news| (news.answer, news.waiting));
         Ok(self.outcome(&ticket.id, answer, waiting))
     }
 
     fn has_confirm(&self) -> bool {
-        self.requester.client().and_then(|name| self.config.clients.get(&name)).is_some_and(|client| client.confirm.is_some())
+        self.requester
+            .client()
+            .and_then(|name| self.config.clients.get(&name))
+            .is_some_and(|client| client.confirm.is_some())
     }
 
     /// Another client's request and an unknown one get one answer, so that ids cannot be probed.
     async fn status(&self, id: RequestId) -> Result<CallToolResult, ErrorData> {
         let store = &self.gateway.store;
-        let accepted = store.accepted(&id, None).await.map_err(|error| ErrorData::internal_error(Problem::from(error).detail, None))?;
+        let accepted = store
+            .accepted(&id, None)
+            .await
+            .map_err(|error| ErrorData::internal_error(Problem::from(error).detail, None))?;
         let Some(accepted) = accepted.filter(|accepted| accepted.requester == self.requester) else {
             return Ok(CallToolResult::error(vec![ContentBlock::text(confirmations::NO_SUCH_REQUEST)]));
         };
-        let answer = tokio::time::timeout(LONGEST_WAIT, store.await_news(&id, None, |news| news.answer)).await;
+        let answer =
+            tokio::time::timeout(LONGEST_WAIT, store.await_news(&id, None, |news| news.answer)).await;
         Ok(self.outcome(&id, answer.ok().and_then(Result::ok), accepted.waiting))
     }
 
@@ -179,7 +193,9 @@ impl Tools {
                 let text = if self.has_confirm() {
                     confirmations::how_to_wait(waiting.as_deref(), id)
                 } else {
-                    format!("It has not ended yet; do not repeat it. Its answer will be at /v1/requests/{id}.")
+                    format!(
+                        "It has not ended yet; do not repeat it. Its answer will be at /v1/requests/{id}."
+                    )
                 };
                 // Some clients show their model only the structured part.
                 result(&text, json!({"id": id, "text": text}), false)
@@ -196,8 +212,14 @@ fn result(text: &str, structured: Value, is_error: bool) -> CallToolResult {
 
 fn status_tool() -> Tool {
     let schema = json!({"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"], "additionalProperties": false});
-    Tool::new(STATUS_TOOL, confirmations::STATUS_TOOL_DESCRIPTION, schema.as_object().cloned().unwrap_or_default())
-        .with_annotations(ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(false))
+    Tool::new(
+        STATUS_TOOL,
+        confirmations::STATUS_TOOL_DESCRIPTION,
+        schema.as_object().cloned().unwrap_or_default(),
+    )
+    .with_annotations(
+        ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(false),
+    )
 }
 
 fn tool(command: &Command) -> Tool {

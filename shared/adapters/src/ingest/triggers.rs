@@ -42,8 +42,12 @@ pub async fn receive(
     body: RawBody,
 ) -> Result<(StatusCode, Json<Queued>), Problem> {
     let (config, name) = (gateway.config()?, TriggerName::new(name));
-    let trigger = config.triggers.get(&name).filter(|trigger| trigger.token.is_some() || trigger.signing_secret.is_some());
-    let trigger = trigger.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "no trigger takes requests at this path"))?;
+    let trigger = config
+        .triggers
+        .get(&name)
+        .filter(|trigger| trigger.token.is_some() || trigger.signing_secret.is_some());
+    let trigger = trigger
+        .ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "no trigger takes requests at this path"))?;
     authenticate(&gateway, trigger, &headers, &body.0).await?;
 
     let (mut event, now): (Value, _) = (body.json()?, gateway.services.clock.now());
@@ -54,7 +58,8 @@ pub async fn receive(
     let alerts = changes.map_err(|error| Problem::new(StatusCode::BAD_REQUEST, error.to_string()))?.len();
     let job = Job::Trigger(notification);
     if job.encode().len() > MAX_JOB_BYTES {
-        let detail = format!("the body and what the door adds to it are over the limit of {MAX_JOB_BYTES} bytes");
+        let detail =
+            format!("the body and what the door adds to it are over the limit of {MAX_JOB_BYTES} bytes");
         return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
     }
     if alerts > 0 {
@@ -64,7 +69,12 @@ pub async fn receive(
 }
 
 /// A trigger that has both a token and a signing secret needs both.
-async fn authenticate(gateway: &Gateway, trigger: &Trigger, headers: &HeaderMap, body: &[u8]) -> Result<(), Problem> {
+async fn authenticate(
+    gateway: &Gateway,
+    trigger: &Trigger,
+    headers: &HeaderMap,
+    body: &[u8],
+) -> Result<(), Problem> {
     let refused = |why: &str| Err(Problem::new(StatusCode::UNAUTHORIZED, why));
     let secrets = &gateway.services.secrets;
     if let Some(name) = &trigger.token {
@@ -79,11 +89,14 @@ async fn authenticate(gateway: &Gateway, trigger: &Trigger, headers: &HeaderMap,
     let is_signed = if trigger.kind == TriggerKind::PagerDuty {
         // It sends one signature for each of its secrets while they are rotated.
         let signatures = header(PAGERDUTY_SIGNATURE).unwrap_or_default().split(',').take(MAX_SIGNATURES);
-        signatures.filter_map(|signature| signature.trim().strip_prefix("v1=")).any(|tag| signs(tag, &secret, &[body]))
+        signatures
+            .filter_map(|signature| signature.trim().strip_prefix("v1="))
+            .any(|tag| signs(tag, &secret, &[body]))
     } else {
         match GRAFANA_SIGNATURES.into_iter().find_map(|name| Some((name, header(name)?))) {
             Some((name, _)) if headers.contains_key(GRAFANA_TIMESTAMP) => {
-                let (timestamp, tag) = gateway.fresh_signature("Grafana", headers, [GRAFANA_TIMESTAMP, name])?;
+                let (timestamp, tag) =
+                    gateway.fresh_signature("Grafana", headers, [GRAFANA_TIMESTAMP, name])?;
                 signs(tag, &secret, &[timestamp.as_bytes(), b":", body])
             }
             Some((_, tag)) => signs(tag, &secret, &[body]),
@@ -94,5 +107,6 @@ async fn authenticate(gateway: &Gateway, trigger: &Trigger, headers: &HeaderMap,
 }
 
 fn signs(tag: &str, secret: &SecretString, parts: &[&[u8]]) -> bool {
-    hex::decode(tag).is_ok_and(|tag| hmac(secret.expose_secret().as_bytes(), parts).verify_slice(&tag).is_ok())
+    hex::decode(tag)
+        .is_ok_and(|tag| hmac(secret.expose_secret().as_bytes(), parts).verify_slice(&tag).is_ok())
 }

@@ -115,7 +115,12 @@ impl Gateway {
 
     /// As [`Gateway::answer_within`], and it also returns once the request waits for a person.
     pub async fn news_within(&self, ticket: &Ticket, patience: Duration) -> Option<Accepted> {
-        let news = |accepted: Accepted| (accepted.answer.is_some() || accepted.waiting.is_some()).then_some(accepted);
-        tokio::time::timeout(patience, self.store.await_news(&ticket.id, Some(&ticket.handle), news)).await.ok()?.ok()
+        let news = |accepted: Accepted| {
+            (accepted.answer.is_some() || accepted.waiting.is_some()).then_some(accepted)
+        };
+        tokio::time::timeout(patience, self.store.await_news(&ticket.id, Some(&ticket.handle), news))
+            .await
+            .ok()?
+            .ok()
     }
 }

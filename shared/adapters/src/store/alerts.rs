@@ -37,7 +37,11 @@ impl Store {
         self.get(cursor_key(trigger)).await?.map_or(Ok(None), |item| item.json(BODY))
     }
 
-    pub async fn set_schedule_cursor(&self, trigger: &TriggerName, cursor: &ScheduleCursor) -> Result<(), StoreError> {
+    pub async fn set_schedule_cursor(
+        &self,
+        trigger: &TriggerName,
+        cursor: &ScheduleCursor,
+    ) -> Result<(), StoreError> {
         self.put(Item::new(cursor_key(trigger), None).with(BODY, json(cursor))).await
     }
 }
@@ -45,12 +49,17 @@ impl Store {
 impl Batch {
     pub(super) fn alert(&mut self, write: AlertWrite) {
         match write {
-            AlertWrite::Threads(channel, opened, seen) => self.put_versioned(Item::new(threads_key(&channel), None).with(BODY, json(&opened)), seen.as_deref()),
+            AlertWrite::Threads(channel, opened, seen) => self.put_versioned(
+                Item::new(threads_key(&channel), None).with(BODY, json(&opened)),
+                seen.as_deref(),
+            ),
             AlertWrite::Hold(trigger, held) => {
                 let key = held_key(&trigger).sorted(held.request.as_str());
                 self.put(Item::new(key, self.store.after(CLAIM_MEMORY)).with(BODY, json(&held)));
             }
-            AlertWrite::Summarised(trigger, request) => self.delete(held_key(&trigger).sorted(request.as_str())),
+            AlertWrite::Summarised(trigger, request) => {
+                self.delete(held_key(&trigger).sorted(request.as_str()))
+            }
         }
     }
 }

@@ -52,8 +52,12 @@ impl Store {
             }
             Write::Begin(attribution, at) => batch.start(lease, &attribution, at),
             Write::End(outbox @ Outbox::Deliver(_)) => batch.finish_and_hold(lease, &outbox).await?,
-            Write::End(Outbox::Alert(state)) if state.has_posts_left() => batch.finish_and_hold(lease, &Outbox::Alert(state)).await?,
-            Write::End(outbox @ (Outbox::Empty | Outbox::Alert(_) | Outbox::Step(_))) => batch.finish(lease, &outbox).await?,
+            Write::End(Outbox::Alert(state)) if state.has_posts_left() => {
+                batch.finish_and_hold(lease, &Outbox::Alert(state)).await?
+            }
+            Write::End(outbox @ (Outbox::Empty | Outbox::Alert(_) | Outbox::Step(_))) => {
+                batch.finish(lease, &outbox).await?
+            }
             Write::Release(outbox) => self.release(lease, Some(&outbox)).await?,
             Write::Turn(conversation, position, turn) => {
                 batch.turn(&conversation, position, &lease.request, &turn)

@@ -35,9 +35,16 @@ impl Batch {
     pub(super) fn confirmation(&mut self, write: ConfirmationWrite) {
         let expires = self.store.clock.now() + CLAIM_MEMORY;
         match write {
-            ConfirmationWrite::Open(offer) => self.put(Item::new(key(&offer.request), Some(expires)).with(BODY, json(&offer))),
+            ConfirmationWrite::Open(offer) => {
+                self.put(Item::new(key(&offer.request), Some(expires)).with(BODY, json(&offer)))
+            }
             ConfirmationWrite::Posted(request, message, waiting) => {
-                self.change(ItemUpdate::of(key(&request), Expression::default()).set(MESSAGE, text(message)).expiring(expires), None);
+                self.change(
+                    ItemUpdate::of(key(&request), Expression::default())
+                        .set(MESSAGE, text(message))
+                        .expiring(expires),
+                    None,
+                );
                 self.waiting(&request, &waiting);
             }
             ConfirmationWrite::Forget(request) => self.delete(key(&request)),

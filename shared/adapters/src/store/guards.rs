@@ -29,7 +29,10 @@ fn roles_key() -> Key {
 }
 
 impl Store {
-    pub(super) async fn versioned<T: DeserializeOwned + Default>(&self, key: Key) -> Result<Versioned<T>, StoreError> {
+    pub(super) async fn versioned<T: DeserializeOwned + Default>(
+        &self,
+        key: Key,
+    ) -> Result<Versioned<T>, StoreError> {
         let Some(item) = self.get(key).await? else { return Ok(Versioned::default()) };
         Ok(Versioned {
             value: item.json(BODY)?.unwrap_or_default(),

@@ -40,22 +40,36 @@ impl TryFrom<String> for Schedule {
 
 impl Schedule {
     pub fn next_after(&self, time: Timestamp, zone: &Zone) -> Option<Timestamp> {
-        let next = self.0.find_next_occurrence(&in_whole_seconds(time).to_zoned_datetime(zone.time_zone()), false);
+        let next =
+            self.0.find_next_occurrence(&in_whole_seconds(time).to_zoned_datetime(zone.time_zone()), false);
         next.ok().map(|next| next.timestamp())
     }
 
     fn last_up_to(&self, time: Timestamp, zone: &Zone) -> Option<Timestamp> {
-        let last = self.0.find_previous_occurrence(&in_whole_seconds(time).to_zoned_datetime(zone.time_zone()), true);
+        let last = self
+            .0
+            .find_previous_occurrence(&in_whole_seconds(time).to_zoned_datetime(zone.time_zone()), true);
         last.ok().map(|last| last.timestamp())
     }
 
     /// The times to queue, and the cursor to store after that. Those that are long past come as one.
-    pub fn due(&self, cursor: Option<&ScheduleCursor>, now: Timestamp, zone: &Zone) -> (Vec<ScheduledTime>, ScheduleCursor) {
+    pub fn due(
+        &self,
+        cursor: Option<&ScheduleCursor>,
+        now: Timestamp,
+        zone: &Zone,
+    ) -> (Vec<ScheduledTime>, ScheduleCursor) {
         let definition = format!("{} {zone}", self.0.as_str());
-        let mut until = cursor.filter(|cursor| cursor.definition == definition).map_or(now - SWEEP_PERIOD, |cursor| cursor.until);
+        let mut until = cursor
+            .filter(|cursor| cursor.definition == definition)
+            .map_or(now - SWEEP_PERIOD, |cursor| cursor.until);
         let (mut due, overdue) = (Vec::new(), now - MAX_JOB_AGE);
         while let Some(first) = self.next_after(until, zone).filter(|next| until < *next && *next <= now) {
-            until = if first < overdue { self.last_up_to(overdue, zone).unwrap_or(first).max(first) } else { first };
+            until = if first < overdue {
+                self.last_up_to(overdue, zone).unwrap_or(first).max(first)
+            } else {
+                first
+            };
             due.push(ScheduledTime { time: until, missed_from: (first < until).then_some(first) });
         }
         (due, ScheduleCursor { definition, until })
@@ -75,13 +89,19 @@ mod tests {
 
     /// The local times that fire, when sweeps come after these pauses in seconds.
     fn fired(pattern: &str, start: &str, pauses: impl IntoIterator<Item = i64>) -> Vec<String> {
-        let (schedule, zone) = (Schedule::try_from(pattern.to_owned()).unwrap(), Zone::try_from("Europe/Oslo".to_owned()).unwrap());
+        let (schedule, zone) = (
+            Schedule::try_from(pattern.to_owned()).unwrap(),
+            Zone::try_from("Europe/Oslo".to_owned()).unwrap(),
+        );
         let (mut now, mut cursor, mut times) = (start.parse::<Timestamp>().unwrap(), None, Vec::new());
         for pause in [0].into_iter().chain(pauses) {
             now = Timestamp::from_second(now.as_second() + pause).unwrap();
             let (due, next) = schedule.due(cursor.as_ref(), now, &zone);
             cursor = Some(next);
-            times.extend(due.iter().map(|due| due.time.to_zoned_datetime(zone.time_zone()).strftime("%d %H:%M").to_string()));
+            times
+                .extend(due.iter().map(|due| {
+                    due.time.to_zoned_datetime(zone.time_zone()).strftime("%d %H:%M").to_string()
+                }));
         }
         times
     }
@@ -91,7 +111,10 @@ mod tests {
         let two_days = || std::iter::repeat_n(600, 288);
         assert_eq!(fired("30 2 * * *", "2027-03-27T12:00:00Z", two_days()), ["28 03:00", "29 02:30"]);
         assert_eq!(fired("30 2 * * *", "2027-10-30T12:00:00Z", two_days()), ["31 02:30", "01 02:30"]);
-        assert_eq!(fired("30 2,3 * * *", "2027-10-30T12:00:00Z", two_days().take(144)), ["31 02:30", "31 03:30"]);
+        assert_eq!(
+            fired("30 2,3 * * *", "2027-10-30T12:00:00Z", two_days().take(144)),
+            ["31 02:30", "31 03:30"]
+        );
     }
 
     #[test]

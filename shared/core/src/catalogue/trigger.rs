@@ -71,17 +71,25 @@ impl Trigger {
                     continue;
                 }
             }
-            for (references, calls, room) in [(&rule.show, &mut reads, MAX_SHOWN_READS), (&rule.suggest, &mut suggestions, MAX_CHOICES)] {
+            for (references, calls, room) in
+                [(&rule.show, &mut reads, MAX_SHOWN_READS), (&rule.suggest, &mut suggestions, MAX_CHOICES)]
+            {
                 for reference in references {
                     match call(reference, catalogue, &scope) {
-                        Ok((line, bind)) if calls.len() < room || calls.contains_key(&line) => drop(calls.insert(line, bind)),
+                        Ok((line, bind)) if calls.len() < room || calls.contains_key(&line) => {
+                            drop(calls.insert(line, bind))
+                        }
                         Ok((_, bind)) => failures.push((number, RuleFailure::NoRoom(bind.command, room))),
                         Err(failure) => failures.push((number, failure)),
                     }
                 }
             }
         }
-        Applied { reads: reads.into_values().collect(), suggestions: suggestions.into_keys().collect(), failures }
+        Applied {
+            reads: reads.into_values().collect(),
+            suggestions: suggestions.into_keys().collect(),
+            failures,
+        }
     }
 }
 
@@ -89,5 +97,7 @@ fn call(reference: &Reference, catalogue: &Catalogue, scope: &Scope) -> Result<(
     let name = || reference.command.clone();
     let bind = reference.bind(catalogue, scope).map_err(|error| RuleFailure::Call(name(), error))?;
     let line = catalogue.command(&bind.command).map(|command| line::canonical(command, &bind.input));
-    line.filter(|line| line.len() <= MAX_OFFER_LINE_BYTES).map(|line| (line, bind)).ok_or_else(|| RuleFailure::TooLong(name()))
+    line.filter(|line| line.len() <= MAX_OFFER_LINE_BYTES)
+        .map(|line| (line, bind))
+        .ok_or_else(|| RuleFailure::TooLong(name()))
 }

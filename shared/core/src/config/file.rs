@@ -13,11 +13,10 @@ use crate::catalogue::policy::RoleRequest;
 use crate::catalogue::template::Template;
 use crate::catalogue::{
     Approval, Auth, Call, ChartLayout, Condition, Effect, Header, LongJob, Reference, RunbookStep,
-    TableLayout, Tls,
+    TableLayout, Tls, Trigger,
 };
 use crate::common::duration::optional_duration;
-use crate::catalogue::Trigger;
-use crate::common::ids::{TriggerName, AgentName, BackendName, ClientName, RoleName, SecretName};
+use crate::common::ids::{AgentName, BackendName, ClientName, RoleName, SecretName, TriggerName};
 use crate::common::redact::HiddenPath;
 
 #[derive(Default, Deserialize)]

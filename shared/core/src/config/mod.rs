@@ -27,9 +27,8 @@ pub use sources::{SourceFile, Sources};
 pub use tables::*;
 
 use crate::catalogue::policy::Policy;
-use crate::catalogue::{Agent, Backend, Catalogue, Freeze};
-use crate::catalogue::Trigger;
-use crate::common::ids::{TriggerName, AgentName, BackendName, ClientName, Fingerprint};
+use crate::catalogue::{Agent, Backend, Catalogue, Freeze, Trigger};
+use crate::common::ids::{AgentName, BackendName, ClientName, Fingerprint, TriggerName};
 use crate::request::thread::Settings;
 
 pub struct Config {
@@ -77,7 +76,9 @@ impl Config {
 
     /// Whether anything here waits for a time to come.
     pub fn needs_sweeps(&self) -> bool {
-        self.catalogue.has_runs() || !self.triggers.is_empty() || self.clients.values().any(|client| client.confirm.is_some())
+        self.catalogue.has_runs()
+            || !self.triggers.is_empty()
+            || self.clients.values().any(|client| client.confirm.is_some())
     }
 
     /// The agent that answers when nothing else does. It is always a reader.

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::triggers::check_channel;
-use super::{Config, Confirm};
 use super::diagnostic::{At, Findings};
 use super::file::{GrantEntry, RoleTable};
+use super::triggers::check_channel;
+use super::{Config, Confirm};
 use crate::catalogue::policy::{ANY, Grant, Policy, Role};
 use crate::catalogue::{Action, Approval, Condition, Stakes};
 use crate::common::ids::{ClientName, RoleName};
@@ -112,12 +112,18 @@ pub fn check(config: &Config, found: &mut Findings) {
 }
 
 fn check_confirm(at: At, Confirm { channel, by }: &Confirm, config: &Config, found: &mut Findings) {
-    let can_click = |role: &Role| role.has_people() && role.channels.as_ref().is_none_or(|channels| channels.contains(channel));
+    let can_click = |role: &Role| {
+        role.has_people() && role.channels.as_ref().is_none_or(|channels| channels.contains(channel))
+    };
     if check_channel(at.key("channel"), channel, config, found).is_some()
         && check_role_names(at.key("by"), by, &config.policy, found)
         && !by.iter().filter_map(|name| config.policy.role(name)).any(can_click)
     {
-        found.error(at.key("by"), "nobody could confirm this client's writes", "name a role that has people in it, and holds in that channel");
+        found.error(
+            at.key("by"),
+            "nobody could confirm this client's writes",
+            "name a role that has people in it, and holds in that channel",
+        );
     }
 }
 

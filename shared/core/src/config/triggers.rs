@@ -20,13 +20,15 @@ const VISIBLE: &[&str] = &["now", "event", "alert.name", "alert.summary", "alert
 impl Config {
     /// The triggers that only a stack's own EventBridge rule reaches.
     pub fn alarm_triggers(&self) -> impl Iterator<Item = &TriggerName> {
-        let is_in_stack = |trigger: &Trigger| trigger.kind == TriggerKind::CloudWatch && trigger.token.is_none();
+        let is_in_stack =
+            |trigger: &Trigger| trigger.kind == TriggerKind::CloudWatch && trigger.token.is_none();
         self.triggers.iter().filter(move |(_, trigger)| is_in_stack(trigger)).map(|(name, _)| name)
     }
 
     /// The top of a channel that is written as `slack:C0OPS`, if its platform is configured.
     pub fn channel(&self, name: &str) -> Option<Place> {
-        let is_id = |id: &str| !id.is_empty() && !id.contains(|c: char| c.is_whitespace() || "*#".contains(c));
+        let is_id =
+            |id: &str| !id.is_empty() && !id.contains(|c: char| c.is_whitespace() || "*#".contains(c));
         let (platform, id) = name.split_once(':').filter(|(_, id)| is_id(id))?;
         let (surface, workspace, channel) = match platform {
             "slack" => (Surface::Slack, self.slack.as_ref()?.team.clone(), id),
@@ -41,7 +43,8 @@ impl Config {
 pub fn check_channel(at: At, name: &str, config: &Config, found: &mut Findings) -> Option<Place> {
     let place = config.channel(name);
     if place.is_none() {
-        let fix = "write its id after slack: or discord:, such as \"slack:C0OPS\", and add that platform's table";
+        let fix =
+            "write its id after slack: or discord:, such as \"slack:C0OPS\", and add that platform's table";
         found.error(at, format!("`{name}` is not a channel that the door can post in"), fix);
     }
     place
@@ -52,9 +55,14 @@ pub fn check_structure(config: &Config, found: &mut Findings) {
     let (triggers, roles) = (At::table("triggers"), At::table("roles"));
     for (name, trigger) in &config.triggers {
         let at = triggers.key(name.as_str());
-        let is_word = name.as_str().chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c));
+        let is_word =
+            name.as_str().chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c));
         if !is_word || !(1..=MAX_NAME).contains(&name.as_str().len()) {
-            found.error(at, format!("`{name}` cannot name a trigger"), format!("use up to {MAX_NAME} lower-case letters, digits and hyphens"));
+            found.error(
+                at,
+                format!("`{name}` cannot name a trigger"),
+                format!("use up to {MAX_NAME} lower-case letters, digits and hyphens"),
+            );
         }
         check_sender(at, trigger, found);
         let Some(place) = check_channel(at.key("channel"), &trigger.channel, config, found) else { continue };
@@ -68,17 +76,30 @@ pub fn check_structure(config: &Config, found: &mut Findings) {
     }
     for role in config.policy.roles() {
         let named = role.members.iter().filter_map(|member| member.strip_prefix("trigger:"));
-        for name in named.filter(|name| *name != ANY && !config.triggers.contains_key(&TriggerName::new(*name))) {
-            let fix = found.suggest(name, config.triggers.keys().map(TriggerName::as_str), &format!("add [triggers.{name}]"));
-            found.error(roles.key(role.name.as_str()).key("members"), format!("there is no trigger `{name}`"), fix);
+        for name in
+            named.filter(|name| *name != ANY && !config.triggers.contains_key(&TriggerName::new(*name)))
+        {
+            let fix = found.suggest(
+                name,
+                config.triggers.keys().map(TriggerName::as_str),
+                &format!("add [triggers.{name}]"),
+            );
+            found.error(
+                roles.key(role.name.as_str()).key("members"),
+                format!("there is no trigger `{name}`"),
+                fix,
+            );
         }
     }
 }
 
 fn check_sender(at: At, trigger: &Trigger, found: &mut Findings) {
     let owner = format!("a trigger of the kind `{}`", trigger.kind);
-    let [token, signing_secret, cron] =
-        [("token", trigger.token.is_some()), ("signing_secret", trigger.signing_secret.is_some()), ("cron", trigger.cron.is_some())];
+    let [token, signing_secret, cron] = [
+        ("token", trigger.token.is_some()),
+        ("signing_secret", trigger.signing_secret.is_some()),
+        ("cron", trigger.cron.is_some()),
+    ];
     let (needs_one_of, unused) = match trigger.kind {
         TriggerKind::Alertmanager | TriggerKind::Webhook => (vec![token], vec![signing_secret, cron]),
         TriggerKind::Grafana | TriggerKind::PagerDuty => (vec![token, signing_secret], vec![cron]),
@@ -96,10 +117,22 @@ fn check_sender(at: At, trigger: &Trigger, found: &mut Findings) {
     }
 }
 
-fn check_rule(at: At, rule: &TriggerRule, (name, place): (&TriggerName, &Place), config: &Config, found: &mut Findings) {
-    for (key, references, limit) in [("show", &rule.show, MAX_SHOWN_READS), ("suggest", &rule.suggest, MAX_CHOICES)] {
+fn check_rule(
+    at: At,
+    rule: &TriggerRule,
+    (name, place): (&TriggerName, &Place),
+    config: &Config,
+    found: &mut Findings,
+) {
+    for (key, references, limit) in
+        [("show", &rule.show, MAX_SHOWN_READS), ("suggest", &rule.suggest, MAX_CHOICES)]
+    {
         if references.len() > limit {
-            found.error(at.key(key), format!("`{key}` has {} commands, and the limit is {limit}", references.len()), "keep the most useful");
+            found.error(
+                at.key(key),
+                format!("`{key}` has {} commands, and the limit is {limit}", references.len()),
+                "keep the most useful",
+            );
         }
     }
     for (position, reference) in rule.suggest.iter().enumerate() {
@@ -112,10 +145,16 @@ fn check_rule(at: At, rule: &TriggerRule, (name, place): (&TriggerName, &Place),
         let at = show.key(&position);
         let Some(read) = called(at, reference, &config.catalogue, found) else { continue };
         if !read.is_plain_read() || read.stakes.approval.is_some() {
-            let message = format!("a trigger shows only plain reads, and `{}` writes, is sensitive, is async, has steps or needs an approval", read.name);
+            let message = format!(
+                "a trigger shows only plain reads, and `{}` writes, is sensitive, is async, has steps or needs an approval",
+                read.name
+            );
             found.error(at, message, "move it to `suggest`");
         } else if config.policy.authorize(&roles, &read.stakes.action, None).is_err() {
-            let fix = format!("add \"{}\" to the members of a role that allows `{}` in its channel", member.id, read.stakes.action);
+            let fix = format!(
+                "add \"{}\" to the members of a role that allows `{}` in its channel",
+                member.id, read.stakes.action
+            );
             found.error(at, format!("no role lets `{}` run `{}`", member.id, read.name), fix);
         }
     }
@@ -131,7 +170,11 @@ pub fn review(config: &Config, found: &mut Findings) {
     };
     for (name, trigger) in &config.triggers {
         let at = triggers.key(name.as_str());
-        if trigger.cron.as_ref().is_some_and(|cron| cron.next_after(Timestamp::UNIX_EPOCH, &config.door.timezone).is_none()) {
+        if trigger
+            .cron
+            .as_ref()
+            .is_some_and(|cron| cron.next_after(Timestamp::UNIX_EPOCH, &config.door.timezone).is_none())
+        {
             found.error(at.key("cron"), "this time never comes", "check its day and month");
         }
         for (position, rule) in trigger.rules.iter().enumerate() {
@@ -139,12 +182,24 @@ pub fn review(config: &Config, found: &mut Findings) {
             let at = rules.key(&position);
             if let Some(when) = &rule.when {
                 let names = visible(when.names().ok());
-                check_expression(at.key("when"), when, &[], &Vec::from_iter(names.iter().map(String::as_str)), found);
+                check_expression(
+                    at.key("when"),
+                    when,
+                    &[],
+                    &Vec::from_iter(names.iter().map(String::as_str)),
+                    found,
+                );
             }
             for (key, references) in [("show", &rule.show), ("suggest", &rule.suggest)] {
                 for template in references.iter().flat_map(Reference::templates) {
                     let names = visible(template.names().ok());
-                    check_template(at.key(key), &template, &[], &Vec::from_iter(names.iter().map(String::as_str)), found);
+                    check_template(
+                        at.key(key),
+                        &template,
+                        &[],
+                        &Vec::from_iter(names.iter().map(String::as_str)),
+                        found,
+                    );
                 }
             }
         }

@@ -61,19 +61,31 @@ impl Investigation {
     /// What to do next, or how it ends if its time or its tokens are gone.
     pub(super) fn instruction(&self, at: &StepContext) -> Result<Instruction, Box<Phase>> {
         match &self.round {
-            _ if !self.budget.allows_a_call(at.now) => Err(self.end(Err(Trouble::Timeout), Vec::new()).into()),
-            Some(round) => Ok(Instruction::Read(self.agent.clone(), round.allowed.iter().map(|(_, bind)| bind.clone()).collect())),
+            _ if !self.budget.allows_a_call(at.now) => {
+                Err(self.end(Err(Trouble::Timeout), Vec::new()).into())
+            }
+            Some(round) => Ok(Instruction::Read(
+                self.agent.clone(),
+                round.allowed.iter().map(|(_, bind)| bind.clone()).collect(),
+            )),
             None => Ok(Instruction::Ask(Purpose::Agent)),
         }
     }
 
     fn end(&self, answer: Result<String, Trouble>, suggestions: Vec<String>) -> Phase {
-        Phase::Done(Decision::Findings(Findings { agent: self.agent.clone(), answer, ran: self.ran.clone(), suggestions }))
+        Phase::Done(Decision::Findings(Findings {
+            agent: self.agent.clone(),
+            answer,
+            ran: self.ran.clone(),
+            suggestions,
+        }))
     }
 
     /// `results` has an entry for each allowed read of the round.
     pub(super) fn take_results(mut self: Box<Self>, results: Vec<ReadResult>, at: &mut StepContext) -> Phase {
-        let Some(Round { call, allowed, refused }) = self.round.take() else { return Phase::Investigating(self) };
+        let Some(Round { call, allowed, refused }) = self.round.take() else {
+            return Phase::Investigating(self);
+        };
         let mut told: Vec<_> = refused.into_iter().map(|(line, why)| (line, Err(why))).collect();
         for ((line, bind), result) in allowed.into_iter().zip(results) {
             let (was_sent, ok, text) = match result {
@@ -82,7 +94,12 @@ impl Investigation {
                 ReadResult::Refused(text) => (false, false, text),
             };
             let text = clip(&redact(&text), MAX_LOOKUP_CHARS);
-            at.records.push(Entry::Lookup(Lookup { command: bind.command, input: bind.input, ok, text: text.clone() }));
+            at.records.push(Entry::Lookup(Lookup {
+                command: bind.command,
+                input: bind.input,
+                ok,
+                text: text.clone(),
+            }));
             self.ran.extend(was_sent.then(|| line.clone()));
             self.found.extend(ok.then(|| format!("{text}\n")));
             told.push((line, if ok { Ok(text) } else { Err(text) }));
@@ -115,37 +132,64 @@ impl Operation {
         }))
     }
 
-    pub(super) fn hear_investigator(&self, mut state: Box<Investigation>, heard: &ModelResponse, at: &mut StepContext) -> Phase {
+    pub(super) fn hear_investigator(
+        &self,
+        mut state: Box<Investigation>,
+        heard: &ModelResponse,
+        at: &mut StepContext,
+    ) -> Phase {
         let Some(agent) = at.config.catalogue.agent(state.agent.as_str()) else {
             return Phase::Done(Decision::Refuse(Refusal::Changed { name: state.agent.label() }));
         };
         let may_read = state.rounds_left > 0;
         let parse = |answer: &Completion| match investigator::parse(answer)? {
-            chosen if !may_read && chosen.answer.trim().is_empty() => Err(Violation::Field("no more reads are allowed, so answer must be given".into())),
+            chosen if !may_read && chosen.answer.trim().is_empty() => {
+                Err(Violation::Field("no more reads are allowed, so answer must be given".into()))
+            }
             chosen => Ok(chosen),
         };
-        let reading = state.dialogue.read(&heard.answer, &mut state.budget, at.now, &again_with(investigator::TOOL), parse);
+        let reading = state.dialogue.read(
+            &heard.answer,
+            &mut state.budget,
+            at.now,
+            &again_with(investigator::TOOL),
+            parse,
+        );
         at.attempt(Purpose::Agent, heard, reading.fault(), &state.budget);
         let Move { reads, answer, suggestions } = match reading {
             Reading::Accepted(chosen) => chosen,
             Reading::Again(_) => return Phase::Investigating(state),
-            Reading::Fallback(fault) => return state.end(Err(fault.trouble().unwrap_or(Trouble::Garbled)), Vec::new()),
+            Reading::Fallback(fault) => {
+                return state.end(Err(fault.trouble().unwrap_or(Trouble::Garbled)), Vec::new());
+            }
         };
         let turns = self.brief.context.turns.iter().map(|turn| turn.text.as_str());
         let known = join(turns.chain([self.brief.request().as_str(), state.found.as_str()]), " ;\n");
         if reads.is_empty() || !may_read {
-            let checked = suggestions.iter().take(MAX_SUGGESTIONS).filter_map(|text| self.check_line(text, &known, at).ok());
+            let checked = suggestions
+                .iter()
+                .take(MAX_SUGGESTIONS)
+                .filter_map(|text| self.check_line(text, &known, at).ok());
             let lines: indexmap::IndexSet<_> = checked.map(|(line, _)| line).collect();
-            return state.end(Ok(clip(&redact(answer.trim()), MAX_ANSWER_CHARS)), lines.into_iter().collect());
+            return state
+                .end(Ok(clip(&redact(answer.trim()), MAX_ANSWER_CHARS)), lines.into_iter().collect());
         }
 
-        let mut round = Round { call: heard.answer.clone().unwrap_or_default(), allowed: Vec::new(), refused: Vec::new() };
+        let mut round = Round {
+            call: heard.answer.clone().unwrap_or_default(),
+            allowed: Vec::new(),
+            refused: Vec::new(),
+        };
         for text in reads.iter().take(2 * READS_AT_ONCE) {
-            let is_a_read = |(_, bind): &(_, Bind)| at.config.catalogue.command(&bind.command).is_some_and(|it| agent.may_read(it));
+            let is_a_read = |(_, bind): &(_, Bind)| {
+                at.config.catalogue.command(&bind.command).is_some_and(|it| agent.may_read(it))
+            };
             let why = match self.check_line(text, &known, at) {
                 Ok(read) if !is_a_read(&read) => "it is not among your reads".to_owned(),
                 Ok(read) if round.allowed.contains(&read) => continue,
-                Ok(_) if round.allowed.len() == READS_AT_ONCE => format!("only {READS_AT_ONCE} reads run at once"),
+                Ok(_) if round.allowed.len() == READS_AT_ONCE => {
+                    format!("only {READS_AT_ONCE} reads run at once")
+                }
                 Ok(read) => {
                     round.allowed.push(read);
                     continue;
@@ -166,17 +210,30 @@ impl Operation {
         if text.len() > MAX_OFFER_LINE_BYTES {
             return Err("it is too long".into());
         }
-        let bind = line::parse(catalogue, text).map_err(|mistake| match mistake.command.as_ref().and_then(|name| catalogue.command(name)) {
-            Some(command) => format!("it does not fit {}", line::usage(command)),
-            None => "there is no such command".to_owned(),
+        let bind = line::parse(catalogue, text).map_err(|mistake| {
+            match mistake.command.as_ref().and_then(|name| catalogue.command(name)) {
+                Some(command) => format!("it does not fit {}", line::usage(command)),
+                None => "there is no such command".to_owned(),
+            }
         })?;
         let task = Task::of_bind(catalogue, &bind).ok();
-        let task = task.filter(|task| task.authorize(&at.config.policy, &self.brief.roles).is_ok()).ok_or("the requester may not run it")?;
-        let command = task.command().filter(|command| command.builtin().is_none()).ok_or("there is no such command")?;
-        let is_name = |param: &&Param| param.stated && param.choices().is_empty() && param.schema.get("format").is_none_or(|format| !is_time(format));
+        let task = task
+            .filter(|task| task.authorize(&at.config.policy, &self.brief.roles).is_ok())
+            .ok_or("the requester may not run it")?;
+        let command =
+            task.command().filter(|command| command.builtin().is_none()).ok_or("there is no such command")?;
+        let is_name = |param: &&Param| {
+            param.stated
+                && param.choices().is_empty()
+                && param.schema.get("format").is_none_or(|format| !is_time(format))
+        };
         for param in command.params.iter().filter(is_name) {
             let given = bind.input.get(&param.name).filter(|value| param.default() != Some(value));
-            let mut texts = given.map(names::items).unwrap_or_default().into_iter().filter(|item| !item.is_number() && !item.is_boolean());
+            let mut texts = given
+                .map(names::items)
+                .unwrap_or_default()
+                .into_iter()
+                .filter(|item| !item.is_number() && !item.is_boolean());
             if texts.any(|item| !says(known, command, param, &item)) {
                 return Err(format!("its {} is not in the request, the thread or a result", param.name));
             }

@@ -269,7 +269,9 @@ impl Operation {
             Phase::Verifying(_) | Phase::Done(Decision::Command { how: How::Inferred, .. }) => {
                 Utterance::InferredRead
             }
-            Phase::Readers { .. } | Phase::Talking { .. } | Phase::Investigating(_) | Phase::Done(_) => Utterance::Other,
+            Phase::Readers { .. } | Phase::Talking { .. } | Phase::Investigating(_) | Phase::Done(_) => {
+                Utterance::Other
+            }
         };
         self.steer(utterance).unwrap_or(phase)
     }
@@ -301,7 +303,8 @@ impl Operation {
                 (Purpose::Readers, readers::draft(catalogue, brief, forcing), dialogue.exchanges(), budget)
             }
             Phase::Investigating(state) => {
-                let draft = investigator::draft(catalogue, catalogue.agent(state.agent.as_str())?, brief, forcing);
+                let draft =
+                    investigator::draft(catalogue, catalogue.agent(state.agent.as_str())?, brief, forcing);
                 (Purpose::Agent, draft, state.exchanges(), &state.budget)
             }
             Phase::Talking { agent, budget } => (

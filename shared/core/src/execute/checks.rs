@@ -148,7 +148,8 @@ impl<'c> Execution<'c> {
             .iter()
             .filter_map(Task::approval)
             .cloned()
-            .chain(overrides.chain(lenders).map(|by| Approval::by_one_of(by))).chain(self.confirmation_of(tasks))
+            .chain(overrides.chain(lenders).map(|by| Approval::by_one_of(by)))
+            .chain(self.confirmation_of(tasks))
         {
             if !approvals.iter().any(|known| known.satisfies(&approval)) {
                 approvals.push(approval);

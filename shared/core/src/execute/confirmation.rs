@@ -70,7 +70,12 @@ impl<'c> Execution<'c> {
     }
 
     /// Tasks that need someone's consent are ruled on as in chat, where the client has a channel for it.
-    pub(super) fn entrance_for(&self, tasks: &[Task], approvals: &[Approval], entrance: Entrance) -> Checking<Entrance> {
+    pub(super) fn entrance_for(
+        &self,
+        tasks: &[Task],
+        approvals: &[Approval],
+        entrance: Entrance,
+    ) -> Checking<Entrance> {
         if approvals.is_empty() || self.confirm().is_none() {
             return Ok(entrance);
         }
@@ -82,12 +87,20 @@ impl<'c> Execution<'c> {
 
     /// The place of the request, unless that is a typed surface.
     pub(super) fn place_for_people(&self) -> Place {
-        let channel = self.confirm().filter(|_| !self.place().surface.is_chat()).and_then(|confirm| self.config.channel(&confirm.channel));
+        let channel = self
+            .confirm()
+            .filter(|_| !self.place().surface.is_chat())
+            .and_then(|confirm| self.config.channel(&confirm.channel));
         channel.map_or_else(|| self.place().clone(), |channel| channel.of_own_thread(&self.request, None))
     }
 
-    pub(super) fn ask_to_confirm(&self, Conclusion { outcome, attribution, body, mut writes, .. }: Conclusion, expires: Timestamp) -> Next<'c> {
-        let (request, place, to) = (self.request.clone(), self.place_for_people(), attribution.person.clone());
+    pub(super) fn ask_to_confirm(
+        &self,
+        Conclusion { outcome, attribution, body, mut writes, .. }: Conclusion,
+        expires: Timestamp,
+    ) -> Next<'c> {
+        let (request, place, to) =
+            (self.request.clone(), self.place_for_people(), attribution.person.clone());
         let reply = redact(&clip(&body.to_string(), MAX_RECORDED_CHARS)).into_owned();
         writes.push(Write::Log(Entry::Ended(Ending { outcome, attribution: attribution.clone(), reply })));
         let unconfirmed = Unconfirmed { request, attribution, place, expires, message: None };
@@ -98,7 +111,8 @@ impl<'c> Execution<'c> {
 
     /// The only message that a typed surface's request can post is its offer.
     pub(super) fn note_asking(&self, message: &MessageId) -> Option<Write> {
-        let waiting = confirmations::waiting(self.confirm().filter(|_| !self.place().surface.is_chat())?).to_string();
+        let waiting =
+            confirmations::waiting(self.confirm().filter(|_| !self.place().surface.is_chat())?).to_string();
         Some(Write::Confirmation(ConfirmationWrite::Posted(self.request.clone(), message.clone(), waiting)))
     }
 
@@ -112,7 +126,11 @@ impl<'c> Execution<'c> {
     }
 
     pub(super) fn claim_expiry(&self, offer: &Unconfirmed) -> Next<'c> {
-        Phase::Claiming.after(Instruction::Claim(offer.request.clone(), ClaimKey::Click(self.arrival.id.clone()), Vec::new()))
+        Phase::Claiming.after(Instruction::Claim(
+            offer.request.clone(),
+            ClaimKey::Click(self.arrival.id.clone()),
+            Vec::new(),
+        ))
     }
 
     pub(super) fn expire(&self, Unconfirmed { attribution, message, .. }: &Unconfirmed) -> Known<Next<'c>> {
@@ -124,11 +142,22 @@ impl<'c> Execution<'c> {
         let reply = confirmations::expired(attribution.line.as_deref().unwrap_or_default(), client);
         let writes = vec![
             Write::Log(Entry::Spent { by: client.clone(), verb: Verb::Cancel }),
-            Write::Log(Entry::Ended(Ending { outcome, attribution: attribution.clone(), reply: reply.to_string() })),
-            Write::Answer(self.answer(&Conclusion::new(outcome, attribution.clone(), reply.clone()), &reply, None), None),
+            Write::Log(Entry::Ended(Ending {
+                outcome,
+                attribution: attribution.clone(),
+                reply: reply.to_string(),
+            })),
+            Write::Answer(
+                self.answer(&Conclusion::new(outcome, attribution.clone(), reply.clone()), &reply, None),
+                None,
+            ),
             forget,
         ];
-        let edit = message.clone().map(|message| Delivery { to: client.clone(), audience: Audience::Edit(message), reply });
+        let edit = message.clone().map(|message| Delivery {
+            to: client.clone(),
+            audience: Audience::Edit(message),
+            reply,
+        });
         let deliveries = Vec::from_iter(edit);
         Ok(self.post(writes, deliveries.clone(), Mail { deliveries, ..Mail::default() }))
     }

@@ -107,9 +107,11 @@ impl<'c> Execution<'c> {
                 let writes = vec![Write::Release(Outbox::Deliver(rest))];
                 return Next { writes, ..Phase::Done.after(Instruction::Retry(cause.clone())) };
             }
-            Some(Err(DeliveryError::Lasting(cause))) if !was_edit => {
-                ([vec![Write::Log(Entry::Undelivered { cause: cause.clone() })], self.fail_asking(cause)].concat(), None)
-            }
+            Some(Err(DeliveryError::Lasting(cause))) if !was_edit => (
+                [vec![Write::Log(Entry::Undelivered { cause: cause.clone() })], self.fail_asking(cause)]
+                    .concat(),
+                None,
+            ),
             Some(Ok(message)) => (Vec::new(), message.as_ref()),
             Some(Err(DeliveryError::Lasting(_))) | None => (Vec::new(), None),
         };

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use super::{ClickKeys, PlanEntry, StepEnd};
 use crate::catalogue::Bind;
+use crate::common::ids::{PersonId, RequestId, RunId, TriggerName};
 use crate::log::alerts::HeldAlert;
-use crate::common::ids::{TriggerName, PersonId, RequestId, RunId};
 use crate::log::guards::{ChatFreeze, Lock, TemporaryRole, Versioned};
 use crate::log::run::RunState;
 use crate::log::{ClaimKey, Story};

@@ -11,7 +11,12 @@ use crate::reply::{alerts, findings};
 use crate::request::LineButtons;
 
 /// The right to run a read for an investigation. Nothing in the job is trusted, so all is checked again.
-pub fn permit_agents_read<'c>(config: &'c Config, held: &[RoleName], agent: &AgentName, bind: &Bind) -> Result<Permit<'c>, Refusal> {
+pub fn permit_agents_read<'c>(
+    config: &'c Config,
+    held: &[RoleName],
+    agent: &AgentName,
+    bind: &Bind,
+) -> Result<Permit<'c>, Refusal> {
     let task = Task::of_bind(&config.catalogue, bind)?;
     let agent = config.catalogue.agent(agent.as_str());
     if !agent.zip(task.command()).is_some_and(|(agent, command)| agent.may_read(command)) {

@@ -226,11 +226,8 @@ impl<'c> Execution<'c> {
                 Cause::Click(click) => self.claim_click(click),
                 Cause::Expiry(offer) => Ok(self.claim_expiry(offer)),
                 Cause::Run(state, news) => Ok(self.open_news(state, news)),
-                Cause::Step(_) | Cause::Preview(_) | Cause::Trigger(..) => Ok(Phase::Claiming.after(Instruction::Claim(
-                    self.request.clone(),
-                    ClaimKey::Ending,
-                    Vec::new(),
-                ))),
+                Cause::Step(_) | Cause::Preview(_) | Cause::Trigger(..) => Ok(Phase::Claiming
+                    .after(Instruction::Claim(self.request.clone(), ClaimKey::Ending, Vec::new()))),
             },
             Phase::Claiming | Phase::Calling(_) | Phase::Previewing(..) => {
                 retry("an instruction was left without its result")
@@ -253,7 +250,11 @@ impl<'c> Execution<'c> {
                 }
                 Cause::Run(state, _) => Phase::Done
                     .after(state.run.parent.clone().map_or(Instruction::Continue, Instruction::Wake)),
-                Cause::Click(_) | Cause::Expiry(_) | Cause::Step(_) | Cause::Preview(_) | Cause::Trigger(..) => Phase::Done.at_once(),
+                Cause::Click(_)
+                | Cause::Expiry(_)
+                | Cause::Step(_)
+                | Cause::Preview(_)
+                | Cause::Trigger(..) => Phase::Done.at_once(),
             }),
             Phase::Launching(run) => self.launch(run),
             Phase::Planning(pace) => self.advance_plan(pace),

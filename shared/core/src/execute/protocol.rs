@@ -3,12 +3,13 @@
 use jiff::Timestamp;
 use url::Url;
 
-use super::{ConfirmationWrite, Unconfirmed, AlertWrite, TriggerNews, 
-    Answer, Delivery, DeliveryError, Fact, Outbox, Permit, PlanEntry, Query, Sending, StepEnd, StepOrder,
+use super::{
+    AlertWrite, Answer, ConfirmationWrite, Delivery, DeliveryError, Fact, Outbox, Permit, PlanEntry, Query,
+    Sending, StepEnd, StepOrder, TriggerNews, Unconfirmed,
 };
 use crate::catalogue::response::Invoked;
 use crate::catalogue::{Agent, Bind};
-use crate::common::ids::{TriggerName, MessageId, PersonId, RequestId, RunId};
+use crate::common::ids::{MessageId, PersonId, RequestId, RunId, TriggerName};
 use crate::decide::Decision;
 use crate::log::guards::GuardState;
 use crate::log::run::{Report, Run, RunEnd, RunState};

@@ -48,7 +48,8 @@ pub fn scheduled(trigger: &TriggerName, time: Timestamp) -> Reply {
 
 pub fn missed(trigger: &TriggerName, ScheduledTime { time, missed_from }: ScheduledTime) -> Reply {
     let when = missed_from.map_or_else(|| spans!["at ", time], |first| spans!["from ", first, " to ", time]);
-    let why = format!(", because the door could not start it within {}.", humantime::format_duration(MAX_JOB_AGE));
+    let why =
+        format!(", because the door could not start it within {}.", humantime::format_duration(MAX_JOB_AGE));
     Reply::saying([spans![code(trigger), " did not run "], when, spans![why]].concat())
 }
 
@@ -80,7 +81,9 @@ pub fn labelled(lines: &[String]) -> Vec<(String, String)> {
 
 /// Without `buttons`, as on a typed surface, it only lists the lines.
 pub fn suggestions(labelled: &[(String, String)], buttons: Option<RequestId>) -> Reply {
-    let listed = labelled.iter().fold(Reply::default(), |reply, (_, line)| reply.text(spans!["Suggested: ", code(line)]));
+    let listed = labelled
+        .iter()
+        .fold(Reply::default(), |reply, (_, line)| reply.text(spans!["Suggested: ", code(line)]));
     let choices = labelled.iter().map(|(label, _)| label.clone()).collect();
     Reply { buttons: buttons.map(|question| Buttons::Choices { question, choices }), ..listed }
 }
@@ -90,16 +93,28 @@ pub fn summary(trigger: &TriggerName, held: &[HeldAlert]) -> Reply {
     let mut counts = IndexMap::<_, usize>::new();
     held.iter().for_each(|held| *counts.entry(heading(&held.alert, held.status)).or_default() += 1);
     counts.sort_by(|name, count, other_name, other| other.cmp(count).then(name.cmp(other_name)));
-    let mut lines: Vec<_> = counts.iter().take(MAX_SUMMARY_NAMES).map(|(name, count)| format!("{count} × {name}")).collect();
+    let mut lines: Vec<_> =
+        counts.iter().take(MAX_SUMMARY_NAMES).map(|(name, count)| format!("{count} × {name}")).collect();
     let rest: usize = counts.values().skip(MAX_SUMMARY_NAMES).sum();
     lines.extend((rest > 0).then(|| format!("{rest} with other names")));
     let row = |HeldAlert { alert, status, held_at, .. }: &HeldAlert| {
         let time = crate::common::time::rfc3339(*held_at);
-        vec![time, status.to_string(), alert.name.clone(), alert.summary.clone(), labels(alert), alert.url.clone().unwrap_or_default()]
+        vec![
+            time,
+            status.to_string(),
+            alert.name.clone(),
+            alert.summary.clone(),
+            labels(alert),
+            alert.url.clone().unwrap_or_default(),
+        ]
     };
     let headings = ["time", "status", "name", "summary", "labels", "url"].map(str::to_owned).into();
     let table = Table { headings, rows: held.iter().map(row).collect() };
     let count = if held.len() == 1 { "1 alert".to_owned() } else { format!("{} alerts", held.len()) };
-    let reply = Reply::saying(spans![format!("{count} from "), code(trigger), " had no thread. The file lists each."]);
+    let reply = Reply::saying(spans![
+        format!("{count} from "),
+        code(trigger),
+        " had no thread. The file lists each."
+    ]);
     Reply { file: Some(File::csv("alerts", table.to_csv())), ..reply.block(lines.join("\n")) }
 }

@@ -11,21 +11,31 @@ pub const STATUS_TOOL_DESCRIPTION: &str = "Get the result of an earlier call tha
 pub const NO_SUCH_REQUEST: &str = "This client has no request with that id.";
 
 pub fn waiting(Confirm { channel, by }: &Confirm) -> Reply {
-    Reply::saying(spans![format!("It has no result yet. It was posted in {channel}, and runs only if a person with {} confirms it there.", any_of(by))])
+    Reply::saying(spans![format!(
+        "It has no result yet. It was posted in {channel}, and runs only if a person with {} confirms it there.",
+        any_of(by)
+    )])
 }
 
 /// For an assistant's model, which would otherwise call the tool again or claim success.
 pub fn how_to_wait(waiting: Option<&str>, request: &RequestId) -> String {
     let state = waiting.unwrap_or("It has not ended yet.");
-    format!("{state} Tell the user so, and do not repeat the call. To learn the result, call {STATUS_TOOL} with the id {request}.")
+    format!(
+        "{state} Tell the user so, and do not repeat the call. To learn the result, call {STATUS_TOOL} with the id {request}."
+    )
 }
 
 pub fn sensitive(command: &str) -> Reply {
-    Reply::saying(spans![code(command), " is sensitive, so its result could not be kept for a client that waits for a click. A person can run it in chat."])
+    Reply::saying(spans![
+        code(command),
+        " is sensitive, so its result could not be kept for a client that waits for a click. A person can run it in chat."
+    ])
 }
 
 pub fn not_posted(cause: &str) -> Reply {
-    Reply::saying(spans![format!("Nothing ran: it needs a person's click, and the offer could not be posted ({cause}).")])
+    Reply::saying(spans![format!(
+        "Nothing ran: it needs a person's click, and the offer could not be posted ({cause})."
+    )])
 }
 
 pub fn expired(line: &str, client: &PersonId) -> Reply {

@@ -6,8 +6,14 @@ use crate::common::limits::MAX_CHOICE_CHARS;
 use crate::common::text::clip;
 use crate::decide::Findings;
 
-pub fn findings(Findings { agent, answer, ran, .. }: &Findings, labelled: &[(String, String)], buttons: Option<RequestId>) -> Reply {
-    let said = answer.clone().unwrap_or_else(|trouble| format!("The investigation ended without an answer: the model {trouble}."));
+pub fn findings(
+    Findings { agent, answer, ran, .. }: &Findings,
+    labelled: &[(String, String)],
+    buttons: Option<RequestId>,
+) -> Reply {
+    let said = answer
+        .clone()
+        .unwrap_or_else(|trouble| format!("The investigation ended without an answer: the model {trouble}."));
     let mut note = spans![format!("{} changed nothing, and ran ", agent.label())];
     for (position, line) in ran.iter().enumerate() {
         note.extend((position > 0).then(|| ", ".into()));

@@ -16,8 +16,8 @@ pub use click::{Click, Terms, Token, Verb};
 
 use crate::common::ids::{ChannelId, GroupId, MessageId, PersonId, RequestId, ThreadId, WorkspaceId};
 use crate::common::limits::{MAX_MESSAGE_CHARS, MAX_TURN_CHARS};
-use crate::common::text::clip;
 use crate::common::redact::redact;
+use crate::common::text::clip;
 use crate::common::time::{LocalTime, Zone};
 
 #[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Hash, Serialize, Deserialize)]

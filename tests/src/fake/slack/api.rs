@@ -120,7 +120,9 @@ fn answer(workspace: &mut Workspace, url: &str, method: &str, arguments: Value) 
         "conversations.replies" => {
             let thread = given("channel").and(given("ts"))?;
             let is_known = workspace.history.first().is_some_and(|first| first["ts"] == thread.as_str());
-            Ok(json!({"messages": if is_known { workspace.history.clone() } else { Vec::new() }, "has_more": false}))
+            Ok(
+                json!({"messages": if is_known { workspace.history.clone() } else { Vec::new() }, "has_more": false}),
+            )
         }
         "conversations.open" => Ok(json!({"channel": {"id": format!("D{}", given("users")?)}})),
         "files.getUploadURLExternal" => {

@@ -21,23 +21,36 @@ pub async fn earlier(api: &Api, origin: &Origin) -> Vec<(Timestamp, String)> {
     if thread.as_str() == message.as_str() {
         return Vec::new();
     }
-    let query = [("channel", origin.place.channel.as_str()), ("ts", thread.as_str()), ("latest", message.as_str()), ("limit", PAGE)];
+    let query = [
+        ("channel", origin.place.channel.as_str()),
+        ("ts", thread.as_str()),
+        ("latest", message.as_str()),
+        ("limit", PAGE),
+    ];
     let page = match tokio::time::timeout(PATIENCE, api.get("conversations.replies", &query)).await {
         Ok(Ok(page)) => page,
         failed => {
-            let cause = failed.ok().and_then(Result::err).map_or("it took too long".to_owned(), |error| error.to_string());
+            let cause = failed
+                .ok()
+                .and_then(Result::err)
+                .map_or("it took too long".to_owned(), |error| error.to_string());
             tracing::warn!(cause, "a thread's earlier messages could not be read");
             return Vec::new();
         }
     };
     let before = time_of(message.as_str());
-    let read = |earlier: &Value| Some((time_of(earlier["ts"].as_str()?).filter(|at| Some(*at) < before)?, words([earlier])?));
+    let read = |earlier: &Value| {
+        Some((time_of(earlier["ts"].as_str()?).filter(|at| Some(*at) < before)?, words([earlier])?))
+    };
     items(&page["messages"]).filter_map(read).collect()
 }
 
 /// Slack attaches a forwarded message as it does one that is linked to.
 pub fn forwarded(event: &Value) -> Option<String> {
-    words(items(&event["attachments"]).filter(|attached| attached["is_share"] == true || attached["is_msg_unfurl"] == true))
+    words(
+        items(&event["attachments"])
+            .filter(|attached| attached["is_share"] == true || attached["is_msg_unfurl"] == true),
+    )
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

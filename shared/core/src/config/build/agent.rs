@@ -34,11 +34,7 @@ fn agent(name: AgentName, table: AgentTable, found: &mut Findings) -> Option<Age
             ];
             forbid(at, &unused, "a model agent", found);
             if table.effect == Effect::Write {
-                found.error(
-                    at.key("effect"),
-                    "a model agent cannot write",
-                    "set `effect = \"read\"`",
-                );
+                found.error(at.key("effect"), "a model agent cannot write", "set `effect = \"read\"`");
                 return None;
             }
             AgentKind::Model

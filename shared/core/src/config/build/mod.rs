@@ -74,10 +74,16 @@ fn check_references(config: &Config, found: &mut Findings) {
         found.error(At::table("door").key("default_agent"), format!("there is no read agent `{name}`"), fix);
     }
     for agent in config.catalogue.agents() {
-        let is_idle = |pattern: &&String| !config.catalogue.configured().any(|command| crate::catalogue::Agent::gives(pattern, command));
+        let is_idle = |pattern: &&String| {
+            !config.catalogue.configured().any(|command| crate::catalogue::Agent::gives(pattern, command))
+        };
         for pattern in agent.reads.iter().filter(is_idle) {
             let fix = "name reads, such as \"pod list\" or \"pod *\", that are not sensitive, async, runbooks or in need of an approval";
-            found.error(At::table("agents").key(agent.name.as_str()).key("reads"), format!("`{pattern}` names no plain read"), fix);
+            found.error(
+                At::table("agents").key(agent.name.as_str()).key("reads"),
+                format!("`{pattern}` names no plain read"),
+                fix,
+            );
         }
     }
     if let Some(model) = &config.model {

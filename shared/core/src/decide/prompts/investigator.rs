@@ -31,8 +31,12 @@ pub fn draft(catalogue: &Catalogue, agent: &Agent, brief: &Brief, forcing: Forci
         reads.sort_by_key(|read| !likely.iter().any(|command| command.name == read.name));
         reads.truncate(WHOLE_MENU);
     }
-    let changes = likely.into_iter().filter(|command| command.stakes.effect == Effect::Write && command.builtin().is_none());
-    let menu = |commands: Vec<&Command>| join(commands.iter().map(|command| format!("{}: {}", usage(command), command.description)), "\n");
+    let changes = likely
+        .into_iter()
+        .filter(|command| command.stakes.effect == Effect::Write && command.builtin().is_none());
+    let menu = |commands: Vec<&Command>| {
+        join(commands.iter().map(|command| format!("{}: {}", usage(command), command.description)), "\n")
+    };
     let system = format!(
         "{}Your role: {}\n\nReads:\n{}\n\nOnly to suggest:\n{}",
         include_str!("text/investigator.txt"),
@@ -68,6 +72,10 @@ pub fn feedback(results: &[(String, Result<String, String>)], rounds_left: u8) -
         Ok(text) => format!("{} gave this data: {}\n", quoted(line), quoted(text)),
         Err(cause) => format!("{} gave nothing: {}\n", quoted(line), quoted(cause)),
     });
-    let next = if rounds_left == 0 { "No more reads are allowed. Give the answer." } else { "Run more reads, or give the answer." };
+    let next = if rounds_left == 0 {
+        "No more reads are allowed. Give the answer."
+    } else {
+        "Run more reads, or give the answer."
+    };
     told.chain([next.to_owned()]).collect()
 }

@@ -24,11 +24,21 @@ use crate::request::{Brief, Entrance};
 const MINUTE: Duration = Duration::from_secs(60);
 
 impl<'c> Execution<'c> {
-    pub(super) fn take_change(&self, name: &TriggerName, change: &AlertChange, event: &Value) -> Known<Next<'c>> {
+    pub(super) fn take_change(
+        &self,
+        name: &TriggerName,
+        change: &AlertChange,
+        event: &Value,
+    ) -> Known<Next<'c>> {
         let Some(trigger) = self.config.triggers.get(name) else { return Ok(Phase::Suspending.at_once()) };
-        let known = if let Progress::Ended(Outbox::Alert(state)) = &self.progress { Some(&**state) } else { None };
+        let known =
+            if let Progress::Ended(Outbox::Alert(state)) = &self.progress { Some(&**state) } else { None };
         let new = AlertState {
-            request: RequestId::derive(&[self.request.as_str(), &change.status.to_string(), &change.at.to_string()]),
+            request: RequestId::derive(&[
+                self.request.as_str(),
+                &change.status.to_string(),
+                &change.at.to_string(),
+            ]),
             alert: change.alert.abridged(),
             status: change.status,
             changed: change.at,
@@ -38,12 +48,23 @@ impl<'c> Execution<'c> {
         Ok(match (known, change.status) {
             // Its start may still be on its way.
             (None, Resolved) => self.keep(new, Vec::new()),
-            (Some(ended @ AlertState { status: Resolved, told: Told::Nowhere, .. }), Firing) if change.at <= ended.changed && ended.left.is_empty() => {
+            (Some(ended @ AlertState { status: Resolved, told: Told::Nowhere, .. }), Firing)
+                if change.at <= ended.changed && ended.left.is_empty() =>
+            {
                 let first = alerts::alert(&new.alert, Resolved);
-                self.announce(name, AlertState { status: Resolved, changed: ended.changed, ..new }, first, Outcome::Answered)?
+                self.announce(
+                    name,
+                    AlertState { status: Resolved, changed: ended.changed, ..new },
+                    first,
+                    Outcome::Answered,
+                )?
             }
-            (Some(firing @ AlertState { status: Firing, .. }), Resolved) if firing.changed <= change.at => self.resolve(name, firing, new)?,
-            (Some(known), status) if known.status == status || change.at <= known.changed => self.carry_on(name, known),
+            (Some(firing @ AlertState { status: Firing, .. }), Resolved) if firing.changed <= change.at => {
+                self.resolve(name, firing, new)?
+            }
+            (Some(known), status) if known.status == status || change.at <= known.changed => {
+                self.carry_on(name, known)
+            }
             _ => self.fire(name, trigger, new, change, event)?,
         })
     }
@@ -52,15 +73,28 @@ impl<'c> Execution<'c> {
     fn carry_on(&self, name: &TriggerName, known: &AlertState) -> Next<'c> {
         match known.left.first() {
             None => Phase::Suspending.at_once(),
-            Some(Post::First(_) | Post::Edit(_)) if self.is_dead_letter() => self.hold(name, known.clone(), Vec::new()),
+            Some(Post::First(_) | Post::Edit(_)) if self.is_dead_letter() => {
+                self.hold(name, known.clone(), Vec::new())
+            }
             Some(_) => Phase::Alerting(Alerting::Posting(known.clone().into(), None)).at_once(),
         }
     }
 
-    fn fire(&self, name: &TriggerName, trigger: &Trigger, mut state: AlertState, change: &AlertChange, event: &Value) -> Known<Next<'c>> {
+    fn fire(
+        &self,
+        name: &TriggerName,
+        trigger: &Trigger,
+        mut state: AlertState,
+        change: &AlertChange,
+        event: &Value,
+    ) -> Known<Next<'c>> {
         let scheduled = trigger.cron.as_ref().and_then(|_| ScheduledTime::deserialize(event).ok());
         let first = match scheduled {
-            Some(due) if due.missed_from.is_some() || due.time + MAX_JOB_AGE < self.now || self.is_dead_letter() => {
+            Some(due)
+                if due.missed_from.is_some()
+                    || due.time + MAX_JOB_AGE < self.now
+                    || self.is_dead_letter() =>
+            {
                 return self.announce(name, state, alerts::missed(name, due), Outcome::Refused);
             }
             Some(due) => alerts::scheduled(name, due.time),
@@ -72,7 +106,9 @@ impl<'c> Execution<'c> {
         }
         let applied = trigger.apply(&self.config.catalogue, &change.alert, event, self.now);
         state.left.extend(applied.reads.into_iter().map(Post::Read));
-        state.left.extend((!applied.suggestions.is_empty()).then_some(Post::Suggestions(applied.suggestions)));
+        state
+            .left
+            .extend((!applied.suggestions.is_empty()).then_some(Post::Suggestions(applied.suggestions)));
         let outcome = if applied.failures.is_empty() { Outcome::Answered } else { Outcome::Failed };
         self.announce(name, state, first.then(alerts::rule_failures(&applied.failures)), outcome)
     }
@@ -83,14 +119,22 @@ impl<'c> Execution<'c> {
         let reply = alerts::alert(&state.alert, Resolved);
         let record = self.audit_entries(&state.request, &reply, Outcome::Answered);
         Ok(match state.told {
-            Told::InThread(Some(_)) if !self.is_dead_letter() => self.keep(AlertState { left: vec![Post::Edit(reply)], ..state }, record),
+            Told::InThread(Some(_)) if !self.is_dead_letter() => {
+                self.keep(AlertState { left: vec![Post::Edit(reply)], ..state }, record)
+            }
             Told::InThread(_) | Told::InSummary => self.hold(name, state, record),
             Told::Nowhere => self.announce(name, state, reply, Outcome::Answered)?,
         })
     }
 
     /// Opens a thread with `first`, or keeps the alert for the summary.
-    fn announce(&self, name: &TriggerName, mut state: AlertState, first: Reply, outcome: Outcome) -> Known<Next<'c>> {
+    fn announce(
+        &self,
+        name: &TriggerName,
+        mut state: AlertState,
+        first: Reply,
+        outcome: Outcome,
+    ) -> Known<Next<'c>> {
         let record = self.audit_entries(&state.request, &first, outcome);
         let Some(counted) = self.room_for_thread(name)? else { return Ok(self.hold(name, state, record)) };
         state.left.insert(0, Post::First(first));
@@ -105,14 +149,20 @@ impl<'c> Execution<'c> {
         }
         let channel = self.place().channel_name();
         let stored = self.facts.alert_threads(&channel)?;
-        let mut opened: Vec<_> = stored.value.iter().copied().filter(|time| self.now < *time + MINUTE).collect();
+        let mut opened: Vec<_> =
+            stored.value.iter().copied().filter(|time| self.now < *time + MINUTE).collect();
         opened.push(self.now);
         let has_room = opened.len() <= ALERT_THREADS_PER_MINUTE && !self.is_dead_letter();
         Ok(has_room.then(|| vec![Write::Alert(AlertWrite::Threads(channel, opened, stored.version.clone()))]))
     }
 
     fn hold(&self, name: &TriggerName, state: AlertState, mut writes: Vec<Write>) -> Next<'c> {
-        let held = HeldAlert { request: state.request.clone(), alert: state.alert.clone(), status: state.status, held_at: self.now };
+        let held = HeldAlert {
+            request: state.request.clone(),
+            alert: state.alert.clone(),
+            status: state.status,
+            held_at: self.now,
+        };
         writes.push(Write::Alert(AlertWrite::Hold(name.clone(), held.into())));
         self.keep(AlertState { told: Told::InSummary, left: Vec::new(), ..state }, writes)
     }
@@ -121,7 +171,13 @@ impl<'c> Execution<'c> {
     fn audit_entries(&self, request: &RequestId, reply: &Reply, outcome: Outcome) -> Vec<Write> {
         let said = clip(&reply.to_string(), MAX_RECORDED_CHARS);
         let heading = said.lines().next().unwrap_or_default();
-        let brief = Brief::new(self.arrival.sender.id.clone(), Vec::new(), Entrance::Line, heading, Context::default());
+        let brief = Brief::new(
+            self.arrival.sender.id.clone(),
+            Vec::new(),
+            Entrance::Line,
+            heading,
+            Context::default(),
+        );
         let entries = [
             Entry::Request { place: self.place().clone(), brief: brief.into() },
             Entry::Ended(Ending { outcome, attribution: self.by_sender(), reply: said }),

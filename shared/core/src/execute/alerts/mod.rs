@@ -13,7 +13,9 @@ use serde_json::Value;
 
 use super::facts::Known;
 use super::machine::{Next, Phase};
-use super::{Audience, Cause, Delivery, DeliveryError, Event, Execution, Instruction, Outbox, StepEnd, Write};
+use super::{
+    Audience, Cause, Delivery, DeliveryError, Event, Execution, Instruction, Outbox, StepEnd, Write,
+};
 use crate::catalogue::{Bind, Task};
 use crate::common::ids::{MessageId, PersonId, RequestId, TriggerName};
 use crate::config::Config;
@@ -35,8 +37,17 @@ pub enum TriggerNews {
 
 impl TriggerNews {
     /// Nothing if the configuration no longer has the trigger.
-    pub fn execution(self, config: &Config, trigger: &TriggerName, now: Timestamp) -> Option<(Arrival, Cause)> {
-        let origin = Origin { place: config.channel(&config.triggers.get(trigger)?.channel)?, message: None, handle: None };
+    pub fn execution(
+        self,
+        config: &Config,
+        trigger: &TriggerName,
+        now: Timestamp,
+    ) -> Option<(Arrival, Cause)> {
+        let origin = Origin {
+            place: config.channel(&config.triggers.get(trigger)?.channel)?,
+            message: None,
+            handle: None,
+        };
         let id = match &self {
             Self::Alert(change, _) => RequestId::derive(&["alert", trigger.as_str(), &change.key]),
             Self::Summary => RequestId::derive(&["summary", trigger.as_str()]),
@@ -131,7 +142,11 @@ impl<'c> Execution<'c> {
 
     /// Stores the state with `writes`, and then posts what is left.
     fn keep(&self, state: AlertState, mut writes: Vec<Write>) -> Next<'c> {
-        let phase = if state.left.is_empty() { Phase::Done } else { Phase::Alerting(Alerting::Posting(state.clone().into(), None)) };
+        let phase = if state.left.is_empty() {
+            Phase::Done
+        } else {
+            Phase::Alerting(Alerting::Posting(state.clone().into(), None))
+        };
         writes.push(Write::End(Outbox::Alert(state.into())));
         phase.after_writing(writes)
     }
@@ -143,44 +158,72 @@ impl<'c> Execution<'c> {
         let (writes, instruction) = match (state.left.first(), reached) {
             (None, _) => return self.keep(state, Vec::new()),
             (Some(_), Some(Reached::Delivered(result))) => return self.note_post(state, result),
-            (Some(Post::First(reply)), _) => (Vec::new(), self.post_in(origin, Audience::Everyone, reply.clone())),
-            (Some(Post::Edit(reply)), _) => {
-                (Vec::new(), self.post_in(origin, first.map_or(Audience::Everyone, Audience::Edit), reply.clone()))
+            (Some(Post::First(reply)), _) => {
+                (Vec::new(), self.post_in(origin, Audience::Everyone, reply.clone()))
             }
+            (Some(Post::Edit(reply)), _) => (
+                Vec::new(),
+                self.post_in(origin, first.map_or(Audience::Everyone, Audience::Edit), reply.clone()),
+            ),
             (Some(Post::Read(bind)), Some(Reached::Read(end))) => {
-                let line = Task::of_bind(&self.config.catalogue, bind).map_or_else(|_| bind.command.to_string(), |task| task.line());
-                (Vec::new(), self.post_in(origin, Audience::Everyone, alerts::shown(&line, end.reply.clone())))
+                let line = Task::of_bind(&self.config.catalogue, bind)
+                    .map_or_else(|_| bind.command.to_string(), |task| task.line());
+                (
+                    Vec::new(),
+                    self.post_in(origin, Audience::Everyone, alerts::shown(&line, end.reply.clone())),
+                )
             }
             (Some(Post::Read(_)), None) if self.job.until <= self.now => {
                 return Phase::Done.after(Instruction::Retry("no time was left for an alert's reads".into()));
             }
             (Some(Post::Read(bind)), None) => {
-                let arrival = Arrival { id: self.fresh_id(&format!("{bind:?}")), received: self.now, origin, sender: self.arrival.sender.clone() };
+                let arrival = Arrival {
+                    id: self.fresh_id(&format!("{bind:?}")),
+                    received: self.now,
+                    origin,
+                    sender: self.arrival.sender.clone(),
+                };
                 (Vec::new(), Instruction::Execute(arrival.into(), Cause::Preview(bind.clone())))
             }
             (Some(Post::Suggestions(lines)), _) => {
-                let (id, labelled) = (RequestId::derive(&["suggestions", state.request.as_str()]), alerts::labelled(lines));
+                let (id, labelled) =
+                    (RequestId::derive(&["suggestions", state.request.as_str()]), alerts::labelled(lines));
                 let reply = alerts::suggestions(&labelled, Some(id.clone()));
-                (vec![Write::Buttons(LineButtons::new(id, self.place(), labelled))], self.post_in(origin, Audience::Everyone, reply))
+                (
+                    vec![Write::Buttons(LineButtons::new(id, self.place(), labelled))],
+                    self.post_in(origin, Audience::Everyone, reply),
+                )
             }
         };
         Next { writes, instruction, phase: Phase::Alerting(Alerting::Posting(state.into(), None)) }
     }
 
     fn post_in(&self, origin: Origin, audience: Audience, reply: Reply) -> Instruction<'c> {
-        let delivery = Delivery { to: self.arrival.sender.id.clone(), audience, reply: reply.shortened(origin.place.surface) };
+        let delivery = Delivery {
+            to: self.arrival.sender.id.clone(),
+            audience,
+            reply: reply.shortened(origin.place.surface),
+        };
         Instruction::Deliver(origin, delivery.into())
     }
 
-    fn note_post(&self, mut state: AlertState, result: &Result<Option<MessageId>, DeliveryError>) -> Next<'c> {
-        let undelivered = |cause: &String| Write::LogIn(state.request.clone(), Entry::Undelivered { cause: cause.clone() });
+    fn note_post(
+        &self,
+        mut state: AlertState,
+        result: &Result<Option<MessageId>, DeliveryError>,
+    ) -> Next<'c> {
+        let undelivered =
+            |cause: &String| Write::LogIn(state.request.clone(), Entry::Undelivered { cause: cause.clone() });
         let writes = match (state.left.remove(0), result) {
-            (_, Err(DeliveryError::Passing(cause))) => return Phase::Done.after(Instruction::Retry(cause.clone())),
+            (_, Err(DeliveryError::Passing(cause))) => {
+                return Phase::Done.after(Instruction::Retry(cause.clone()));
+            }
             (Post::First(reply), Ok(message)) => {
                 state.told = Told::InThread(message.clone());
                 // As a turn, it is what a later "restart it" in the thread is about.
                 let place = self.place().of_own_thread(&state.request, message.as_ref());
-                let conversation = Conversation::of(&place, &self.arrival.sender.id).filter(|_| place.thread.is_some());
+                let conversation =
+                    Conversation::of(&place, &self.arrival.sender.id).filter(|_| place.thread.is_some());
                 let turn = Turn::new(Author::Door, &reply.to_string());
                 Vec::from_iter(conversation.map(|here| Write::Turn(here, Position(0, 0), turn)))
             }

@@ -23,20 +23,37 @@ impl<'c> Execution<'c> {
         held.sort_by_key(|alert| alert.held_at);
         held.truncate(MAX_SUMMARISED_ALERTS);
         let place = self.place().of_own_thread(&self.fresh_id("summary"), None);
-        let post = self.post_in(Origin { place, message: None, handle: None }, Audience::Everyone, alerts::summary(trigger, &held));
-        Ok(Phase::Alerting(Alerting::Summarising(held.into_iter().map(|alert| alert.request).collect(), None)).after(post))
+        let post = self.post_in(
+            Origin { place, message: None, handle: None },
+            Audience::Everyone,
+            alerts::summary(trigger, &held),
+        );
+        Ok(Phase::Alerting(Alerting::Summarising(
+            held.into_iter().map(|alert| alert.request).collect(),
+            None,
+        ))
+        .after(post))
     }
 
     pub(super) fn finish_summary(&self, left: &[RequestId], reached: Option<&Reached>) -> Next<'c> {
-        let (Cause::Trigger(trigger, _), Some(first)) = (&self.cause, left.first()) else { return Phase::Suspending.at_once() };
+        let (Cause::Trigger(trigger, _), Some(first)) = (&self.cause, left.first()) else {
+            return Phase::Suspending.at_once();
+        };
         let (writes, rest) = match reached {
-            Some(Reached::Delivered(Err(DeliveryError::Passing(cause)))) => return Phase::Done.after(Instruction::Retry(cause.clone())),
+            Some(Reached::Delivered(Err(DeliveryError::Passing(cause)))) => {
+                return Phase::Done.after(Instruction::Retry(cause.clone()));
+            }
             Some(Reached::Delivered(Err(DeliveryError::Lasting(cause)))) => {
                 (vec![Write::LogIn(first.clone(), Entry::Undelivered { cause: cause.clone() })], left)
             }
             _ => {
                 let (now, later) = left.split_at(left.len().min(WRITES_AT_ONCE));
-                (now.iter().map(|id| Write::Alert(AlertWrite::Summarised(trigger.clone(), id.clone()))).collect(), later)
+                (
+                    now.iter()
+                        .map(|id| Write::Alert(AlertWrite::Summarised(trigger.clone(), id.clone())))
+                        .collect(),
+                    later,
+                )
             }
         };
         Phase::Alerting(Alerting::Summarising(rest.to_vec(), None)).after_writing(writes)

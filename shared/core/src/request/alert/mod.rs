@@ -93,7 +93,8 @@ impl Notification {
     pub fn changes(&self, kind: TriggerKind, now: Timestamp) -> Result<Vec<AlertChange>, WrongBody> {
         let read = senders::read(kind, self, self.received.unwrap_or(now));
         let changes = read.map_err(|cause| WrongBody { kind, cause: clip(&cause, MAX_ALERT_NAME_CHARS) })?;
-        let by_key: indexmap::IndexMap<_, _> = changes.into_iter().map(|change| (change.key.clone(), change)).collect();
+        let by_key: indexmap::IndexMap<_, _> =
+            changes.into_iter().map(|change| (change.key.clone(), change)).collect();
         Ok(by_key.into_values().collect())
     }
 }
@@ -105,7 +106,12 @@ impl Alert {
         Self {
             name: short(&self.name),
             summary: clip(&tidy(&self.summary), MAX_TURN_CHARS),
-            labels: self.labels.iter().take(MAX_ALERT_LABELS).map(|(name, value)| (short(name), short(value))).collect(),
+            labels: self
+                .labels
+                .iter()
+                .take(MAX_ALERT_LABELS)
+                .map(|(name, value)| (short(name), short(value)))
+                .collect(),
             url: self.url.as_deref().and_then(links::whole),
         }
     }

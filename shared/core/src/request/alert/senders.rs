@@ -11,15 +11,22 @@ use crate::common::text::bare;
 
 type Labels = BTreeMap<String, String>;
 
-pub fn read(kind: TriggerKind, notification: &Notification, received: Timestamp) -> Result<Vec<AlertChange>, String> {
+pub fn read(
+    kind: TriggerKind,
+    notification: &Notification,
+    received: Timestamp,
+) -> Result<Vec<AlertChange>, String> {
     let event = &notification.event;
     let changes = match kind {
-        TriggerKind::Alertmanager | TriggerKind::Grafana => {
-            Group::deserialize(event).map(|group| group.alerts.into_iter().map(|alert| alert.change(received)).collect())
+        TriggerKind::Alertmanager | TriggerKind::Grafana => Group::deserialize(event)
+            .map(|group| group.alerts.into_iter().map(|alert| alert.change(received)).collect()),
+        TriggerKind::PagerDuty => {
+            PagerDuty::deserialize(event).map(|body| Vec::from_iter(body.event.change()))
         }
-        TriggerKind::PagerDuty => PagerDuty::deserialize(event).map(|body| Vec::from_iter(body.event.change())),
         TriggerKind::CloudWatch => CloudWatch::deserialize(event).map(|alarm| Vec::from_iter(alarm.change())),
-        TriggerKind::Webhook => Webhook::deserialize(event).map(|body| vec![body.change(notification, received)]),
+        TriggerKind::Webhook => {
+            Webhook::deserialize(event).map(|body| vec![body.change(notification, received)])
+        }
         TriggerKind::Schedule => ScheduledTime::deserialize(event).map(|ScheduledTime { time, .. }| {
             let alert = Alert { name: notification.trigger.to_string(), ..Alert::default() };
             vec![AlertChange { key: time.to_string(), status: AlertStatus::Firing, at: time, alert }]
@@ -33,7 +40,11 @@ fn first_given<'a>(texts: impl IntoIterator<Item = Option<&'a String>>) -> Optio
 }
 
 fn labels<const N: usize>(fields: [(&str, &Value); N]) -> Labels {
-    fields.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.to_owned(), bare(value))).collect()
+    fields
+        .into_iter()
+        .filter(|(_, value)| !value.is_null())
+        .map(|(name, value)| (name.to_owned(), bare(value)))
+        .collect()
 }
 
 /// Alertmanager's, of which Grafana's is a superset.
@@ -57,11 +68,16 @@ struct GroupedAlert {
 impl GroupedAlert {
     fn change(mut self, received: Timestamp) -> AlertChange {
         // An alert that fires again has the same labels, and a new start.
-        let key = format!("{} {}", self.starts_at, self.fingerprint.unwrap_or_else(|| format!("{:?}", self.labels)));
+        let key = format!(
+            "{} {}",
+            self.starts_at,
+            self.fingerprint.unwrap_or_else(|| format!("{:?}", self.labels))
+        );
         let annotations = self.annotations.unwrap_or_default();
         let alert = Alert {
             name: self.labels.remove("alertname").unwrap_or_default(),
-            summary: first_given(["summary", "description", "message"].map(|name| annotations.get(name))).unwrap_or_default(),
+            summary: first_given(["summary", "description", "message"].map(|name| annotations.get(name)))
+                .unwrap_or_default(),
             labels: self.labels,
             url: first_given([self.generator_url.as_ref()]),
         };
@@ -137,11 +153,17 @@ impl CloudWatch {
             _ => return None,
         };
         let metrics = configuration["metrics"].as_array().into_iter().flatten();
-        let dimensions = metrics.filter_map(|metric| metric["metricStat"]["metric"]["dimensions"].as_object()).flatten();
+        let dimensions =
+            metrics.filter_map(|metric| metric["metricStat"]["metric"]["dimensions"].as_object()).flatten();
         let mut labels: Labels = dimensions.map(|(name, value)| (name.clone(), bare(value))).collect();
         let key = format!("{account} {region} {name}");
         labels.extend([("account".to_owned(), account), ("region".to_owned(), region)]);
-        Some(AlertChange { key, status, at: state.timestamp, alert: Alert { name, summary: state.reason, labels, url: None } })
+        Some(AlertChange {
+            key,
+            status,
+            at: state.timestamp,
+            alert: Alert { name, summary: state.reason, labels, url: None },
+        })
     }
 }
 
@@ -159,7 +181,8 @@ struct Webhook {
 
 impl Webhook {
     fn change(self, notification: &Notification, received: Timestamp) -> AlertChange {
-        let is_resolved = self.status.as_str().is_some_and(|status| status.trim().eq_ignore_ascii_case("resolved"));
+        let is_resolved =
+            self.status.as_str().is_some_and(|status| status.trim().eq_ignore_ascii_case("resolved"));
         let alert = Alert {
             name: first_given([self.name.as_ref()]).unwrap_or_else(|| notification.trigger.to_string()),
             summary: self.summary.unwrap_or_default(),
@@ -167,7 +190,8 @@ impl Webhook {
             url: self.url,
         };
         AlertChange {
-            key: first_given([self.id.as_ref().map(bare).as_ref()]).unwrap_or_else(|| notification.delivery.clone()),
+            key: first_given([self.id.as_ref().map(bare).as_ref()])
+                .unwrap_or_else(|| notification.delivery.clone()),
             status: if is_resolved { AlertStatus::Resolved } else { AlertStatus::Firing },
             at: received,
             alert,

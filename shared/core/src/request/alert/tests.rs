@@ -5,14 +5,23 @@ use super::*;
 use crate::fixtures::seeded;
 
 fn read(kind: TriggerKind, event: Value) -> Result<Vec<AlertChange>, WrongBody> {
-    let notification = Notification { trigger: TriggerName::new("ci"), event, received: None, delivery: "d1".into(), done: 0 };
+    let notification = Notification {
+        trigger: TriggerName::new("ci"),
+        event,
+        received: None,
+        delivery: "d1".into(),
+        done: 0,
+    };
     notification.changes(kind, Timestamp::UNIX_EPOCH)
 }
 
 #[test]
 fn a_webhook_needs_no_field() {
     let [change] = &read(TriggerKind::Webhook, json!({"id": "", "status": 3})).unwrap()[..] else { panic!() };
-    assert_eq!((change.key.as_str(), change.alert.name.as_str(), change.status), ("d1", "ci", AlertStatus::Firing));
+    assert_eq!(
+        (change.key.as_str(), change.alert.name.as_str(), change.status),
+        ("d1", "ci", AlertStatus::Firing)
+    );
 }
 
 #[test]

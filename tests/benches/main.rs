@@ -6,10 +6,12 @@ mod files;
 mod functions;
 mod growth;
 mod inputs;
+mod kubernetes;
 mod load;
 mod measure;
 mod outside;
 mod project;
+mod redaction;
 mod surfaces;
 mod tls;
 
@@ -22,6 +24,8 @@ async fn main() {
         ("thread", growth::thread().boxed_local()),
         ("roles", growth::roles().boxed_local()),
         ("chart", chart::run().boxed_local()),
+        ("redaction", redaction::run().boxed_local()),
+        ("kubernetes", kubernetes::run().boxed_local()),
         ("audit", files::audit().boxed_local()),
         ("import", files::import().boxed_local()),
         ("eval", files::eval().boxed_local()),

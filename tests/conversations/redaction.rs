@@ -192,3 +192,19 @@ async fn no_value_of_a_real_kubernetes_secret_is_shown_stored_or_sent_to_a_model
         );
     }
 }
+
+#[tokio::test]
+async fn a_secret_is_known_by_its_column_its_pair_or_its_patch() {
+    let (mut team, secret) = (Team::new().await, "vq8Zr2mLp4");
+    for result in [
+        json!({"Env": [format!("DB_PASSWORD=a b {secret}")]}),
+        json!({"columns": ["user", "password"], "rows": [["bob", secret]]}),
+        json!([["DB_PASSWORD", secret]]),
+        json!([{"op": "add", "path": "/data/password", "value": secret}]),
+    ] {
+        team.backend.answers(result);
+        team.say(ANA, "flag list").await;
+        let shown = team.heard().text;
+        assert!(shown.contains("‹redacted›") && !shown.contains(secret), "{shown}");
+    }
+}

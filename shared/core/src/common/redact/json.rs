@@ -61,7 +61,10 @@ impl Walk {
         for item in items {
             match (flag, item.as_str()) {
                 (Some(flag), Some(text)) if Label::covers(flag, text, Setting::Flag) => self.remove(item),
-                _ => self.value(item, label),
+                _ => {
+                    self.named_item(item);
+                    self.value(item, label)
+                }
             }
             flag = item
                 .as_str()
@@ -70,12 +73,54 @@ impl Walk {
         }
     }
 
+    /// An item that names its own value: `["DB_PASSWORD", …]`, or `DB_PASSWORD=…` with spaces in the value.
+    fn named_item(&mut self, item: &mut Value) {
+        let is_variable =
+            |name: &str| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+        match item {
+            Value::Array(pair) => {
+                if let [Value::String(name), value @ Value::String(_)] = pair.as_mut_slice()
+                    && !name.contains(' ')
+                    && let Some(label) = Label::of(name)
+                {
+                    self.value(value, Some(label));
+                }
+            }
+            Value::String(text) => {
+                if let Some((name, value)) = text.split_once('=').filter(|(name, _)| is_variable(name))
+                    && value.contains(' ')
+                    && Label::of(name).is_some_and(|label| covers(label, value))
+                {
+                    (*text, self.has_changed) = (format!("{name}={MARK}"), true);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// A database's answer, whose rows are lists in the order of its columns.
+    fn rows(&mut self, fields: &mut Map<String, Value>) {
+        let Some(Value::Array(columns)) = fields.get("columns") else { return };
+        let label_of = |column: &Value| Label::of(column.as_str().or(column["name"].as_str())?);
+        let labels: Vec<_> = columns.iter().map(label_of).collect();
+        let lists =
+            fields.iter_mut().filter(|(key, _)| *key != "columns").filter_map(|(_, it)| it.as_array_mut());
+        for row in lists.flatten().filter_map(Value::as_array_mut) {
+            for (cell, label) in row.iter_mut().zip(&labels).filter(|(_, label)| label.is_some()) {
+                self.value(cell, *label);
+            }
+        }
+    }
+
     fn object(&mut self, fields: &mut Map<String, Value>, label: Option<Label>) {
         self.kubernetes_secrets(fields);
         self.marked_as_secret(fields);
+        self.rows(fields);
         let has_value = fields.keys().any(|key| Half::of(key) == Some(Half::Value));
         let names = fields.iter().filter(|(key, _)| has_value && Half::of(key) == Some(Half::Name));
         let paired = names.filter_map(|(_, name)| Label::of(name.as_str()?)).max();
+        let patched = fields.get("path").and_then(Value::as_str).filter(|_| fields.contains_key("op"));
+        let paired = paired.max(patched.and_then(|path| Label::of(path.rsplit('/').next()?)));
         let mut has_secret_key = false;
         for (key, field) in fields.iter_mut() {
             has_secret_key |= redact_text(key, 0) != *key;

@@ -43,6 +43,8 @@ async fn a_refusal_under_a_good_status_is_a_failure_in_the_backends_words() {
             (json!({"ok": false, "error": "locked"}), "locked"),
             (json!({"ok": false, "salary": "private"}), "the backend answered that it did not succeed"),
             (json!({"success": false, "message": "locked"}), "locked"),
+            (json!({"Success": "False", "Message": "locked"}), "locked"),
+            (json!({"errors": ["locked"], "request_id": "1"}), "locked"),
             (
                 json!({"data": {"restart": null}, "errors": [{"message": "locked", "path": ["restart"]}]}),
                 "locked",

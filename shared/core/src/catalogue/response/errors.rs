@@ -22,6 +22,9 @@ const CODES: &[&str] = &[
     "stack",
     "trace",
     "requestid",
+    "request_id",
+    "trace_id",
+    "traceid",
     "documentation_url",
 ];
 
@@ -44,7 +47,13 @@ pub(super) fn is_refusal(body: &Value, effect: Effect) -> bool {
     let has_only = |keys: &[&str]| fields.keys().all(|key| is_among(keys, key));
     let has_no_data =
         body["data"].as_object().map_or(body["data"].is_null(), |data| data.values().all(Value::is_null));
-    if body["ok"] == false
+    let denies = |name: &str| {
+        let is_false = |value: &Value| {
+            *value == false || value.as_str().is_some_and(|it| it.eq_ignore_ascii_case("false"))
+        };
+        fields.iter().any(|(key, value)| key.eq_ignore_ascii_case(name) && is_false(value))
+    };
+    if denies("ok")
         || (graphql_errors(body).is_some() && has_no_data)
         || (fields.contains_key("jsonrpc") && has_content(&body["error"]))
         || (body["kind"] == "Status" && body["status"] == "Failure")
@@ -62,7 +71,7 @@ pub(super) fn is_refusal(body: &Value, effect: Effect) -> bool {
         body["statusCode"].as_u64() >= Some(400)
             && has_only(&[WORDS, &["statusCode", "body", "headers"]].concat())
     };
-    effect == Effect::Write && (body["success"] == false || is_bare_error() || is_http_error())
+    effect == Effect::Write && (denies("success") || is_bare_error() || is_http_error())
 }
 
 /// The messages of a GraphQL answer's `errors`.

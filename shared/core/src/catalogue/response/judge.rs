@@ -90,6 +90,7 @@ impl<'a> Reading<'a> {
             Body::Value(Value::String(_)) | Body::WebPage(_) | Body::File { .. } if status.is_success() => {
                 *body = Body::Unread(Unread::Malformed("`hide` needs JSON or XML, and it is neither".into()));
             }
+            Body::Value(Value::String(error)) => error.clear(),
             Body::Value(value) => paths.iter().for_each(|path| path.remove_from(value)),
             Body::WebPage(_) | Body::File { .. } | Body::Unread(_) => {}
         }

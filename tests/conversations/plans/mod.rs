@@ -5,6 +5,7 @@ mod approvals;
 mod check;
 mod freezes;
 mod locks;
+mod nesting;
 mod previews;
 mod runbooks;
 

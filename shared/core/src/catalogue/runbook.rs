@@ -12,6 +12,7 @@ use super::{Bind, Catalogue, Input, Reference};
 use crate::common::duration::optional_duration;
 use crate::common::ids::CommandName;
 use crate::common::limits::MAX_STEP_ITEMS;
+use crate::common::redact::MARK;
 
 const DEFAULT_PAUSE: Duration = Duration::from_secs(10);
 
@@ -50,6 +51,8 @@ pub enum StepError {
     NotAList(String),
     #[error("it has {0} items, and the limit is {MAX_STEP_ITEMS}")]
     TooManyItems(usize),
+    #[error("`{0}` reads a part that was redacted or hidden")]
+    Withheld(String),
     #[error(transparent)]
     Input(#[from] ReferenceError),
 }
@@ -84,6 +87,7 @@ impl RunbookStep {
             cause: error.to_string(),
         };
         let applies = |scope: &Scope| match &self.when {
+            Some(when) if reads_a_withheld_value(when, scope) => Err(StepError::Withheld(when.0.clone())),
             Some(when) => when.holds(scope).map_err(|error| failed(when, &error)),
             None => Ok(true),
         };
@@ -117,4 +121,15 @@ impl RunbookStep {
         }
         Ok(calls)
     }
+}
+
+/// The mark in its place would make any comparison with it a guess.
+fn reads_a_withheld_value(expression: &Expression, scope: &Scope) -> bool {
+    let is_mark =
+        |path: &str| Expression(path.to_owned()).evaluate(scope).is_ok_and(|it| it == Some(MARK.into()));
+    expression
+        .names()
+        .unwrap_or_default()
+        .iter()
+        .any(|name| name.match_indices('.').map(|(end, _)| &name[..end]).chain([name.as_str()]).any(is_mark))
 }

@@ -329,7 +329,10 @@ impl<'c> Execution<'c> {
             conclusion = conclusion.writing(buttons);
             conclusion.body = conclusion.body.then(undo);
         }
-        if step.task.is_sensitive() {
+        let catalogue = &self.config.catalogue;
+        if step.task.is_sensitive()
+            || matches!(&self.cause, Cause::Step(order) if order.is_in_sensitive_runbook(catalogue))
+        {
             conclusion.visibility = Visibility::Sensitive;
         }
         Ok(conclusion.writing(step.writes_after.clone()).writing(self.release_lock(&step.attribution)?))

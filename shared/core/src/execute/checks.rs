@@ -20,6 +20,9 @@ use crate::reply::clicks::Details;
 use crate::reply::{Reply, decisions, guards, plans};
 use crate::request::Person;
 
+/// Of the locks of a runbook's steps, this many are looked at before it starts. Each costs a read.
+const LOCKS_AHEAD: usize = 20;
+
 /// Why tasks may not go ahead.
 pub(super) enum Obstacle {
     Refusal(Refusal),
@@ -186,12 +189,9 @@ impl<'c> Execution<'c> {
                     && freeze.when.0.is_empty()
                     && freeze.names(&part.stakes.action)
             };
-            let known = self.foresee(task, &task.scope(self.now)).into_iter().flatten().flatten().flatten();
             freeze.covers(task)
                 || parts.iter().any(is_always)
-                || known
-                    .filter_map(|call| Task::of_bind(catalogue, &call.bind).ok())
-                    .any(|step| freeze.covers(&step))
+                || self.known_steps(task).iter().any(|step| freeze.covers(step))
         };
         let in_force = |(freeze, end): (Freeze, Option<_>)| {
             let until = end?;
@@ -199,6 +199,20 @@ impl<'c> Execution<'c> {
             Some(InForce { freeze, until, command })
         };
         Ok(self.all_freezes()?.into_iter().filter_map(in_force).collect())
+    }
+
+    /// The steps of a runbook, and of those within it, that depend on no earlier result.
+    fn known_steps(&self, task: &Task<'c>) -> Vec<Task<'c>> {
+        let steps_of = |task: &Task| -> Vec<_> {
+            let calls = self.foresee(task, &task.scope(self.now)).into_iter().flatten().flatten().flatten();
+            calls.filter_map(|call| Task::of_bind(&self.config.catalogue, &call.bind).ok()).collect()
+        };
+        let (mut known, mut next) = (steps_of(task), 0);
+        while next < known.len() && known.len() <= MAX_PLAN_CALLS {
+            known.extend(steps_of(&known[next]));
+            next += 1;
+        }
+        known
     }
 
     /// The calls of each step of a runbook, where they depend on no earlier result.
@@ -219,6 +233,10 @@ impl<'c> Execution<'c> {
         let mut previews = Vec::new();
         for task in permits.iter().map(Permit::task) {
             self.lock_for(task, &requester.id)?;
+            let has_lock = |step: &Task| step.command().is_some_and(|command| command.lock.is_some());
+            for step in self.known_steps(task).into_iter().filter(has_lock).take(LOCKS_AHEAD) {
+                self.lock_for(&step, &requester.id)?;
+            }
             // One of the door's own changes that could not be made is not offered either.
             self.change_guard(task, requester, None)?;
             previews.push(self.preview(task, requester)?);

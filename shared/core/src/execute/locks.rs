@@ -70,6 +70,10 @@ impl Execution<'_> {
         run: Option<RunId>,
     ) -> Checking<Vec<Write>> {
         let (mut writes, mut taken) = (Vec::new(), Vec::new());
+        let request = match &self.cause {
+            Cause::Step(order) if run.as_ref() == Some(&order.plan.id) => &order.plan.request,
+            _ => &self.request,
+        };
         for task in tasks {
             let Some((name, lock)) = self.lock_for(task, person)?.filter(|(name, _)| !taken.contains(name))
             else {
@@ -77,7 +81,7 @@ impl Execution<'_> {
             };
             let hold = Hold {
                 person: person.clone(),
-                request: self.request.clone(),
+                request: request.clone(),
                 // It is told to anyone who needs the lock, wherever they ask.
                 purpose: task.name(),
                 since: self.now,

@@ -157,7 +157,10 @@ pub fn too_many(what: &str, limit: usize) -> Reply {
 }
 
 pub fn bad_duration(longest: Duration) -> Reply {
-    let longest = humantime::format_duration(longest);
+    let longest = match longest.as_secs() / (24 * 60 * 60) {
+        days @ 2.. if longest.as_secs().is_multiple_of(24 * 60 * 60) => format!("{days} days"),
+        _ => humantime::format_duration(longest).to_string(),
+    };
     Reply::saying(spans![code("--for"), format!(" must be above zero and at most {longest}.")])
 }
 

@@ -7,7 +7,7 @@ use minijinja::value::{Value as Data, ValueKind};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::engine::{LENIENT, explain_limit, to_json, without_globals};
+use super::engine::{LENIENT, STRICT, explain_limit, to_json, without_globals};
 use super::{Scope, TemplateError, Unknown, unknown};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +28,14 @@ impl Expression {
     /// See [`Compiled::holds`].
     pub fn holds(&self, scope: &Scope) -> Result<bool, TemplateError> {
         self.compile()?.holds(scope)
+    }
+
+    /// Like [`Expression::holds`], but false where it would compute with a value that is absent.
+    pub fn holds_strictly(&self, scope: &Scope) -> Result<bool, TemplateError> {
+        match STRICT.compile_expression(&self.0).map(Compiled)?.holds(scope) {
+            Err(error) if error.kind() == ErrorKind::UndefinedError => Ok(false),
+            held => held,
+        }
     }
 
     /// The dotted names that it reads, such as `result.items`.

@@ -5,11 +5,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::start::WAKE_AFTER;
-use super::step::{Keep, withheld};
+use super::step::{Binds, Keep, withheld};
 use super::walk::{Ahead, Frame, Pending, Repetition, Walk};
 use super::{PlanEntry, StepOrder};
 use crate::catalogue::template::Scope;
-use crate::catalogue::{Bind, RunbookStep, Task};
+use crate::catalogue::{RunbookStep, Task};
 use crate::common::ids::{RequestId, RunId};
 use crate::common::limits::{MAX_PLAN_CALLS, MAX_PLAN_TIME};
 use crate::execute::facts::Known;
@@ -153,16 +153,16 @@ impl<'c> Execution<'c> {
             return self.show(at, state, self.now + WAKE_AFTER, Phase::Planning);
         }
         let order = at.plan.orders.get(at.walk.done.len()).cloned();
-        self.execute_step(&at, id, order.map(|order| (order, pending.bind.clone())), keep)
+        let within = pending.within.iter().copied().cloned().collect();
+        self.execute_step(
+            &at,
+            id,
+            order.map(|order| Binds { order, within, call: pending.bind.clone() }),
+            keep,
+        )
     }
 
-    fn execute_step(
-        &self,
-        at: &Standing,
-        id: RequestId,
-        binds: Option<(Bind, Bind)>,
-        keep: Keep,
-    ) -> Next<'c> {
+    fn execute_step(&self, at: &Standing, id: RequestId, binds: Option<Binds>, keep: Keep) -> Next<'c> {
         let arrival = Arrival { id, ..at.state.run.arrival(self.now) };
         let cause = Cause::Step(StepOrder { plan: at.state.run.clone(), binds, keep }.into());
         let pace = Pace { calls: at.pace.calls + 1, ..at.pace.clone() };
@@ -216,7 +216,7 @@ impl<'c> Execution<'c> {
             let timeout = step.timeout.unwrap_or_default();
             let deadline = since.unwrap_or(self.now) + timeout;
             if let Some(until) = &step.until {
-                match until.holds(&scope) {
+                match until.holds_strictly(&scope) {
                     Ok(true) => {}
                     Ok(false) if self.now < deadline => {
                         return Ok(self.pause(at, RowState::Waiting, deadline.min(self.now + step.pause())));

@@ -25,11 +25,7 @@ impl<'c> Execution<'c> {
         };
         let rows = at.walk.rows(state);
         let mut said = halt.map(|halt| halt.reply.clone()).unwrap_or_default();
-        if halt.is_some()
-            && rows
-                .iter()
-                .any(|row| row.state == RowState::Done || row.count.is_some_and(|(done, _)| done > 0))
-        {
+        if halt.is_some() && at.walk.has_done_a_call() {
             said = said.then(plans::nothing_undone());
         }
         said = at

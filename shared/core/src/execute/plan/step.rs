@@ -1,6 +1,6 @@
 //! One step of a plan, or a preview, as an execution of its own. It answers its parent and nobody else.
 
-use crate::catalogue::{Bind, Class, Refusal, Task};
+use crate::catalogue::{Bind, Catalogue, Class, Refusal, Task};
 use crate::common::limits::MAX_PLAN_TIME;
 use crate::execute::call::Step;
 use crate::execute::checks::{Checking, InForce, Obstacle, blocked, or_else};
@@ -8,6 +8,7 @@ use crate::execute::conclusion::{Conclusion, Visibility};
 use crate::execute::facts::Known;
 use crate::execute::machine::{Judgement, Next, Phase};
 use crate::execute::{Cause, Execution, Freshness, Guard, Outbox, Permit, StepEnd, Write};
+use crate::log::guards::GuardState;
 use crate::log::run::Run;
 use crate::log::{Attribution, Entry, Outcome};
 use crate::reply::{Reply, alerts, decisions, plans, results};
@@ -18,10 +19,18 @@ use crate::request::{Brief, Entrance, Sender};
 #[derive(Clone, Debug)]
 pub struct StepOrder {
     pub plan: Run,
-    /// The order of the plan that it belongs to, and its own call. Absent when a definition has changed,
-    /// and then it can only say how far it had come.
-    pub(super) binds: Option<(Bind, Bind)>,
+    /// Absent when a definition has changed, and then it can only say how far it had come.
+    pub(super) binds: Option<Binds>,
     pub(super) keep: Keep,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Binds {
+    /// What was confirmed.
+    pub order: Bind,
+    /// The runbooks in between, whose guards hold for their steps too.
+    pub within: Vec<Bind>,
+    pub call: Bind,
 }
 
 /// What is stored of a step that succeeds. A failure's words always are.
@@ -34,6 +43,11 @@ pub(super) struct Keep {
 }
 
 impl StepOrder {
+    pub(in crate::execute) fn is_in_sensitive_runbook(&self, catalogue: &Catalogue) -> bool {
+        let mut around = self.binds.iter().flat_map(|binds| binds.within.iter().chain([&binds.order]));
+        around.any(|bind| catalogue.command(&bind.command).is_some_and(|command| command.sensitive))
+    }
+
     pub(in crate::execute) fn needs_whole_result(&self) -> bool {
         self.keep.must_be_whole
     }
@@ -87,16 +101,22 @@ impl<'c> Execution<'c> {
     /// Roles, freezes and locks may all have changed since the click.
     fn check_step(&self, StepOrder { plan: run, binds, .. }: &StepOrder) -> Checking<Judgement<'c>> {
         let changed = || Refusal::Changed { name: run.attribution.line.clone().unwrap_or_default() };
-        let (order, call) = binds.as_ref().ok_or_else(changed)?;
+        let Binds { order, within, call } = binds.as_ref().ok_or_else(changed)?;
         let (order, task) =
             (Task::of_bind(&self.config.catalogue, order)?, Task::of_bind(&self.config.catalogue, call)?);
+        let within = within.iter().map(|bind| Task::of_bind(&self.config.catalogue, bind));
+        let within = within.collect::<Result<Vec<_>, _>>()?;
         let unfit = |cause: &str| Err(blocked(Outcome::Refused, plans::bad_step(&task.line(), cause)));
         if run.started + MAX_PLAN_TIME < self.now {
             return unfit(&plans::too_long());
         }
-        let is_approved =
-            task.approval().is_none_or(|its| order.approval().is_some_and(|given| given.satisfies(its)));
-        if task.class() > order.class() || !is_approved {
+        let is_confirmed = |part: &Task| {
+            part.class() <= order.class()
+                && part
+                    .approval()
+                    .is_none_or(|its| order.approval().is_some_and(|given| given.satisfies(its)))
+        };
+        if !within.iter().chain([&task]).all(is_confirmed) {
             return unfit(plans::RISKIER_THAN_OFFERED);
         }
         let (requester, _) = self.identify(&self.arrival.sender, Freshness::Recent)?;
@@ -105,7 +125,8 @@ impl<'c> Execution<'c> {
             let freezes = self.all_freezes()?.into_iter().filter_map(|(freeze, end)| Some((freeze, end?)));
             let is_overridden = |name: &String| run.plan.iter().any(|plan| plan.overridden.contains(name));
             let mut freezes = freezes.filter(|(freeze, _)| {
-                !is_overridden(&freeze.name) && (freeze.covers(&task) || freeze.covers(&order))
+                !is_overridden(&freeze.name)
+                    && within.iter().chain([&task, &order]).any(|part| freeze.covers(part))
             });
             if let Some((freeze, until)) = freezes.next() {
                 return Err(InForce { freeze, until, command: task.name() }.refusal());
@@ -119,7 +140,12 @@ impl<'c> Execution<'c> {
             approver: approver.map(|(person, _)| person.clone()),
             ..self.step_for(&permit, requester)
         };
-        step.writes_before = self.take_locks_of(&step)?;
+        step.writes_before = self.take_locks(&within, &requester.id, Some(run.id.clone()))?;
+        let own = self.lock_for(&step.task, &requester.id)?.map(|(name, _)| name);
+        let is_taken = |write: &Write| matches!(write, Write::Guard(GuardState::Lock(name, _), _) if Some(name) == own.as_ref());
+        if !step.writes_before.iter().any(is_taken) {
+            step.writes_before.extend(self.take_locks_of(&step)?);
+        }
         step.writes_before.push(Write::NotStopped(run.id.clone()));
         Ok(Judgement::Run(permit, step.into()))
     }
@@ -138,8 +164,11 @@ impl<'c> Execution<'c> {
         };
         let brief = Brief::new(attribution.person, Vec::new(), Entrance::Line, &about, Context::default());
         let end = StepEnd { outcome, reply: body, result };
+        // Later steps of a sensitive runbook need the results of its ordinary ones.
+        let name = attribution.command.as_deref().unwrap_or_default();
+        let is_ordinary = self.config.catalogue.named(name).is_some_and(|command| !command.sensitive);
         let stored = match visibility {
-            Visibility::Sensitive => withheld(attribution.command.as_deref().unwrap_or_default(), outcome),
+            Visibility::Sensitive if !is_ordinary => withheld(name, outcome),
             _ => keep.of(&end),
         };
         writes.push(Write::Log(Entry::Request { place: self.place().clone(), brief: brief.into() }));

@@ -36,6 +36,8 @@ pub(super) struct Frame<'j> {
 
 pub(super) struct Pending<'j> {
     pub bind: &'j Bind,
+    /// The runbooks between its order and it, outermost first.
+    pub within: Vec<&'j Bind>,
     pub keep: Keep,
     pub repetition: Option<Repetition<'j>>,
 }
@@ -72,6 +74,7 @@ pub(super) struct Walk<'j> {
     pub replies: Vec<(&'j str, &'j StepEnd)>,
     /// Whether the steps now being walked have their replies shown.
     shows_replies: bool,
+    within: Vec<&'j Bind>,
 }
 
 type Walking<'j, T> = Result<T, Box<Ahead<'j>>>;
@@ -87,6 +90,7 @@ impl<'j> Walk<'j> {
             done: vec![],
             replies: vec![],
             shows_replies: true,
+            within: vec![],
         };
         let ahead = walk.orders().map_or_else(|ahead| *ahead, |()| Ahead::Done);
         (walk, ahead)
@@ -99,6 +103,10 @@ impl<'j> Walk<'j> {
 
     pub fn calls(&self) -> usize {
         self.tallies.iter().map(|(_, all)| all).sum()
+    }
+
+    pub fn has_done_a_call(&self) -> bool {
+        self.tallies.iter().any(|(done, _)| *done > 0)
     }
 
     /// `current` is the state of the row that the walk stopped in, unless it went through them all.
@@ -165,10 +173,14 @@ impl<'j> Walk<'j> {
             let mut results = Vec::new();
             for call in calls {
                 results.push(match command.steps() {
-                    Some(_) => self.runbook(
-                        Frame { command, bind: &call.bind, preview: None, steps: IndexMap::new() },
-                        None,
-                    )?,
+                    Some(_) => {
+                        self.within.push(&call.bind);
+                        let inner =
+                            Frame { command, bind: &call.bind, preview: None, steps: IndexMap::new() };
+                        let found = self.runbook(inner, None)?;
+                        self.within.pop();
+                        found
+                    }
                     None => self.call(
                         &call.bind,
                         keep,
@@ -204,7 +216,7 @@ impl<'j> Walk<'j> {
             None => {
                 let repetition =
                     repeats.map(|(frame, step, item)| Repetition { frame: frame.clone(), step, item, since });
-                Err(Ahead::Call(Pending { bind, keep, repetition }).into())
+                Err(Ahead::Call(Pending { bind, within: self.within.clone(), keep, repetition }).into())
             }
         }
     }

@@ -25,8 +25,8 @@ const COLD_STARTS: usize = 15;
 const WARM_REQUESTS: usize = 20;
 /// The last round's processes would otherwise slow the first start of the next.
 const TIME_TO_EXIT: Duration = Duration::from_millis(200);
-const TIMEOUT: Duration = Duration::from_secs(120);
-const QUEUE_ARN: &str = "arn:aws:sqs:eu-west-1:123456789012:queue";
+pub const TIMEOUT: Duration = Duration::from_secs(120);
+pub const QUEUE_ARN: &str = "arn:aws:sqs:eu-west-1:123456789012:queue";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Takes {
@@ -45,7 +45,7 @@ struct Contender<'a> {
     peak: Samples,
 }
 
-type Queued = Arc<Mutex<Option<String>>>;
+pub type Queued = Arc<Mutex<Option<String>>>;
 
 pub async fn run() {
     let (outside, queued, keys) =
@@ -134,7 +134,7 @@ async fn event(takes: Takes, job: Option<String>, outside: &Outside) -> Value {
     }
 }
 
-fn function(project: &Project, program: &Path, url: &str, keys: &Path) -> Command {
+pub fn function(project: &Project, program: &Path, url: &str, keys: &Path) -> Command {
     let mut command = project.command(program);
     command
         .env("SSL_CERT_FILE", keys.join(tls::ROOTS))
@@ -156,7 +156,7 @@ fn function(project: &Project, program: &Path, url: &str, keys: &Path) -> Comman
 }
 
 /// SQS, SSM and DynamoDB, which all take a post to the root.
-async fn aws(queued: Queued) -> axum::routing::MethodRouter {
+pub async fn aws(queued: Queued) -> axum::routing::MethodRouter {
     let embedded = Embedded::in_memory().unwrap();
     embedded.store(&Clock::default()).await.unwrap();
     post(async move |headers: HeaderMap, body: String| {

@@ -2,6 +2,7 @@
 
 mod chart;
 mod cost;
+mod deployed;
 mod files;
 mod functions;
 mod growth;
@@ -32,6 +33,7 @@ async fn main() {
         ("replay", files::replay().boxed_local()),
         ("load", load::minute().boxed_local()),
         ("soak", load::soak().boxed_local()),
+        ("deployed", deployed::run().boxed_local()),
         ("cost", cost::run().boxed_local()),
         ("functions", functions::run().boxed_local()),
     ];

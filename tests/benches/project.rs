@@ -27,8 +27,10 @@ pub fn build_binaries() {
     assert!(build.args(["build", "--release", "--workspace", "--bins"]).status().unwrap().success());
 }
 
+/// `USHER_BENCH_BINARIES` names a folder with another build's, to compare.
 pub fn binary(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_BIN_EXE_idle-function")).with_file_name(name)
+    let own = || Path::new(env!("CARGO_BIN_EXE_idle-function")).with_file_name(name);
+    std::env::var_os("USHER_BENCH_BINARIES").map_or_else(own, |folder| Path::new(&folder).join(name))
 }
 
 pub struct Project {

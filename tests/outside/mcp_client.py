@@ -31,20 +31,44 @@ async def check(url: str, mode: str, version: str) -> None:
 async def check_confirmation(url: str, playground: str, mode: str) -> None:
     """A person confirms the assistant's write in the playground."""
     headers = {"Authorization": f"Bearer {os.environ['ASSISTANT_TOKEN']}"}
-    of_page = {"Authorization": f"Bearer {parse_qs(urlsplit(playground).query)['token'][0]}"}
+    of_page = {
+        "Authorization": f"Bearer {parse_qs(urlsplit(playground).query)['token'][0]}"
+    }
     async with (
         httpx2.AsyncClient(headers=headers, trust_env=False, timeout=30) as http,
-        httpx2.AsyncClient(headers=of_page, trust_env=False, base_url=urljoin(playground, "/playground/")) as page,
+        httpx2.AsyncClient(
+            headers=of_page,
+            trust_env=False,
+            base_url=urljoin(playground, "/playground/"),
+        ) as page,
         Client(streamable_http_client(url, http_client=http), mode=mode) as client,
     ):
-        assert "request-status" in [tool.name for tool in (await client.list_tools()).tools]
-        write = await client.call_tool("config_set", {"setting": "intake", "value": "mention", "scope": "person"})
-        assert not write.is_error and "call request-status" in write.structured_content["text"], write
-        offer = (await page.get("messages", params={"person": "local:lead"})).json()["posts"][-1]
-        press = {"person": "local:lead", "message": offer["id"], "button": {"offer": "run"}}
+        assert "request-status" in [
+            tool.name for tool in (await client.list_tools()).tools
+        ]
+        write = await client.call_tool(
+            "config_set", {"setting": "intake", "value": "mention", "scope": "person"}
+        )
+        assert (
+            not write.is_error
+            and "call request-status" in write.structured_content["text"]
+        ), write
+        offer = (await page.get("messages", params={"person": "local:lead"})).json()[
+            "posts"
+        ][-1]
+        press = {
+            "person": "local:lead",
+            "message": offer["id"],
+            "button": {"offer": "run"},
+        }
         (await page.post("presses", json=press)).raise_for_status()
-        result = await client.call_tool("request-status", {"id": write.structured_content["id"]})
-        assert not result.is_error and "approved by local:lead" in result.structured_content["text"], result
+        result = await client.call_tool(
+            "request-status", {"id": write.structured_content["id"]}
+        )
+        assert (
+            not result.is_error
+            and "approved by local:lead" in result.structured_content["text"]
+        ), result
     print(f"MCP {mode}: a write waited for a click, and its result was read")
 
 

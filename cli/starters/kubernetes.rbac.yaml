@@ -27,6 +27,9 @@ kind: ClusterRole
 metadata: { name: usher-nodes }
 rules:
   - { apiGroups: [""], resources: [nodes], verbs: [list, patch] }
+  # For `node pods` and `node drain`, which reach into every namespace. Remove these two if you remove those.
+  - { apiGroups: [""], resources: [pods], verbs: [list] }
+  - { apiGroups: [""], resources: [pods/eviction], verbs: [create] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -37,6 +40,7 @@ rules:
   - { apiGroups: [""], resources: [events], verbs: [list] }
   - { apiGroups: [apps], resources: [deployments], verbs: [get, list, patch] }
   - { apiGroups: [apps], resources: [deployments/scale], verbs: [patch] }
+  - { apiGroups: [apps], resources: [replicasets], verbs: [list] }
   - { apiGroups: [batch], resources: [cronjobs], verbs: [get, list] }
   - { apiGroups: [batch], resources: [jobs], verbs: [list, create] }
 ---

@@ -118,7 +118,8 @@ class Kubernetes(unittest.TestCase):
                 )
             self.assertEqual(refused.exception.output, "no\n")
         self.assertIn(
-            "forbidden", self.project.fails("pod", "list", "--namespace", "kube-system")
+            "forbidden",
+            self.project.fails("deployment", "list", "--namespace", "kube-system"),
         )
 
     def test_a_deployment_is_listed_scaled_and_restarted(self) -> None:
@@ -173,6 +174,75 @@ class Kubernetes(unittest.TestCase):
             "deployment", "set-image", "web", "--container", "wbe", "--image", "web:3"
         )
         self.assertEqual(containers(), expected)
+
+    def test_a_deployment_is_rolled_back_and_forth(self) -> None:
+        def image() -> str:
+            pod = get("deployment", "cart")["spec"]["template"]["spec"]
+            return str(pod["containers"][0]["image"])
+
+        def wait_for_revision(number: int) -> None:
+            eventually(
+                lambda: (
+                    ["cart", str(number)]
+                    in [row[:2] for row in self.project.rows("revision", "list")]
+                )
+            )
+
+        inside("create", "deployment", "cart", "--image=cart:1")
+        wait_for_revision(1)
+        self.assertIn(
+            "Nothing ran", self.project.fails("deployment", "rollback", "cart")
+        )
+        reply = self.project.run(
+            "deployment",
+            "set-image",
+            "cart",
+            "--container",
+            "cart",
+            "--image",
+            "cart:2",
+        )
+        self.assertRegex(reply, "Undo: .*--image cart:1")
+
+        for revision, expected in [(2, "cart:1"), (3, "cart:2")]:
+            wait_for_revision(revision)
+            self.project.run("deployment", "rollback", "cart")
+            self.assertEqual(image(), expected)
+        self.assertEqual(len(get("replicasets", "--selector=app=cart")["items"]), 2)
+
+    def test_a_drain_keeps_to_a_disruption_budget_and_leaves_static_pods(self) -> None:
+        node = f"{NODE}-spare"
+        stage("Node", node, {"conditions": [{"type": "Ready", "status": "True"}]})
+        ready = {
+            "phase": "Running",
+            "conditions": [{"type": "Ready", "status": "True"}],
+        }
+        for name in ["ledger", "static"]:
+            stage(
+                "Pod",
+                name,
+                ready,
+                nodeName=node,
+                # With no kubelet, a pod that had time to end would never go.
+                terminationGracePeriodSeconds=0,
+                containers=[{"name": "app", "image": "app:1"}],
+            )
+        uid = get("node", node)["metadata"]["uid"]
+        owner = {"apiVersion": "v1", "kind": "Node", "name": node, "uid": uid}
+        owned = json.dumps({"metadata": {"ownerReferences": [owner]}})
+        inside("patch", "pod", "static", "--patch", owned)
+        inside("create", "pdb", "ledger", "--selector=app=ledger", "--min-available=1")
+
+        def left() -> list[str]:
+            return [row[1] for row in self.project.rows("node", "pods", node)]
+
+        self.assertIn("disruption budget", self.project.fails("node", "drain", node))
+        self.assertEqual(left(), ["ledger", "static"])
+        self.assertTrue(get("node", node)["spec"]["unschedulable"])
+
+        inside("delete", "pdb", "ledger")
+        self.assertIn("has finished", self.project.run("node", "drain", node))
+        self.assertEqual(left(), ["static"])
 
     def test_a_pod_is_listed_read_and_deleted(self) -> None:
         stage_crashing_pod("mailer")

@@ -89,11 +89,14 @@ impl Project {
     /// Secrets come from the environment, and failing that from `.env`.
     pub fn services(&self) -> Result<Services> {
         let secrets = Secrets::fixed(self.env_file()?.into_iter().chain(Secrets::environment()));
-        let token_files = TokenFiles {
+        Ok(Services { token_files: self.token_files(), ..Services::new(secrets, Aws::default()) })
+    }
+
+    pub fn token_files(&self) -> TokenFiles {
+        TokenFiles {
             folder: self.config_path.with_file_name(""),
             private: vec![self.env_path(), self.data.clone(), self.config_path.with_file_name(".usher")],
-        };
-        Ok(Services { token_files, ..Services::new(secrets, Aws::default()) })
+        }
     }
 }
 

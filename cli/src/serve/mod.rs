@@ -69,9 +69,14 @@ impl Service {
             listener.with_context(|| format!("cannot listen on {address}; choose another with --listen"))?;
         let (address, metrics, mut tasks) = (listener.local_addr()?, prometheus.recorder(), JoinSet::new());
 
+        let mut token_files = project.token_files();
         let (runner, stages, local_queue) = match storage {
             Storage::Embedded { secrets, replay_every } => {
-                let services = Services::new(Secrets::fixed(secrets.read()?), Aws::default());
+                token_files.private.extend(secrets.folder.clone());
+                let services = Services {
+                    token_files,
+                    ..Services::new(Secrets::fixed(secrets.read()?), Aws::default())
+                };
                 let folder = DataFolder::open(&project.data, Program::Serve, &services.clock).await?;
                 let url = own_url(address);
                 let wiring = Wiring::new(services, folder.store.clone(), folder.queue.clone());
@@ -89,7 +94,7 @@ impl Service {
                 let queue = Arc::new(stack.queues(deployment.queues.ok_or_else(too_old)?).await?);
                 let store = stack.store().await?;
                 store.probe().await.with_context(|| format!("cannot read the tables of {stack}"))?;
-                let wiring = Wiring::new(stack.services().await?, store, queue);
+                let wiring = Wiring::new(Services { token_files, ..stack.services().await? }, store, queue);
                 (Runner::new(config, Wiring { url: Some(deployment.url), metrics, ..wiring }), stages, None)
             }
         };

@@ -73,11 +73,11 @@ impl Pages {
     pub fn joined(&self, mut earlier: Value, mut latest: Value) -> Value {
         match self.items.as_deref().map(without_result) {
             None | Some("result") => prepend(earlier, &mut latest),
-            Some(path) => {
-                if let Some(items) = earlier.pointer_mut(&pointer(path)) {
-                    prepend(items.take(), path.split('.').fold(&mut latest, field_of));
-                }
-            }
+            Some(path) => match earlier.pointer_mut(&pointer(path)) {
+                Some(items) => prepend(items.take(), path.split('.').fold(&mut latest, field_of)),
+                // A misspelt path must not lose the page.
+                None => prepend(earlier, &mut latest),
+            },
         }
         latest
     }

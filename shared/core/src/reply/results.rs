@@ -65,6 +65,7 @@ pub fn as_text(invoked: Invoked) -> Result<String, String> {
     }
 }
 
+const NOTHING: &str = "There is nothing to show.";
 const MORE: &str = "This is not all: the backend has more.";
 
 /// The reply and the result behind it, or why it cannot be shown as the command asks.
@@ -95,6 +96,7 @@ fn show(
                 )]),
                 None => reply,
             },
+            None if task.class() == Class::Read && result == "" => Reply::saying(spans![NOTHING]),
             None => laid_out(&result, extent),
         };
     let template = task.command().and_then(|command| command.reply.as_ref());
@@ -115,7 +117,7 @@ fn templated(task: &Task, context: &CallContext, result: Option<&Value>) -> Resu
         .render_strictly(&scope)
         .map_err(|error| failures::misfit(template, &error, result.unwrap_or(&Value::Null)))?;
     Ok(Some(Reply::saying(spans![match (text.trim(), task.class()) {
-        ("", Class::Read) => "There is nothing to show.",
+        ("", Class::Read) => NOTHING,
         ("", _) => "Done.",
         (text, _) => text,
     }])))

@@ -127,3 +127,10 @@ fn unknown_filters_tests_and_methods_are_found_without_running() {
         assert_eq!(unknown(&format!("{{{{ a is {name} }}}}")), []);
     }
 }
+
+#[test]
+fn a_duration_that_is_written_out_is_checked_without_running() {
+    let unknown = |by: &str| Template(format!("{{{{ now | minus({by}) }}}}")).unknown();
+    assert_eq!(unknown("'2 hrss'"), [Unknown::Duration("2 hrss".into())]);
+    assert!(["'2h'", "last", "'2' ~ unit"].into_iter().all(|by| unknown(by).is_empty()));
+}

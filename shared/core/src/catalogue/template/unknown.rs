@@ -32,6 +32,8 @@ pub enum Unknown {
     Test(String),
     /// Python's, such as `name.upper()`.
     Method(String),
+    /// Written out as the argument of `plus` or `minus`.
+    Duration(String),
 }
 
 impl Unknown {
@@ -40,6 +42,7 @@ impl Unknown {
             Self::Filter(name) => format!("there is no filter `{name}`"),
             Self::Test(name) => format!("there is no test `{name}`"),
             Self::Method(name) => format!("values have no method `{name}()`"),
+            Self::Duration(text) => format!("`{text}` is not a duration"),
         }
     }
 
@@ -52,6 +55,7 @@ impl Unknown {
         match self {
             Self::Filter(name) => one_of(name, FILTERS),
             Self::Test(name) => one_of(name, TESTS),
+            Self::Duration(_) => "write one such as `2h` or `90m`".into(),
             Self::Method(name) => match (near(name, FILTERS), near(name, TESTS)) {
                 (Some(filter), _) => format!("use the filter: `value | {filter}`"),
                 (None, Some(test)) => format!("use the test: `value is {test}(…)`"),
@@ -87,6 +91,7 @@ fn starting(tokens: &[Token]) -> [Option<Unknown>; 2] {
     };
     let passed = match tokens {
         [Pipe, Ident("map"), ParenOpen, Str(name), ..] => filter(name),
+        [Pipe, Ident("plus" | "minus"), ParenOpen, Str(text), Token::ParenClose, ..] => duration(text),
         [Pipe, Ident("select" | "reject"), ParenOpen, Str(name), ..]
         | [Pipe, Ident("selectattr" | "rejectattr"), ParenOpen, _, Comma, Str(name), ..] => test(name),
         _ => None,
@@ -97,6 +102,11 @@ fn starting(tokens: &[Token]) -> [Option<Unknown>; 2] {
 fn filter(name: &str) -> Option<Unknown> {
     let error = LENIENT.empty_state().apply_filter(name, &[]).err()?;
     (error.kind() == ErrorKind::UnknownFilter).then(|| Unknown::Filter(name.into()))
+}
+
+fn duration(text: &str) -> Option<Unknown> {
+    let shifted = LENIENT.empty_state().apply_filter("plus", &["2000-01-01T00:00:00Z".into(), text.into()]);
+    shifted.is_err().then(|| Unknown::Duration(text.into()))
 }
 
 fn test(name: &str) -> Option<Unknown> {

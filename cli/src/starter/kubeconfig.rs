@@ -71,6 +71,7 @@ impl Cluster {
         let cluster = Entry::named(files, "cluster", context.text("cluster").unwrap_or_default())?;
         let user = context.text("user").map(|user| Entry::named(files, "user", user)).transpose()?;
         let url = cluster.text("server").and_then(|server| Url::parse(server).ok());
+        let url = url.filter(|url| ["http", "https"].contains(&url.scheme()));
         let is_set = |key: &&str| cluster.fields[key] == true || cluster.text(key).is_some();
         Ok(Self {
             context: name.into(),
@@ -139,6 +140,10 @@ impl<'a> Entry<'a> {
     }
 
     fn sign_in(&self) -> Result<SignIn> {
+        // The credential behind an impersonation has more rights than its context.
+        if ["as", "as-groups", "as-uid"].iter().any(|key| !self.fields[key].is_null()) {
+            return Ok(SignIn::Other);
+        }
         if let Some(token) = self.text("token") {
             return Ok(SignIn::Token(token.into()));
         }

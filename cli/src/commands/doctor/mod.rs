@@ -85,7 +85,7 @@ pub async fn run(Args { stack }: Args, Invocation { project, json }: Invocation)
     } else {
         findings.iter().try_for_each(say)?;
         say(match failures {
-            0 => "\nNothing needs mending.".to_owned(),
+            0 => "\nNothing needs fixing.".to_owned(),
             _ => format!("\n{failures} of {} checks failed.", findings.len()),
         })?;
     }

@@ -160,3 +160,16 @@ allow = ["*:read"]
   await page.waitForFunction(() => [...document.images].some((image) => image.naturalWidth === 1200));
   await picture("chart");
 });
+
+test("an alert is fired, and followed to its fix", async (context) => {
+  const { page, press, sees, picture } = await visit(context);
+  await press("Fire an alert");
+  await sees("12% of checkouts fail since the last deploy.");
+  await sees("timeout calling billing");
+  await picture("alert");
+  await press("deploy rollback checkout --env production");
+  await sees("Run this destructive command?");
+  await press("Run");
+  await page.getByRole("dialog").getByRole("button", { name: "Run" }).click();
+  await sees("confirmed by");
+});

@@ -65,7 +65,7 @@ fn text_comes_back_from_each_platform(text: &str) {
     redact::redact(&slack::plain_text(text, Some("UBOT")));
     assert_eq!(slack::plain_text(&slack::escape(text), Some("UBOT")), text.trim());
     // No line of an offer is longer, or has such characters.
-    if text.len() <= limits::MAX_OFFER_LINE_BYTES && first_invisible(text).is_none() {
+    if text.len() <= usher_core::request::BUTTONS.line_bytes && first_invisible(text).is_none() {
         let parts = vec![
             Part::Block(text.into()),
             Part::Text(vec![text.into()]),

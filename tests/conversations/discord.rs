@@ -281,7 +281,7 @@ proptest! {
     fn an_offer_reads_back_as_it_is_shown(line in markup(400), risk in markup(400), requester in any::<u64>()) {
         let (line, requester) = (usher_core::common::text::clip(&line, 1_500), PersonId::on("discord", &requester.to_string()));
         let terms = Terms { line: line.clone(), requester: requester.clone(), place: Place::typed(Surface::Discord), approvers: Vec::new() };
-        let text = vec![Span::Text(risk), Span::Notify("discord:1".into())];
+        let text = vec![Span::Text(risk), Span::Notify("discord:1".to_owned().into())];
         let reply = Reply {
             parts: vec![Part::Block(line.clone()), Part::Text(text), Part::Note(vec![Span::Person(requester.clone())])],
             buttons: Some(Buttons::Offer { terms, run: Token("run".into()), cancel: Token("cancel".into()), dangerous: false }),

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 use url::Url;
-use usher_adapters::chat::slack::GROUP_PREFIX;
 use usher_adapters::services::Http;
 
 use usher_core::catalogue::{Command, Target};
 use usher_core::config::Config;
+use usher_core::request::Surface;
 
 /// Each event, with the scope that delivers it. Answers and steers need no mention under any `intake`.
 const EVENTS: &[(&str, &str)] = &[
@@ -37,7 +37,7 @@ pub fn scopes(config: Option<&Config>) -> Vec<&'static str> {
     let mut scopes: Vec<_> =
         EVENTS.iter().map(|(_, scope)| *scope).chain(FOR_METHODS.iter().copied()).collect();
     if let Some(Config { policy, catalogue, .. }) = config {
-        scopes.extend((!policy.groups(GROUP_PREFIX).is_empty()).then_some("usergroups:read"));
+        scopes.extend((!policy.groups(Surface::Slack).is_empty()).then_some("usergroups:read"));
         scopes.extend(catalogue.configured().any(uses_email).then_some("users:read.email"));
     }
     scopes.sort_unstable();

@@ -12,7 +12,14 @@ pub fn seeded(cases: u32) -> Runner {
 
 pub fn slack_thread() -> Place {
     let (workspace, channel) = (WorkspaceId::new("T1"), ChannelId::new("C1"));
-    Place { surface: Surface::Slack, workspace, channel, thread: Some(ThreadId::new("1.1")), private: false }
+    Place {
+        surface: Surface::Slack,
+        workspace,
+        channel,
+        thread: Some(ThreadId::new("1.1")),
+        private: false,
+        service: None,
+    }
 }
 
 pub const FILE: &str = r#"

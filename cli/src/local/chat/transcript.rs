@@ -139,7 +139,7 @@ impl Transcript {
 
 #[async_trait]
 impl Chat for Transcript {
-    async fn person(&self, sender: &Sender, _: Freshness) -> Person {
+    async fn person(&self, sender: &Sender, _: &Place, _: Freshness) -> Person {
         people::identify(&sender.id)
     }
 

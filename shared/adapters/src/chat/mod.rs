@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use usher_core::common::ids::{MessageId, PersonId};
+use usher_core::common::ids::{MessageId, PersonId, RequestId};
 use usher_core::config::Config;
 use usher_core::execute::ChannelKind;
 pub use usher_core::execute::{Audience, Delivery, DeliveryError as ChatError, Freshness};
@@ -23,7 +23,7 @@ pub const MEMBERSHIP_MEMORY: Duration = Duration::from_secs(60);
 #[async_trait]
 pub trait Chat: Send + Sync {
     /// Fails closed: what the platform does not confirm, the person does not have.
-    async fn person(&self, sender: &Sender, freshness: Freshness) -> Person;
+    async fn person(&self, sender: &Sender, place: &Place, freshness: Freshness) -> Person;
 
     /// What the platform last said of someone, for another function to [`Chat::remember`].
     fn recall(&self, _person: &PersonId) -> Option<Identified> {
@@ -67,6 +67,13 @@ pub trait Chat: Send + Sync {
 pub struct Identified {
     pub person: Person,
     pub until: Timestamp,
+}
+
+/// A double click is one answer. A suggestion may be pressed again later, such as after its offer expired.
+fn choice_id(question: &RequestId, by: &PersonId, text: &str, pressed_at: Timestamp) -> RequestId {
+    const DOUBLE_CLICK_SECONDS: i64 = 10;
+    let period = (pressed_at.as_second() / DOUBLE_CLICK_SECONDS).to_string();
+    RequestId::derive(&["choice", question.as_str(), by.as_str(), text, &period])
 }
 
 pub type Chats = HashMap<Surface, Arc<dyn Chat>>;

@@ -233,7 +233,7 @@ impl Door {
     ) -> (Person, Vec<RoleName>) {
         let person = match self.chats.get(&place.surface) {
             _ if sender.id.is_program() => Person::new(sender.id.clone(), Standing::Member),
-            Some(chat) => chat.person(sender, freshness).await,
+            Some(chat) => chat.person(sender, place, freshness).await,
             None => Person::new(
                 sender.id.clone(),
                 if place.surface.is_chat() { Standing::Unknown } else { Standing::Member },

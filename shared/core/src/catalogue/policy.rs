@@ -6,16 +6,15 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::catalogue::{Action, Condition, Input};
-use crate::common::ids::{GroupId, PersonId, RoleName};
-use crate::request::{Person, Place};
+use crate::common::ids::{GroupId, RoleName};
+use crate::request::{Member, Person, Place, Surface};
 
 pub const ANY: &str = "*";
 
 #[derive(Clone, Debug)]
 pub struct Role {
     pub name: RoleName,
-    /// People, groups, and whole platforms such as `slack:*`.
-    pub members: Vec<String>,
+    pub members: Vec<Member>,
     /// Where the role holds; everywhere when absent.
     pub channels: Option<Vec<String>>,
     pub grants: Vec<Grant>,
@@ -34,8 +33,8 @@ pub struct RoleRequest {
 
 impl Role {
     /// Clients and triggers cannot click.
-    pub fn people(&self) -> impl Iterator<Item = &String> {
-        self.members.iter().filter(|member| !PersonId::new(*member).is_program())
+    pub fn people(&self) -> impl Iterator<Item = &Member> {
+        self.members.iter().filter(|member| member.surface().is_some())
     }
 
     pub fn has_people(&self) -> bool {
@@ -101,7 +100,7 @@ impl Denial {
 pub struct Policy {
     roles: Vec<Role>,
     by_name: HashMap<RoleName, usize>,
-    by_member: HashMap<String, Vec<usize>>,
+    by_member: HashMap<Member, Vec<usize>>,
     /// Actions that lift a guard, which no wildcard grants.
     pub(crate) by_name_only: Vec<Action>,
 }
@@ -139,21 +138,24 @@ impl Policy {
         self.by_name.get(name).map(|position| &self.roles[*position])
     }
 
-    /// The groups that some role names under `prefix`, which are all that a platform need be asked about.
-    pub fn groups(&self, prefix: &str) -> Vec<GroupId> {
-        self.by_member.keys().filter(|member| member.starts_with(prefix)).map(GroupId::new).collect()
+    /// A platform's groups that some role names, which are all that it need be asked about.
+    pub fn groups(&self, surface: Surface) -> Vec<GroupId> {
+        let group = |member: &Member| match member {
+            Member::Group(group) if member.surface() == Some(surface) => Some(group.clone()),
+            _ => None,
+        };
+        self.by_member.keys().filter_map(group).collect()
     }
 
     /// The roles that a person holds in a place. Outsiders hold only those that name them.
     pub fn held_by(&self, person: &Person, place: &Place) -> Vec<RoleName> {
-        let whole_platform = format!("{}:{ANY}", person.id.realm());
-        let mut names = vec![person.id.as_str()];
+        let mut names = vec![Member::Person(person.id.clone())];
         if person.standing.is_member() {
-            names.push(&whole_platform);
-            names.extend(person.groups.iter().map(GroupId::as_str));
+            names.push(Member::Everyone(person.id.realm().to_owned()));
+            names.extend(person.groups.iter().cloned().map(Member::Group));
         }
         let mut positions: Vec<_> =
-            names.into_iter().filter_map(|name| self.by_member.get(name)).flatten().collect();
+            names.iter().filter_map(|name| self.by_member.get(name)).flatten().collect();
         positions.sort();
         positions.dedup();
         let channel = place.channel_name();

@@ -9,7 +9,8 @@ use super::reference::ReferenceError;
 use super::template::{Expression, Scope};
 use super::{Bind, Catalogue, Reference, Schedule, line};
 use crate::common::ids::{CommandName, SecretName};
-use crate::common::limits::{MAX_CHOICES, MAX_OFFER_LINE_BYTES, MAX_SHOWN_READS};
+use crate::common::limits::MAX_SHOWN_READS;
+use crate::request::BUTTONS;
 use crate::request::alert::{Alert, TriggerKind};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -71,9 +72,10 @@ impl Trigger {
                     continue;
                 }
             }
-            for (references, calls, room) in
-                [(&rule.show, &mut reads, MAX_SHOWN_READS), (&rule.suggest, &mut suggestions, MAX_CHOICES)]
-            {
+            for (references, calls, room) in [
+                (&rule.show, &mut reads, MAX_SHOWN_READS),
+                (&rule.suggest, &mut suggestions, BUTTONS.per_message),
+            ] {
                 for reference in references {
                     match call(reference, catalogue, &scope) {
                         Ok((line, bind)) if calls.len() < room || calls.contains_key(&line) => {
@@ -97,7 +99,7 @@ fn call(reference: &Reference, catalogue: &Catalogue, scope: &Scope) -> Result<(
     let name = || reference.command.clone();
     let bind = reference.bind(catalogue, scope).map_err(|error| RuleFailure::Call(name(), error))?;
     let line = catalogue.command(&bind.command).map(|command| line::canonical(command, &bind.input));
-    line.filter(|line| line.len() <= MAX_OFFER_LINE_BYTES)
+    line.filter(|line| line.len() <= BUTTONS.line_bytes)
         .map(|line| (line, bind))
         .ok_or_else(|| RuleFailure::TooLong(name()))
 }

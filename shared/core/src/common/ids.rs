@@ -48,9 +48,11 @@ ids! {
     RunId,
     /// The name under which a secret is stored; never its value.
     SecretName,
+    /// An address that a platform has vouched for.
+    ServiceUrl,
     ThreadId,
     TriggerName,
-    /// A Slack workspace or a Discord server.
+    /// A workspace, server or tenant.
     WorkspaceId,
 }
 
@@ -79,6 +81,18 @@ impl AgentName {
 
     pub fn of_label(label: &str) -> Option<Self> {
         label.strip_prefix(Self::PREFIX).map(Self::new)
+    }
+}
+
+impl GroupId {
+    /// The part before the colon.
+    pub fn kind(&self) -> &str {
+        self.0.split_once(':').map_or("", |(kind, _)| kind)
+    }
+
+    /// The platform's own id, after the colon.
+    pub fn native(&self) -> &str {
+        self.0.split_once(':').map_or(&self.0, |(_, id)| id)
     }
 }
 

@@ -25,8 +25,6 @@ pub const MAX_TEMPLATE_BYTES: usize = 4 * 1024 * 1024;
 pub const MAX_TEMPLATE_STEPS: u64 = 1_000_000;
 /// What OpenAI and Bedrock allow in a tool's name.
 pub const MAX_TOOL_NAME: usize = 64;
-/// As a JSON string. Leaves room for the token within the 2,000 characters of a Slack button.
-pub const MAX_OFFER_LINE_BYTES: usize = 1_500;
 
 pub const READS: u8 = 4;
 pub const REPAIRS: u8 = 2;
@@ -54,16 +52,10 @@ pub const MENU_EXAMPLES: usize = 3;
 pub const MAX_TURNS: usize = 12;
 pub const MAX_TURN_CHARS: usize = 1_000;
 pub const MAX_TARGETS: usize = 8;
-/// One row of buttons on Discord.
-pub const MAX_CHOICES: usize = 5;
-/// The label of a Slack button.
-pub const MAX_CHOICE_CHARS: usize = 75;
 pub const THREAD_MEMORY: Duration = Duration::from_secs(30 * DAY);
 /// A conversation without a thread never ends, so it forgets sooner.
 pub const UNTHREADED_MEMORY: Duration = Duration::from_secs(HOUR);
 
-/// Under the 3,000 characters of a Slack section.
-pub const PREVIEW_CHARS: usize = 2_800;
 pub const PREVIEW_LINES: usize = 30;
 /// Of any one text that the log keeps.
 pub const MAX_RECORDED_CHARS: usize = 4_000;

@@ -10,12 +10,9 @@ use super::triggers::check_channel;
 use super::{Config, Confirm};
 use crate::catalogue::policy::{ANY, Grant, Policy, Role};
 use crate::catalogue::{Action, Approval, Condition, Stakes};
-use crate::common::ids::{ClientName, RoleName};
+use crate::common::ids::{ClientName, PersonId, RoleName};
 use crate::common::limits::MAX_APPROVALS;
-
-const PEOPLE: &[&str] = &["slack", "discord", "local", "client", "trigger"];
-const GROUPS: &[&str] = &["slack-group", "discord-role"];
-const CHAT: &[&str] = &["slack", "discord", "local"];
+use crate::request::{Ids, Member, Surface};
 
 pub fn policy(tables: IndexMap<RoleName, RoleTable>, found: &mut Findings) -> Policy {
     let mut roles: Vec<_> = tables.into_iter().map(|(name, table)| role(name, table, found)).collect();
@@ -26,8 +23,10 @@ pub fn policy(tables: IndexMap<RoleName, RoleTable>, found: &mut Findings) -> Po
 fn role(name: RoleName, table: RoleTable, found: &mut Findings) -> Role {
     let roles = At::table("roles");
     let at = roles.key(name.as_str());
-    check_prefixed(at.key("members"), &table.members, &[PEOPLE, GROUPS].concat(), PEOPLE, found);
-    check_prefixed(at.key("channels"), table.channels.as_deref().unwrap_or_default(), CHAT, &[], found);
+    let members = members(at.key("members"), &table.members, found);
+    for (position, channel) in table.channels.iter().flatten().enumerate() {
+        check_channel_name(at.key("channels").key(&position.to_string()), channel, found);
+    }
     let mut grants = Vec::new();
     for (position, entry) in table.allow.into_iter().enumerate() {
         let (written, when) = match entry {
@@ -43,25 +42,44 @@ fn role(name: RoleName, table: RoleTable, found: &mut Findings) -> Role {
             ),
         }
     }
-    Role { name, members: table.members, channels: table.channels, grants, request: table.request }
+    Role { name, members, channels: table.channels, grants, request: table.request }
 }
 
-fn check_prefixed(at: At, names: &[String], prefixes: &[&str], with_wildcard: &[&str], found: &mut Findings) {
-    for (position, name) in names.iter().enumerate() {
-        let is_valid = name.split_once(':').is_some_and(|(prefix, id)| match id {
-            ANY => with_wildcard.contains(&prefix),
-            id => {
-                prefixes.contains(&prefix)
-                    && !id.is_empty()
-                    && id.trim() == id
-                    && !id.contains(['*', '@', '#'])
-            }
-        });
-        if !is_valid {
-            let fix = format!("write an id after one of {}:", prefixes.join(":, "));
-            found.error(at.key(&position.to_string()), format!("`{name}` names nobody and nowhere"), fix);
+fn members(at: At, names: &[String], found: &mut Findings) -> Vec<Member> {
+    let read = |(position, name): (usize, &String)| {
+        let member = Member::parse(name);
+        if member.is_none() {
+            names_nothing(at.key(&position.to_string()), name, &Member::prefixes(), found);
+        }
+        member
+    };
+    names.iter().enumerate().filter_map(read).collect()
+}
+
+/// Returns the platform that the channel is on.
+pub fn check_channel_name(at: At, name: &str, found: &mut Findings) -> Option<Surface> {
+    let (prefix, id) = name.split_once(':').unwrap_or_default();
+    let is_id = |ids| {
+        let has_sign = id.contains(['*', '#']) || (id.contains('@') && ids == Ids::Plain);
+        !id.is_empty() && id.trim() == id && !has_sign
+    };
+    match Surface::chats().find(|(surface, abilities)| surface.to_string() == prefix && is_id(abilities.ids))
+    {
+        Some((_, abilities)) if abilities.ids == Ids::Directory && id.contains('%') => {
+            found.error(at, format!("`{name}` was copied from a link"), "write : for %3A, and @ for %40")
+        }
+        Some((surface, _)) => return Some(surface),
+        None => {
+            let prefixes: Vec<_> = Surface::chats().map(|(surface, _)| surface.to_string()).collect();
+            names_nothing(at, name, &prefixes, found);
         }
     }
+    None
+}
+
+fn names_nothing(at: At, name: &str, prefixes: &[String], found: &mut Findings) {
+    let fix = format!("write an id after one of {}:", prefixes.join(":, "));
+    found.error(at, format!("`{name}` names nobody and nowhere"), fix);
 }
 
 /// Every command and agent, with its table in the file.
@@ -77,7 +95,7 @@ pub fn check(config: &Config, found: &mut Findings) {
     for role in config.policy.roles() {
         let at = roles.key(role.name.as_str());
         for (position, member) in role.members.iter().enumerate() {
-            let client = member.strip_prefix("client:").filter(|client| *client != ANY);
+            let client = member.person().filter(|id| id.client().is_some()).map(PersonId::native);
             if let Some(client) =
                 client.filter(|client| !config.clients.contains_key(&ClientName::new(*client)))
             {
@@ -211,11 +229,12 @@ fn check_approval(at: At, approval: &Approval, action: &Action, policy: &Policy,
 }
 
 /// `local:` stands in for anyone, as in the playground.
-fn are_two_on_one_platform(one: &str, other: &str) -> bool {
-    let platforms = [one, other].map(|member| member.split(['-', ':']).next().unwrap_or_default());
-    (one != other || is_many(one)) && (platforms[0] == platforms[1] || platforms.contains(&"local"))
+fn are_two_on_one_platform(one: &Member, other: &Member) -> bool {
+    let platforms = [one, other].map(Member::surface);
+    (one != other || is_many(one))
+        && (platforms[0] == platforms[1] || platforms.contains(&Some(Surface::Local)))
 }
 
-fn is_many(member: &str) -> bool {
-    member.ends_with(ANY) || GROUPS.iter().any(|group| member.starts_with(group))
+fn is_many(member: &Member) -> bool {
+    member.person().is_none()
 }

@@ -7,12 +7,11 @@ use super::build::{check_secret_name, forbid};
 use super::diagnostic::{At, Findings};
 use super::runbooks::called;
 use super::templates::{check_expression, check_template};
-use crate::catalogue::policy::ANY;
 use crate::catalogue::{Reference, Trigger, TriggerRule};
 use crate::common::ids::{ChannelId, PersonId, TriggerName, WorkspaceId};
-use crate::common::limits::{MAX_CHOICES, MAX_SHOWN_READS};
+use crate::common::limits::MAX_SHOWN_READS;
 use crate::request::alert::TriggerKind;
-use crate::request::{Person, Place, Standing, Surface};
+use crate::request::{BUTTONS, Member, Person, Place, Standing, Surface};
 
 const MAX_NAME: usize = 32;
 const VISIBLE: &[&str] = &["now", "event", "alert.name", "alert.summary", "alert.labels", "alert.url"];
@@ -28,7 +27,7 @@ impl Config {
     /// The top of a channel that is written as `slack:C0OPS`, if its platform is configured.
     pub fn channel(&self, name: &str) -> Option<Place> {
         let is_id =
-            |id: &str| !id.is_empty() && !id.contains(|c: char| c.is_whitespace() || "*#".contains(c));
+            |id: &str| !id.is_empty() && !id.contains(|c: char| c.is_whitespace() || "*#%".contains(c));
         let (platform, id) = name.split_once(':').filter(|(_, id)| is_id(id))?;
         let (surface, workspace, channel) = match platform {
             "slack" => (Surface::Slack, self.slack.as_ref()?.team.clone(), id),
@@ -44,7 +43,7 @@ pub fn check_channel(at: At, name: &str, config: &Config, found: &mut Findings) 
     let place = config.channel(name);
     if place.is_none() {
         let fix =
-            "write its id after slack: or discord:, such as \"slack:C0OPS\", and add that platform's table";
+            "write its id after its platform's name, such as \"slack:C0OPS\", and add that platform's table";
         found.error(at, format!("`{name}` is not a channel that the door can post in"), fix);
     }
     place
@@ -75,10 +74,9 @@ pub fn check_structure(config: &Config, found: &mut Findings) {
         found.error(triggers.key(second.as_str()), message, "merge their rules, or add `token`");
     }
     for role in config.policy.roles() {
-        let named = role.members.iter().filter_map(|member| member.strip_prefix("trigger:"));
-        for name in
-            named.filter(|name| *name != ANY && !config.triggers.contains_key(&TriggerName::new(*name)))
-        {
+        let named =
+            role.members.iter().filter_map(Member::person).filter(|id| id.is_trigger()).map(PersonId::native);
+        for name in named.filter(|name| !config.triggers.contains_key(&TriggerName::new(*name))) {
             let fix = found.suggest(
                 name,
                 config.triggers.keys().map(TriggerName::as_str),
@@ -125,7 +123,7 @@ fn check_rule(
     found: &mut Findings,
 ) {
     for (key, references, limit) in
-        [("show", &rule.show, MAX_SHOWN_READS), ("suggest", &rule.suggest, MAX_CHOICES)]
+        [("show", &rule.show, MAX_SHOWN_READS), ("suggest", &rule.suggest, BUTTONS.per_message)]
     {
         if references.len() > limit {
             found.error(

@@ -11,16 +11,15 @@ use super::provenance::says;
 use super::{Decision, Instruction, Operation, Phase, StepContext, names};
 use crate::catalogue::{Agent, Bind, Param, Refusal, Task, line};
 use crate::common::ids::AgentName;
-use crate::common::limits::{
-    MAX_LOOKUP_CHARS, MAX_OFFER_LINE_BYTES, MAX_SUGGESTIONS, MAX_TURN_CHARS, PREVIEW_CHARS, READS_AT_ONCE,
-};
+use crate::common::limits::{MAX_LOOKUP_CHARS, MAX_SUGGESTIONS, MAX_TURN_CHARS, READS_AT_ONCE};
 use crate::common::redact::redact;
 use crate::common::text::{clip, join};
 use crate::log::{Entry, Lookup};
 use crate::model::{Completion, Exchange, ModelResponse, Purpose, Trouble, Violation};
+use crate::request::{BUTTONS, PART_CHARS};
 
 /// Under the 3,000 characters of a Slack section, since a reply with buttons is not shortened.
-const MAX_ANSWER_CHARS: usize = PREVIEW_CHARS / 2;
+const MAX_ANSWER_CHARS: usize = PART_CHARS / 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Investigation {
@@ -207,7 +206,7 @@ impl Operation {
     /// A line of the model's that meets its schema, that the requester may run, and whose names are all in `known`.
     fn check_line(&self, text: &str, known: &str, at: &StepContext) -> Result<(String, Bind), String> {
         let catalogue = &at.config.catalogue;
-        if text.len() > MAX_OFFER_LINE_BYTES {
+        if text.len() > BUTTONS.line_bytes {
             return Err("it is too long".into());
         }
         let bind = line::parse(catalogue, text).map_err(|mistake| {

@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::provenance::{folded, is_near};
-use crate::common::limits::{MAX_CHOICE_CHARS, MAX_CHOICES, MAX_LOOKUP_CHARS};
+use crate::common::limits::MAX_LOOKUP_CHARS;
 use crate::common::text::bare;
+use crate::request::BUTTONS;
 
 /// The names in a value: the items of a list, or the value itself.
 pub fn items(value: &Value) -> Vec<Value> {
@@ -24,14 +25,14 @@ pub fn matching(said: &Value, known: &[String]) -> Option<Value> {
 /// The names that `said` may have meant, nearest first.
 pub fn near(said: &str, known: &[String]) -> Vec<String> {
     // No name is as long as a paragraph, and comparing one with each of them would be slow.
-    let is_short = said.len() <= 4 * MAX_CHOICE_CHARS;
+    let is_short = said.len() <= 4 * BUTTONS.label_chars;
     let mut near: Vec<_> = known
         .iter()
         .filter(|name| is_short && (folded(name) == folded(said) || is_near(said, name)))
         .collect();
     near.sort_by_cached_key(|name| (strsim::osa_distance(&folded(said), &folded(name)), *name));
     near.dedup();
-    near.into_iter().take(MAX_CHOICES).cloned().collect()
+    near.into_iter().take(BUTTONS.per_message).cloned().collect()
 }
 
 /// As much of the list as the log keeps, starting with the names that a replay will need.
@@ -39,7 +40,7 @@ pub fn for_the_log(known: &[String], said: &[Value]) -> String {
     let is_short = known.iter().map(|name| name.len() + 3).sum::<usize>() < MAX_LOOKUP_CHARS;
     let first: Vec<_> = said
         .iter()
-        .take(MAX_CHOICES)
+        .take(BUTTONS.per_message)
         .filter(|_| !is_short)
         .flat_map(|name| near(&bare(name), known))
         .collect();

@@ -8,11 +8,10 @@ use super::proposal::Proposal;
 use super::provenance::{self, has_words, says, stated, words};
 use crate::catalogue::{Catalogue, Command, Input, Param, ValueKind};
 use crate::common::ids::{CommandName, RequestId};
-use crate::common::limits::{MAX_CHOICE_CHARS, MAX_CHOICES};
 use crate::common::text::{bare, clip, join};
 use crate::log::Lookup;
 use crate::request::thread::{OpenQuestion, Recalled, Unfinished};
-use crate::request::{Brief, How};
+use crate::request::{BUTTONS, Brief, How};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -48,12 +47,12 @@ pub enum Likeness {
 }
 
 fn fits_a_button(choice: &str) -> bool {
-    (1..=MAX_CHOICE_CHARS).contains(&choice.len())
+    (1..=BUTTONS.label_chars).contains(&choice.len())
 }
 
 /// The choices if they fit a row of buttons, and otherwise none.
 fn as_buttons(choices: Vec<String>) -> Vec<String> {
-    let fit = choices.len() <= MAX_CHOICES && choices.iter().all(|choice| fits_a_button(choice));
+    let fit = choices.len() <= BUTTONS.per_message && choices.iter().all(|choice| fits_a_button(choice));
     if fit { choices } else { Vec::new() }
 }
 
@@ -99,29 +98,31 @@ impl Question {
             Some(known) => {
                 let near = guess.iter().flat_map(|guess| names::near(guess, known));
                 let recent = recent.into_iter().filter(|name| known.contains(name));
-                near.chain(recent).chain(known.iter().take(MAX_CHOICES).cloned()).collect()
+                near.chain(recent).chain(known.iter().take(BUTTONS.per_message).cloned()).collect()
             }
             None if param.choices().is_empty() => {
                 let guess = guess.filter(|guess| !recent.contains(guess));
                 guess.into_iter().chain(recent).collect()
             }
-            None if param.choices().len() + usize::from(!param.required) <= MAX_CHOICES => param.choices(),
+            None if param.choices().len() + usize::from(!param.required) <= BUTTONS.per_message => {
+                param.choices()
+            }
             None => Vec::from_iter(guess),
         };
-        let likely = first_buttons(likely, MAX_CHOICES - usize::from(way_out.is_some()));
+        let likely = first_buttons(likely, BUTTONS.per_message - usize::from(way_out.is_some()));
         let others = known.map_or(0, |known| known.iter().filter(|name| !likely.contains(name)).count());
-        let choices = first_buttons(likely.into_iter().chain(way_out), MAX_CHOICES);
+        let choices = first_buttons(likely.into_iter().chain(way_out), BUTTONS.per_message);
         let unfinished = Some(unfinished(param, proposal, &choices));
         Self::Value { command: command.name.clone(), param: param.name.clone(), choices, others, unfinished }
     }
 
     pub(super) fn unlisted(param: &Param, proposal: &Proposal, said: &str, known: &[String]) -> Self {
-        let (likeness, choices) = match first_buttons(names::near(said, known), MAX_CHOICES) {
+        let (likeness, choices) = match first_buttons(names::near(said, known), BUTTONS.per_message) {
             none if none.is_empty() => (Likeness::Unlike, as_buttons(known.to_vec())),
             near => (Likeness::Near, near),
         };
         Self::Unlisted {
-            said: clip(said, MAX_CHOICE_CHARS),
+            said: clip(said, BUTTONS.label_chars),
             likeness,
             unfinished: unfinished(param, proposal, &choices),
         }

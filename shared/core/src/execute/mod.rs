@@ -54,4 +54,4 @@ pub use protocol::{
     Cause, ChannelKind, Event, Guard, Instruction, JobContext, JobSource, News, Progress, Transition, Write,
 };
 pub use rule::{Permit, Ruling, permit_lookup, rule};
-pub use token::{ClickKeys, KeyError, MAX_TOKEN_CHARS, Opened};
+pub use token::{ClickKeys, KeyError, Opened};

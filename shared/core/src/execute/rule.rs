@@ -3,11 +3,11 @@
 use crate::catalogue::policy::Policy;
 use crate::catalogue::{Approval, Bind, Builtin, Class, Command, Refusal, Task};
 use crate::common::ids::{PersonId, RoleName};
-use crate::common::limits::{MAX_OFFER_LINE_BYTES, MAX_TURN_CHARS};
+use crate::common::limits::MAX_TURN_CHARS;
 use crate::common::text::join;
 use crate::config::Config;
 use crate::log::Attribution;
-use crate::request::{Entrance, How};
+use crate::request::{BUTTONS, Entrance, How};
 
 /// The right to invoke one deed, once. Only the table and a redeemed click can make one.
 #[derive(Debug)]
@@ -70,7 +70,7 @@ pub(super) fn way(
     // An approver must be shown all of an agent's words; a requester has written them.
     let hides_words = |task: &Task| matches!(task, Task::Agent { words, .. } if approval.is_some() && words.chars().count() > MAX_TURN_CHARS);
     let offer = || match serde_json::Value::from(signed_lines(tasks)).to_string().len() {
-        0..=MAX_OFFER_LINE_BYTES if !tasks.iter().any(hides_words) => Ok(Way::Offer),
+        bytes if bytes <= BUTTONS.line_bytes && !tasks.iter().any(hides_words) => Ok(Way::Offer),
         _ => Err(Refusal::TooLongToOffer { name: name() }),
     };
     let stops_a_run =

@@ -10,8 +10,6 @@ use crate::common::ids::{Fingerprint, PersonId, RequestId, RunId};
 use crate::reply::clicks::ClickRejection;
 use crate::request::{Click, Terms, Token, Verb};
 
-/// A Discord `custom_id`.
-pub const MAX_TOKEN_CHARS: usize = 100;
 const VERSION: &str = "1";
 const MIN_KEY_CHARS: usize = 32;
 const MAC_BYTES: usize = 24;
@@ -159,7 +157,7 @@ mod tests {
     use super::*;
     use crate::common::ids::{ChannelId, ThreadId, WorkspaceId};
     use crate::fixtures::{seeded, slack_thread};
-    use crate::request::Surface;
+    use crate::request::{BUTTONS, Surface};
 
     const OLD: &str = "an-old-key-of-thirty-two-characters";
     const NEW: &str = "a-fresh-key-of-thirty-two-characters";
@@ -212,8 +210,8 @@ mod tests {
         #![proptest_config(seeded(512))]
 
         #[test]
-        fn every_token_fits_a_discord_button(line in ".{0,400}") {
-            prop_assert!(click_until(&keys(OLD), &line, Timestamp::MAX).token.0.len() <= MAX_TOKEN_CHARS);
+        fn every_token_fits_any_button(line in ".{0,400}") {
+            prop_assert!(click_until(&keys(OLD), &line, Timestamp::MAX).token.0.len() <= BUTTONS.token_chars);
         }
 
         #[test]

@@ -4,9 +4,8 @@ use super::{Execution, Write};
 use crate::catalogue::template::Scope;
 use crate::catalogue::{Command, line};
 use crate::common::ids::RequestId;
-use crate::common::limits::MAX_CHOICES;
 use crate::reply::{Reply, plans};
-use crate::request::LineButtons;
+use crate::request::{BUTTONS, LineButtons};
 
 impl Execution<'_> {
     /// The line that reverses a command, or why it could not be written. Nothing for a command without `undo`.
@@ -30,7 +29,8 @@ impl Execution<'_> {
                 None => {}
             }
         }
-        let has_buttons = self.place().surface.is_chat() && (1..=MAX_CHOICES).contains(&labelled.len());
+        let has_buttons =
+            self.place().surface.is_chat() && (1..=BUTTONS.per_message).contains(&labelled.len());
         let id = has_buttons.then(|| RequestId::derive(&["undo", self.request.as_str()]));
         let reply = plans::undo(&labelled, id.clone()).then(failures);
         (reply, id.map(|id| Write::Buttons(LineButtons::new(id, self.place(), labelled))))

@@ -7,10 +7,11 @@ use super::table::one_line;
 use super::{Buttons, File, Reply, Span, Table, code, spans};
 use crate::catalogue::RuleFailure;
 use crate::common::ids::{RequestId, TriggerName};
-use crate::common::limits::{MAX_CHOICE_CHARS, MAX_JOB_AGE, MAX_REASON_CHARS, MAX_TURN_CHARS};
+use crate::common::limits::{MAX_JOB_AGE, MAX_REASON_CHARS, MAX_TURN_CHARS};
 use crate::common::redact::redact;
 use crate::common::text::{clip, join};
 use crate::log::alerts::HeldAlert;
+use crate::request::BUTTONS;
 use crate::request::alert::{Alert, AlertStatus, ScheduledTime};
 
 /// How the audit log lists the requests of a trigger.
@@ -72,9 +73,9 @@ pub fn shown(line: &str, result: Reply) -> Reply {
 pub fn labelled(lines: &[String]) -> Vec<(String, String)> {
     let label = |(line, number): (&String, usize)| {
         let flat = join(line.split_whitespace(), " ");
-        let fits = flat == *line && line.len() <= MAX_CHOICE_CHARS;
+        let fits = flat == *line && line.len() <= BUTTONS.label_chars;
         // Slack counts some characters twice.
-        (if fits { flat } else { clip(&format!("{number}. {flat}"), MAX_CHOICE_CHARS / 2) }, line.clone())
+        (if fits { flat } else { clip(&format!("{number}. {flat}"), BUTTONS.label_chars / 2) }, line.clone())
     };
     lines.iter().zip(1..).map(label).collect()
 }

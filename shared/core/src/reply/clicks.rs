@@ -4,14 +4,14 @@ use jiff::Timestamp;
 
 use super::decisions::{any_of, any_of_where_they_hold, refusal};
 use super::{Buttons, Reply, Span, code, label, plans, spans};
-use crate::catalogue::policy::{ANY, Confined, Policy, confined};
+use crate::catalogue::policy::{Confined, Policy, confined};
 use crate::catalogue::{Approval, Class, Refusal, Task};
 use crate::common::ids::{PersonId, RoleName};
 use crate::common::limits::MAX_TURN_CHARS;
 use crate::common::text::clip;
 use crate::common::time::LocalTime;
 use crate::log::{Attribution, Outcome};
-use crate::request::{Click, Surface, Terms, Token, Verb};
+use crate::request::{Click, Member, Surface, Terms, Token, Verb};
 
 /// Why a click did nothing. None of these spends the offer.
 #[derive(Clone, Debug, PartialEq)]
@@ -114,12 +114,10 @@ pub fn offer(policy: &Policy, offer: Offer, [run, cancel]: [Token; 2]) -> Reply 
 
 fn needs(policy: &Policy, approval: &Approval, terms: &Terms) -> Vec<Span> {
     let members = approval.by.iter().filter_map(|name| policy.role(name)).flat_map(|role| &role.members);
-    let is_here = |member: &&String| {
-        terms.place.surface == Surface::Local || member.starts_with(&terms.place.surface.to_string())
-    };
+    let here = terms.place.surface;
     let others = members
-        .filter(is_here)
-        .filter(|member| !member.ends_with(ANY) && *member != terms.requester.as_str());
+        .filter(|member| here == Surface::Local || member.surface() == Some(here))
+        .filter(|member| !matches!(member, Member::Everyone(_)) && member.person() != Some(&terms.requester));
     let whom = if approval.count == 1 {
         "someone else".to_owned()
     } else {

@@ -2,9 +2,9 @@
 
 use super::{Reply, alerts, code, spans};
 use crate::common::ids::RequestId;
-use crate::common::limits::MAX_CHOICE_CHARS;
 use crate::common::text::clip;
 use crate::decide::Findings;
+use crate::request::BUTTONS;
 
 pub fn findings(
     Findings { agent, answer, ran, .. }: &Findings,
@@ -17,7 +17,7 @@ pub fn findings(
     let mut note = spans![format!("{} changed nothing, and ran ", agent.label())];
     for (position, line) in ran.iter().enumerate() {
         note.extend((position > 0).then(|| ", ".into()));
-        note.push(code(clip(line, 2 * MAX_CHOICE_CHARS)));
+        note.push(code(clip(line, 2 * BUTTONS.label_chars)));
     }
     note.extend(ran.is_empty().then(|| "no read".into()));
     Reply::saying(spans![said]).note(note).then(alerts::suggestions(labelled, buttons))

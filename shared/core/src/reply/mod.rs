@@ -32,7 +32,7 @@ pub use table::Table;
 
 use crate::common::ids::{PersonId, RequestId};
 use crate::common::text::join;
-use crate::request::{Terms, Token};
+use crate::request::{Member, Terms, Token};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
@@ -48,7 +48,7 @@ pub enum Part {
     Text(Vec<Span>),
     /// Shown in a fixed-width block, exactly as it is.
     Block(String),
-    /// [`Reply::shortened`] makes a block of it for chat.
+    /// [`Reply::shortened`] makes a block of it for a chat that has no grid.
     Table(Table),
     /// Sparklines in a fixed-width block, unless the surface shows its picture.
     Chart(chart::Chart),
@@ -64,8 +64,8 @@ pub enum Span {
     /// A web address, which shows as itself.
     Link(String),
     Person(PersonId),
-    /// A role's member, who is to be notified: a person, `slack-group:…` or `discord-role:…`.
-    Notify(String),
+    /// A person or a group, who is to be notified.
+    Notify(Member),
     Time(Timestamp),
 }
 
@@ -114,9 +114,20 @@ use spans;
 impl std::fmt::Display for Span {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Text(text) | Self::Code(text) | Self::Link(text) | Self::Notify(text) => f.write_str(text),
+            Self::Text(text) | Self::Code(text) | Self::Link(text) => f.write_str(text),
+            Self::Notify(member) => member.fmt(f),
             Self::Person(person) => person.fmt(f),
             Self::Time(time) => time.strftime("%Y-%m-%d %H:%M UTC").fmt(f),
+        }
+    }
+}
+
+impl Part {
+    /// Those of a text or a note.
+    pub fn spans(&self) -> &[Span] {
+        match self {
+            Self::Text(spans) | Self::Note(spans) => spans,
+            Self::Block(_) | Self::Table(_) | Self::Chart(_) => &[],
         }
     }
 }

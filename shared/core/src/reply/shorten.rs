@@ -2,14 +2,12 @@
 
 use super::table::Table;
 use super::{Buttons, File, Part, Reply, Span, spans};
-use crate::common::limits::{PREVIEW_CHARS, PREVIEW_LINES};
+use crate::common::limits::PREVIEW_LINES;
 use crate::common::text::{clip, join};
-use crate::request::Surface;
+use crate::request::{Abilities, Surface, Tables};
 
 /// A wider cell would wrap its row in a chat window.
 const PREVIEW_CELL_WIDTH: usize = 80;
-/// Past 2,000 characters a Discord message becomes an embed, which is too narrow for a table.
-const DISCORD_TABLE_CHARS: usize = 1_700;
 
 /// A part that is too long.
 struct Cut {
@@ -22,12 +20,13 @@ struct Cut {
 impl Reply {
     /// For chat: a part that is too long becomes a preview and a count, and goes whole into the file.
     pub fn shortened(mut self, surface: Surface) -> Self {
-        let table_chars = if surface == Surface::Discord { DISCORD_TABLE_CHARS } else { PREVIEW_CHARS };
+        let Some(&Abilities { tables, part_chars, .. }) = surface.abilities() else { return self };
+        let table_chars = if let Tables::Text(chars) = tables { chars } else { part_chars };
         let cut = |part: &Part| match part {
             _ if matches!(self.buttons, Some(Buttons::Offer { .. })) => None,
             Part::Table(table) => cut_table(table, table_chars),
             Part::Chart(_) => None,
-            Part::Text(_) | Part::Block(_) | Part::Note(_) => cut_text(part),
+            Part::Text(_) | Part::Block(_) | Part::Note(_) => cut_text(part, part_chars),
         };
         let cuts: Vec<_> = self.parts.iter().map(cut).collect();
         // A reply has one file. It takes all of the text when several parts need it.
@@ -41,8 +40,12 @@ impl Reply {
                     self.parts.extend([preview, Part::Note(spans![format!("Shortened to {shown}{ending}")])]);
                     self.file.get_or_insert(whole);
                 }
-                (Part::Table(table), None) => self.parts.push(Part::Block(table.to_string())),
                 (part, None) => self.parts.push(part),
+            }
+        }
+        for part in &mut self.parts {
+            if let (Part::Table(table), Tables::Text(_)) = (&*part, tables) {
+                *part = Part::Block(table.to_string());
             }
         }
         self
@@ -61,16 +64,17 @@ fn cut_table(table: &Table, max_chars: usize) -> Option<Cut> {
         _ if start != *table || preview != text => "fit the window".to_owned(),
         _ => return None,
     };
-    Some(Cut { preview: Part::Block(preview), shown, whole: File::csv("result", table.to_csv()) })
+    let preview = if preview == text { Part::Table(start) } else { Part::Block(preview) };
+    Some(Cut { preview, shown, whole: File::csv("result", table.to_csv()) })
 }
 
-fn cut_text(part: &Part) -> Option<Cut> {
+fn cut_text(part: &Part, max_chars: usize) -> Option<Cut> {
     let whole = part.to_string();
     let (lines, chars) = (whole.lines().count(), whole.chars().count());
-    if lines <= PREVIEW_LINES && chars <= PREVIEW_CHARS {
+    if lines <= PREVIEW_LINES && chars <= max_chars {
         return None;
     }
-    let preview = clip(&join(whole.split('\n').take(PREVIEW_LINES), "\n"), PREVIEW_CHARS);
+    let preview = clip(&join(whole.split('\n').take(PREVIEW_LINES), "\n"), max_chars);
     let shown = match preview.lines().count() {
         shown if shown < lines => format!("{shown} of {lines} lines"),
         _ => format!("{} of {chars} characters", preview.chars().count()),

@@ -4,43 +4,26 @@ pub mod alert;
 mod brief;
 mod buttons;
 mod click;
+mod member;
+mod surface;
 pub mod thread;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use strum::Display;
 
 pub use brief::{Brief, agent_pick};
 pub use buttons::LineButtons;
 pub use click::{Click, Terms, Token, Verb};
+pub use member::Member;
+pub use surface::{Abilities, BUTTONS, Hears, Ids, PART_CHARS, Surface, Tables, Threads};
 
-use crate::common::ids::{ChannelId, GroupId, MessageId, PersonId, RequestId, ThreadId, WorkspaceId};
+use crate::common::ids::{
+    ChannelId, GroupId, MessageId, PersonId, RequestId, ServiceUrl, ThreadId, WorkspaceId,
+};
 use crate::common::limits::{MAX_MESSAGE_CHARS, MAX_TURN_CHARS};
 use crate::common::redact::redact;
 use crate::common::text::clip;
 use crate::common::time::{LocalTime, Zone};
-
-#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Surface {
-    Slack,
-    Discord,
-    /// The playground and the demo's terminal chat.
-    Local,
-    Cli,
-    Http,
-    Mcp,
-}
-
-impl Surface {
-    pub fn is_chat(self) -> bool {
-        match self {
-            Self::Slack | Self::Discord | Self::Local => true,
-            Self::Cli | Self::Http | Self::Mcp => false,
-        }
-    }
-}
 
 /// Where something was said. Typed surfaces leave all but the surface empty.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,30 +35,33 @@ pub struct Place {
     pub thread: Option<ThreadId>,
     /// Results go to the requester alone, as in a channel shared with another organisation.
     pub private: bool,
+    /// Where its platform takes messages for it, on a platform that has several such addresses.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service: Option<ServiceUrl>,
 }
 
 impl Place {
     pub fn typed(surface: Surface) -> Self {
         let (workspace, channel) = Default::default();
-        Self { surface, workspace, channel, thread: None, private: false }
+        Self { surface, workspace, channel, thread: None, private: false, service: None }
     }
 
     /// The door hears no message there but the slash command.
     pub fn takes_only_slash(&self) -> bool {
-        match self.surface {
-            Surface::Discord => true,
-            Surface::Slack => self.private && self.thread.is_none(),
-            Surface::Local | Surface::Cli | Surface::Http | Surface::Mcp => false,
+        match self.surface.abilities().map(|abilities| abilities.hears) {
+            Some(Hears::SlashOnly) => true,
+            Some(Hears::MessagesAndSlash) => self.private && self.thread.is_none(),
+            Some(Hears::Messages) | None => false,
         }
     }
 
     /// Where the messages of a thread go that the door itself opens in this channel. `first` is the
     /// message that opened it. Where messages start no threads, they follow each other in the channel.
     pub fn of_own_thread(&self, request: &RequestId, first: Option<&MessageId>) -> Self {
-        let thread = match self.surface {
-            Surface::Slack => first.map(MessageId::as_str),
-            Surface::Local => Some(request.as_str()),
-            _ => None,
+        let thread = match self.surface.abilities().map(|abilities| abilities.threads) {
+            Some(Threads::UnderMessage) => first.map(MessageId::as_str),
+            Some(Threads::Named) => Some(request.as_str()),
+            Some(Threads::Never) | None => None,
         };
         Self { thread: thread.map(ThreadId::new), ..self.clone() }
     }

@@ -101,6 +101,7 @@ impl Interaction {
             channel: ChannelId::new(parent.unwrap_or(id)),
             thread: parent.map(|_| ThreadId::new(id)),
             private: false,
+            service: None,
         })
     }
 

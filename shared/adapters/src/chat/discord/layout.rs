@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use usher_core::common::ids::PersonId;
 use usher_core::common::text::{clip, join};
 use usher_core::reply::{Buttons, File, Part, Reply, Span, label};
+use usher_core::request::Member;
 
 use super::REALM;
 use super::api::Payload;
@@ -96,14 +97,9 @@ fn length(text: &str) -> usize {
     text.encode_utf16().count()
 }
 
-fn notified(reply: &Reply) -> Vec<&str> {
-    let spans = reply.parts.iter().flat_map(|part| match part {
-        Part::Text(spans) | Part::Note(spans) => spans.as_slice(),
-        Part::Block(_) | Part::Table(_) | Part::Chart(_) => &[],
-    });
-    spans
-        .filter_map(|span| if let Span::Notify(member) = span { Some(member.as_str()) } else { None })
-        .collect()
+fn notified(reply: &Reply) -> Vec<&Member> {
+    let spans = reply.parts.iter().flat_map(Part::spans);
+    spans.filter_map(|span| if let Span::Notify(member) = span { Some(member) } else { None }).collect()
 }
 
 /// An offer keeps its whole line and its people.

@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use usher_core::common::text::join;
 use usher_core::reply::{Part, Span};
-
-use super::{GROUP_PREFIX, REALM};
+use usher_core::request::{Member, Surface};
 
 /// Nothing escapes inside a fence, so this breaks up what would end one. No line can hold it
 /// (invisible characters are refused), which makes the encoding of a line reversible.
@@ -29,7 +28,7 @@ fn span(span: &Span) -> String {
         Span::Link(address) => format!("<{address}>"),
         // A client cannot be mentioned, and a click reads its name back from between these marks.
         Span::Person(person) if person.client().is_some() => format!("`{person}`"),
-        Span::Person(person) => mention(person.as_str()),
+        Span::Person(person) => mention(&Member::Person(person.clone())),
         Span::Notify(member) => mention(member),
         Span::Time(time) => format!("<t:{}:f>", time.as_second()),
     }
@@ -42,20 +41,21 @@ pub enum Mention<'a> {
 
 impl<'a> Mention<'a> {
     /// Nothing for a member of another platform, or an id that Discord would refuse.
-    pub fn of(member: &'a str) -> Option<Self> {
-        let (realm, id) = member.split_once(':').filter(|(_, id)| id.parse::<u64>().is_ok())?;
-        match realm {
-            REALM => Some(Self::User(id)),
-            _ => member.starts_with(GROUP_PREFIX).then_some(Self::Role(id)),
-        }
+    pub fn of(member: &'a Member) -> Option<Self> {
+        let (id, mention) = match member {
+            Member::Person(person) => (person.native(), Self::User(person.native())),
+            Member::Group(role) => (role.native(), Self::Role(role.native())),
+            Member::Everyone(_) => return None,
+        };
+        (member.surface() == Some(Surface::Discord) && id.parse::<u64>().is_ok()).then_some(mention)
     }
 }
 
-pub fn mention(member: &str) -> String {
+pub fn mention(member: &Member) -> String {
     match Mention::of(member) {
         Some(Mention::User(id)) => format!("<@{id}>"),
         Some(Mention::Role(id)) => format!("<@&{id}>"),
-        None => escape(member),
+        None => escape(&member.to_string()),
     }
 }
 

@@ -57,7 +57,7 @@ impl Discord {
 
 #[async_trait]
 impl Chat for Discord {
-    async fn person(&self, sender: &Sender, _: Freshness) -> Person {
+    async fn person(&self, sender: &Sender, _: &Place, _: Freshness) -> Person {
         people::identify(&self.api, sender).await
     }
 

@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 use usher_core::common::links;
 use usher_core::reply::{Buttons, Part, Reply, Span};
-use usher_core::request::Place;
+use usher_core::request::{Member, Place, Surface};
 
+use super::REALM;
 use super::buttons::elements;
 use super::markup::escape;
-use super::{GROUP_PREFIX, REALM};
 
 /// A section's text may have 3,000 characters; the rest is for a code fence.
 const SECTION_CHARS: usize = 2_990;
@@ -89,14 +89,14 @@ enum Mention<'a> {
 
 /// Nothing for a member of another platform.
 fn mention(span: &Span) -> Option<Mention<'_>> {
-    let member = match span {
-        Span::Person(person) => person.as_str(),
-        Span::Notify(member) => member,
-        _ => return None,
-    };
-    match member.split_once(':')? {
-        (REALM, user) => Some(Mention::User(user)),
-        _ => member.strip_prefix(GROUP_PREFIX).map(Mention::Group),
+    match span {
+        Span::Person(person) | Span::Notify(Member::Person(person)) if person.realm() == REALM => {
+            Some(Mention::User(person.native()))
+        }
+        Span::Notify(member @ Member::Group(group)) if member.surface() == Some(Surface::Slack) => {
+            Some(Mention::Group(group.native()))
+        }
+        _ => None,
     }
 }
 

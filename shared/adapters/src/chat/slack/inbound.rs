@@ -20,8 +20,6 @@ use crate::ingest::{Gateway, Problem, RawBody};
 use crate::job::{Arrival, Job};
 use crate::services::random_token;
 
-const DOUBLE_CLICK_SECONDS: i64 = 10;
-
 pub async fn receive(
     State(gateway): State<Gateway>,
     headers: HeaderMap,
@@ -159,8 +157,14 @@ fn event(
     let sender = sender(user, field("user_team").or((!private).then_some(workspace.as_str())));
     // A direct conversation goes on at its top level; in a channel, the message starts a thread.
     let thread = parent.or((!is_direct).then_some(ts)).map(ThreadId::new);
-    let place =
-        Place { surface: Surface::Slack, workspace, channel: ChannelId::new(channel), thread, private };
+    let place = Place {
+        surface: Surface::Slack,
+        workspace,
+        channel: ChannelId::new(channel),
+        thread,
+        private,
+        service: None,
+    };
     let origin = Origin { place, message: Some(MessageId::new(ts)), handle: None };
     let typed = plain_text(rich_text::unstyled(&event["blocks"], text).as_deref().unwrap_or(text), door);
     let message = Message { addressed, said_at: time_of(ts), ..Message::new(Entrance::Chat, &typed) };
@@ -186,6 +190,7 @@ fn slash(command: Slash, now: Timestamp) -> Job {
         channel: command.channel_id,
         thread: None,
         private: true,
+        service: None,
     };
     let sender = sender(&command.user_id, Some(place.workspace.as_str()));
     let origin = Origin { place, message: None, handle: command.response_url };
@@ -218,6 +223,7 @@ fn interaction(payload: &Value, now: Timestamp) -> Option<Job> {
         channel: ChannelId::new(first(&["/channel/id", "/container/channel_id"])?),
         thread,
         private,
+        service: None,
     };
     let message =
         first(&["/container/message_ts", "/message/ts"]).filter(|_| !is_ephemeral).map(MessageId::new);
@@ -236,10 +242,8 @@ fn interaction(payload: &Value, now: Timestamp) -> Option<Job> {
             ))
         }
         (Meaning::Choice { question, text }, _) if action.starts_with(CHOICE) => {
-            // A double click is one answer. A suggestion may be pressed again later, such as after its offer expired.
             let pressed_at = first(&["/actions/0/action_ts"]).and_then(time_of).unwrap_or(now);
-            let period = (pressed_at.as_second() / DOUBLE_CLICK_SECONDS).to_string();
-            let id = RequestId::derive(&[CHOICE, question.as_str(), sender.id.as_str(), &text, &period]);
+            let id = crate::chat::choice_id(&question, &sender.id, &text, pressed_at);
             Some(Job::Message(
                 arrival(id),
                 Message { answers: Some(question), ..Message::new(Entrance::Chat, &text) },

@@ -17,7 +17,7 @@ use serde_json::json;
 use usher_core::catalogue::policy::Policy;
 use usher_core::common::ids::{MessageId, PersonId};
 use usher_core::config::SlackConfig;
-use usher_core::request::{Origin, Person, Place, Sender};
+use usher_core::request::{Origin, Person, Place, Sender, Surface};
 
 pub use api::Api;
 pub use inbound::{receive, receive_payload};
@@ -28,7 +28,6 @@ use crate::services::Services;
 
 pub const SIGNING_SECRET: &str = "SLACK_SIGNING_SECRET";
 pub const BOT_TOKEN: &str = "SLACK_BOT_TOKEN";
-pub const GROUP_PREFIX: &str = "slack-group:";
 const REALM: &str = "slack";
 
 fn is_direct(channel: &str) -> bool {
@@ -43,14 +42,14 @@ pub struct Slack {
 impl Slack {
     pub fn new(config: &SlackConfig, policy: &Policy, services: &Services) -> Self {
         let people =
-            people::People::new(config.team.clone(), policy.groups(GROUP_PREFIX), services.clock.clone());
+            people::People::new(config.team.clone(), policy.groups(Surface::Slack), services.clock.clone());
         Self { api: Api::new(config, services), people }
     }
 }
 
 #[async_trait]
 impl Chat for Slack {
-    async fn person(&self, sender: &Sender, freshness: Freshness) -> Person {
+    async fn person(&self, sender: &Sender, _: &Place, freshness: Freshness) -> Person {
         self.people.identify(&self.api, sender, freshness).await
     }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 use usher_core::common::ids::{GroupId, PersonId, WorkspaceId};
 use usher_core::request::{Person, Sender, Standing};
 
-use super::{Api, GROUP_PREFIX};
+use super::Api;
 use crate::chat::{Freshness, Identified, MEMBERSHIP_MEMORY};
 use crate::services::Clock;
 
@@ -20,10 +20,6 @@ pub struct People {
     /// Slack's answers, by the id that was asked about.
     known: Mutex<HashMap<String, (Timestamp, Arc<Value>)>>,
     identified: Mutex<HashMap<PersonId, Identified>>,
-}
-
-fn native_of(group: &GroupId) -> &str {
-    group.as_str().trim_start_matches(GROUP_PREFIX)
 }
 
 impl People {
@@ -55,7 +51,7 @@ impl People {
         let person = self.look_up(api, sender, freshness).await;
         // It is as old as the oldest answer that it rests on, and is not kept if one is missing.
         let known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        let asked = self.groups.iter().map(native_of).chain([sender.id.native()]);
+        let asked = self.groups.iter().map(GroupId::native).chain([sender.id.native()]);
         let until = asked.map(|id| known.get(id).map(|(until, _)| *until)).min().flatten();
         let mut identified = self.identified();
         identified.remove(&sender.id);
@@ -68,7 +64,7 @@ impl People {
         let id = sender.id.native();
         let groups = self.groups.iter().map(|group| async move {
             let listed =
-                self.ask(api, "usergroups.users.list", ("usergroup", native_of(group)), freshness).await?;
+                self.ask(api, "usergroups.users.list", ("usergroup", group.native()), freshness).await?;
             Some(listed["users"].as_array()?.iter().any(|user| user == id).then(|| group.clone()))
         });
         let (info, groups) = tokio::join!(

@@ -476,6 +476,7 @@ Resources:
                 Resource:
                   - arn:*:ssm:*:*:parameter/usher/*/SLACK_BOT_TOKEN
                   - arn:*:ssm:*:*:parameter/usher/*/DISCORD_BOT_TOKEN
+                  - arn:*:ssm:*:*:parameter/usher/*/TEAMS_CLIENT_SECRET
 
   # ---- Verify
 
@@ -628,6 +629,7 @@ Resources:
                   - arn:*:ssm:*:*:parameter/usher/*/USHER_CLICK_KEYS
                   - arn:*:ssm:*:*:parameter/usher/*/SLACK_BOT_TOKEN
                   - arn:*:ssm:*:*:parameter/usher/*/DISCORD_BOT_TOKEN
+                  - arn:*:ssm:*:*:parameter/usher/*/TEAMS_CLIENT_SECRET
               - Effect: Allow
                 Action: ssm:GetParameter
                 Resource:

@@ -14,6 +14,7 @@ mod outside;
 mod project;
 mod redaction;
 mod surfaces;
+mod teams;
 mod tls;
 
 use futures::FutureExt;
@@ -22,6 +23,7 @@ use futures::FutureExt;
 async fn main() {
     let subjects = [
         ("surfaces", surfaces::run().boxed_local()),
+        ("teams", teams::run().boxed_local()),
         ("thread", growth::thread().boxed_local()),
         ("roles", growth::roles().boxed_local()),
         ("chart", chart::run().boxed_local()),

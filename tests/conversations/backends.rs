@@ -36,7 +36,10 @@ async fn a_long_result_is_a_preview_a_count_and_a_file(surface: Surface) {
     team.say(SAM, "service list").await;
     team.hears_among("service-28  2\nShortened to 29 of 20000 rows; the file has more.\n20000 items in all.");
     let files = team.platform.files();
-    assert_eq!((files[0].len(), files[1].lines().last()), (3_042, Some("service-19999,2")));
+    assert_eq!(files[0].len(), 3_042);
+    // A Teams bot can send no file, so its card holds as much as fits.
+    let expected = if surface == Surface::Teams { "of 20001 lines fit here" } else { "\nservice-19999,2\n" };
+    assert!(files[1].contains(expected) && files[1].contains("\nservice-999,2\n"));
 }
 
 #[tokio::test]

@@ -14,10 +14,10 @@ const WRITE: &str = "cache purge home";
 on_every_platform!(a_clients_write_runs_only_at_the_click_of_a_named_role);
 
 fn assistant(surface: Surface) -> Setup {
-    let channel = if surface == Surface::Discord {
-        format!("discord:{}", fake::discord::CHANNEL)
-    } else {
-        "slack:C0OPS".into()
+    let channel = match surface {
+        Surface::Discord => format!("discord:{}", fake::discord::CHANNEL),
+        Surface::Teams => format!("teams:{}", fake::teams::CHANNEL),
+        _ => "slack:C0OPS".into(),
     };
     let tables = format!(
         r#"

@@ -6,7 +6,7 @@ use usher_adapters::chat::{Audience, Delivery};
 use usher_core::common::ids::{ChannelId, PersonId};
 use usher_core::reply::{File, Reply};
 use usher_core::request::{Entrance, Origin, Place, Surface};
-use usher_tests::fake::{discord, slack};
+use usher_tests::fake::{discord, slack, teams};
 use usher_tests::{ANA, Setup, Sight, Team, Upload, on_every_platform};
 
 on_every_platform!(a_file_arrives_byte_for_byte_and_only_where_its_reply_does);
@@ -15,6 +15,7 @@ async fn a_file_arrives_byte_for_byte_and_only_where_its_reply_does(surface: Sur
     let team = Setup::on(surface).start().await;
     let (to, channel) = match surface {
         Surface::Discord => (PersonId::on("discord", &discord::id_of("ana")), discord::CHANNEL),
+        Surface::Teams => (PersonId::on("teams", &teams::id_of("ana")), teams::CHANNEL),
         _ => (PersonId::on("slack", &slack::user_id(ANA)), "C0OPS"),
     };
     let place = Place { channel: ChannelId::new(channel), ..Place::typed(surface) };

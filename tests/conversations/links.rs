@@ -21,8 +21,10 @@ reply = "{{ result.text }}{{ result.url | default('') | link(result.label | defa
 
 /// The addresses that the platform would make clickable.
 fn links(shown: &Shown) -> Vec<String> {
-    let native = format!("{} {} {}", shown.native["blocks"], shown.native["content"], shown.native["embeds"]);
-    let link = regex::Regex::new(r#"(?:[^\\]<|"type":"link","url":")(https?://[^>"]+)"#).unwrap();
+    let native =
+        ["blocks", "content", "embeds", "attachments"].map(|field| shown.native[field].to_string()).join(" ");
+    let link =
+        regex::Regex::new(r#"(?:[^\\]<|"type":"(?:link|Action.OpenUrl)","url":")(https?://[^>"]+)"#).unwrap();
     link.captures_iter(&native).map(|found| found[1].replace("&amp;", "&")).collect()
 }
 

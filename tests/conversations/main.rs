@@ -28,6 +28,7 @@ mod slack;
 mod slack_markup;
 mod starters;
 mod tables;
+mod teams;
 mod threads;
 mod time;
 mod triggers;

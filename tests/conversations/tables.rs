@@ -40,7 +40,7 @@ NAME           READY  TAGS
     team.say(SAM, "pod list").await;
     let shown = team.hears(expected).native.to_string();
     assert!(
-        shown.contains("rich_text_preformatted") || shown.contains(r#""content":"```"#),
+        ["rich_text_preformatted", r#""content":"```"#, "TableCell"].iter().any(|form| shown.contains(form)),
         "no fixed width: {shown}"
     );
     assert_eq!(team.typed(Entrance::Line, "pod list").await.text, expected);

@@ -23,6 +23,7 @@ macro_rules! on_every_platform {
     ($($test:ident),* $(,)?) => {
         $crate::on_every_platform!(@on on_slack, Slack, $($test),*);
         $crate::on_every_platform!(@on on_discord, Discord, $($test),*);
+        $crate::on_every_platform!(@on on_teams, Teams, $($test),*);
     };
     (@on $module:ident, $surface:ident, $($test:ident),*) => {
         mod $module {

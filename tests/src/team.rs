@@ -26,6 +26,7 @@ use crate::fake::model::FakeModel;
 use crate::fake::queue::HeldQueue;
 use crate::fake::slack::{self, FakeSlack};
 use crate::fake::store::Tap;
+use crate::fake::teams::{self, FakeTeams};
 use crate::fake::{Breaches, serve};
 use crate::{Platform, Said, Shown, Who};
 
@@ -44,6 +45,7 @@ impl Default for Setup {
             ("SLACK_BOT_TOKEN", slack::BOT_TOKEN),
             ("DISCORD_PUBLIC_KEY", &discord::public_key()),
             ("DISCORD_BOT_TOKEN", discord::BOT_TOKEN),
+            ("TEAMS_CLIENT_SECRET", teams::CLIENT_SECRET),
             ("USHER_CLICK_KEYS", "the-click-key-that-the-tests-sign-with"),
             ("OPS_TOKEN", "ops-token-of-the-tests"),
             ("CI_TOKEN", "ci-token-of-the-tests"),
@@ -82,15 +84,18 @@ impl Setup {
         let (model, slack) =
             (FakeModel::new(breaches.clone(), clock.clone()), FakeSlack::start(breaches.clone()).await);
         let discord = FakeDiscord::start(breaches.clone(), clock.clone()).await;
+        let teams = FakeTeams::start(breaches.clone(), clock.clone()).await;
         let urls = vec![
             ("{model}", serve(|_| model.router()).await),
             ("{backend}", serve(|_| backend.router()).await),
             ("{slack}", slack.api_url()),
             ("{discord}", discord.api_url()),
+            ("{teams}", teams.url.clone()),
         ];
         let platform: Arc<dyn Platform> = match self.surface {
             Surface::Slack => Arc::new(slack.clone()),
             Surface::Discord => Arc::new(discord.clone()),
+            Surface::Teams => Arc::new(teams.clone()),
             other => panic!("there is no fake of {other}"),
         };
         let data = tempfile::tempdir().unwrap();
@@ -102,6 +107,7 @@ impl Setup {
             backend,
             slack,
             discord,
+            teams,
             platform,
             store,
             queue,
@@ -121,7 +127,9 @@ impl Setup {
         queue: &Arc<HeldQueue>,
         clock: &Clock,
     ) -> Arc<Door> {
-        let file = urls.iter().fold(self.file.clone(), |file, (name, url)| file.replace(name, url));
+        let table = if self.surface == Surface::Teams { FakeTeams::table("{teams}") } else { String::new() };
+        let file =
+            urls.iter().fold(format!("{}\n{table}", self.file), |file, (name, url)| file.replace(name, url));
         let (config, _) = Config::check(&file).unwrap_or_else(|problems| panic!("{problems:#?}"));
         let secrets =
             Secrets::fixed(self.secrets.iter().map(|(name, value)| (name.to_string(), value.clone())));
@@ -149,6 +157,7 @@ pub struct Team {
     pub backend: FakeBackend,
     pub slack: FakeSlack,
     pub discord: FakeDiscord,
+    pub teams: FakeTeams,
     pub platform: Arc<dyn Platform>,
     pub store: Tap,
     pub queue: Arc<HeldQueue>,

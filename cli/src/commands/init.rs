@@ -14,7 +14,7 @@ use usher_core::common::text::join;
 use usher_core::config::Config;
 use usher_core::execute::ClickKeys;
 
-use super::Invocation;
+use super::{Invocation, init_teams};
 use crate::output::{Exit, UsageError, say, say_json};
 use crate::project::{Project, read_text};
 use crate::stack::slack_app::{self, Connection};
@@ -34,9 +34,15 @@ pub struct Args {
     /// Write nothing, and print the Slack app's manifest for a door at this address. With `app_token` under [slack], it needs none
     #[arg(long, value_name = "URL", conflicts_with = "starter", value_parser = slack_app::request_url)]
     slack_manifest: Option<Option<Url>>,
+    /// Write only the Teams app's package, for the bot under [teams] and a door at this address
+    #[arg(long, value_name = "URL", conflicts_with_all = ["starter", "slack_manifest"], value_parser = init_teams::door_url)]
+    teams_package: Option<Url>,
 }
 
 pub fn run(args: Args, Invocation { project, json }: Invocation) -> Result<Exit> {
+    if let Some(door) = &args.teams_package {
+        return init_teams::run(door, Invocation { project, json });
+    }
     let path = &project.config_path;
     if let Some(url) = args.slack_manifest.clone() {
         let config = path.exists().then(|| project.config()).transpose()?;

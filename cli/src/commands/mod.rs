@@ -12,6 +12,7 @@ pub mod doctor;
 pub mod eval;
 pub mod import;
 pub mod init;
+mod init_teams;
 pub mod replay;
 mod report;
 pub mod secrets;

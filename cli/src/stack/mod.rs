@@ -4,6 +4,7 @@ pub mod concurrency;
 mod grants;
 pub mod secrets;
 pub mod slack_app;
+pub mod teams_app;
 
 use std::collections::HashMap;
 

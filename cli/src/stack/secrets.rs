@@ -4,10 +4,10 @@ use indexmap::IndexSet;
 use jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
 use usher_adapters::backend::{auth, webhook};
-use usher_adapters::chat::{discord, slack};
+use usher_adapters::chat::{discord, slack, teams};
 use usher_adapters::services::Pem;
 use usher_core::catalogue::{Auth, Header, Target};
-use usher_core::config::{Config, ModelConfig};
+use usher_core::config::{Config, Guid, ModelConfig};
 use usher_core::execute::ClickKeys;
 
 /// Of a standard parameter.
@@ -23,6 +23,7 @@ pub enum Purpose {
     SlackBot,
     DiscordSignature,
     DiscordBot,
+    TeamsClient,
     Model,
     Client,
     Trigger,
@@ -54,6 +55,7 @@ pub fn needs(config: &Config) -> IndexSet<Need<'_>> {
             (discord::BOT_TOKEN, Purpose::DiscordBot),
         ]);
     }
+    named.extend(config.teams.as_ref().map(|_| (teams::CLIENT_SECRET, Purpose::TeamsClient)));
     named.extend(config.model.as_ref().and_then(ModelConfig::key_name).zip(Some(Purpose::Model)));
     named.extend(config.clients.values().map(|client| (client.token.as_str(), Purpose::Client)));
     let of_triggers =
@@ -111,6 +113,7 @@ impl Purpose {
             Self::SlackBot => "the Bot User OAuth Token, under OAuth & Permissions in the Slack app",
             Self::DiscordSignature => "the Public Key, under General Information in the Discord application",
             Self::DiscordBot => "the token, under Bot in the Discord application",
+            Self::TeamsClient => "a client secret's Value, under Certificates & secrets in the registration",
             Self::Model => "the model provider's API key",
             Self::Client => "a random token that the client is given too (openssl rand -hex 32)",
             Self::Trigger => {
@@ -149,6 +152,7 @@ impl Purpose {
             Self::DiscordSignature if value.len() != 64 || !value.chars().all(|c| c.is_ascii_hexdigit()) => {
                 "it is not 64 hexadecimal digits"
             }
+            Self::TeamsClient if Guid::try_from(value.to_owned()).is_ok() => "it is an ID, and not the Value",
             Self::Webhook if webhook::headers(secret, "", Timestamp::UNIX_EPOCH, "").is_none() => {
                 "it is not base64"
             }

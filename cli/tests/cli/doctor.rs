@@ -6,3 +6,4 @@ mod deploy;
 mod init;
 mod secrets;
 mod site;
+mod teams;

@@ -102,6 +102,7 @@ fn each_secret_is_read_by_its_own_functions_alone() {
         ("CI_TOKEN", "Ingest"),
         ("SLACK_BOT_TOKEN", "Route Execute"),
         ("DISCORD_BOT_TOKEN", "Route Execute"),
+        ("TEAMS_CLIENT_SECRET", "Route Execute"),
         ("MODEL_KEY", "Route Verify Replay"),
         ("USHER_CLICK_KEYS", "Execute"),
         ("OPS_TOKEN", "Execute"),

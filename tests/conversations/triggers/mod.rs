@@ -219,3 +219,18 @@ async fn on_discord_the_messages_follow_each_other_in_the_channel() {
     team.send(slow_api("resolved")).await;
     team.hears_among("(edited) Resolved: HighLatency");
 }
+
+#[tokio::test]
+async fn on_teams_an_alert_opens_a_thread_before_anyone_has_spoken() {
+    let (setup, channel) = (Setup { surface: Surface::Teams, ..watching() }, fake::teams::CHANNEL);
+    let mut team = setup.changing("slack:C0OPS", &format!("teams:{channel}")).start().await;
+    team.send(slow_api("firing")).await;
+    let (first, read, suggested) = (team.hears(FIRING), team.heard(), team.hears(SUGGESTED));
+    team.click(ANA, &suggested, "service scale api --replicas 6").await;
+    let thread = format!("{channel};messageid={}", first.native["id"].as_str().unwrap());
+    for shown in [read, suggested, team.hears_among("[Run] [Cancel]")] {
+        assert_eq!(shown.native["conversation"], thread);
+    }
+    team.send(slow_api("resolved")).await;
+    team.hears_among("(edited) Resolved: HighLatency");
+}

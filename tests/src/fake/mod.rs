@@ -8,6 +8,7 @@ pub mod model;
 pub mod queue;
 pub mod slack;
 pub mod store;
+pub mod teams;
 pub mod tls;
 
 use std::sync::{Arc, Mutex};

@@ -6,6 +6,7 @@ mod deployment;
 mod finding;
 mod model;
 mod reach;
+mod teams;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -65,16 +66,17 @@ pub async fn run(Args { stack }: Args, Invocation { project, json }: Invocation)
         Some(_) => Network::Vpc,
     };
     let patient = &Patient { project, config, services, stack, network };
-    let (secrets, deployed, slack, discord, model, backends, tables) = tokio::join!(
+    let (secrets, deployed, slack, discord, teams, model, backends, tables) = tokio::join!(
         patient.secrets(),
         deployment::check(patient, deployment.as_ref()),
         chat::slack(patient),
         chat::discord(patient),
+        teams::check(patient),
         model::check(patient),
         backends::check(patient),
         patient.tables(),
     );
-    let findings: Vec<_> = [secrets, deployed, slack, discord, vec![model], backends, vec![tables]]
+    let findings: Vec<_> = [secrets, deployed, slack, discord, teams, vec![model], backends, vec![tables]]
         .into_iter()
         .flatten()
         .collect();

@@ -11,7 +11,7 @@ use usher_tests::fake::serve;
 use super::site::{ENV, SCOPES, Site};
 
 /// Each check that is not ok, with the site's addresses taken out.
-fn troubles(site: &Site, line: &str) -> String {
+pub fn troubles(site: &Site, line: &str) -> String {
     let ran = site.usher(&format!("{line} --json"));
     let report: Value = serde_json::from_str(&ran.out).expect(&ran.err);
     assert_eq!(ran.code, if report["ok"] == true { 0 } else { 1 });

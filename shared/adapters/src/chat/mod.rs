@@ -2,6 +2,7 @@
 
 pub mod discord;
 pub mod slack;
+pub mod teams;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -86,6 +87,9 @@ pub fn connect(config: &Config, services: &Services) -> Chats {
     }
     if let Some(table) = &config.discord {
         chats.insert(Surface::Discord, Arc::new(discord::Discord::new(table, services)));
+    }
+    if let Some(table) = &config.teams {
+        chats.insert(Surface::Teams, Arc::new(teams::Teams::new(table, &config.policy, services)));
     }
     chats
 }

@@ -23,7 +23,7 @@ pub use api::{Line, Pending, Sentence};
 pub use problem::{Problem, RawBody};
 pub use typed::{LONGEST_WAIT, Ticket, Typed, bearer};
 
-use crate::chat::{discord, slack};
+use crate::chat::{discord, slack, teams};
 use crate::job::Job;
 use crate::queue::Queue;
 use crate::services::Services;
@@ -32,7 +32,7 @@ use crate::store::Store;
 /// How old a platform's signed timestamp may be.
 pub const SIGNATURE_TOLERANCE: Duration = Duration::from_secs(300);
 
-/// Gives the configuration, or why there is none. A chat request never calls it.
+/// Gives the configuration, or why there is none. Requests from Slack and Discord never call it.
 pub type ConfigSource = Arc<dyn Fn() -> Result<Arc<Config>, String> + Send + Sync>;
 
 #[derive(Clone)]
@@ -61,6 +61,7 @@ impl Gateway {
             .route("/health", get(async || axum::Json(serde_json::json!({"ok": true}))))
             .route("/slack", post(slack::receive))
             .route("/discord", post(discord::receive))
+            .route("/teams", post(teams::receive))
             .route("/mcp", post(mcp::receive))
             .route("/v1/messages", post(api::message))
             .route("/v1/commands", post(api::command))

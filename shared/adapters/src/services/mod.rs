@@ -32,6 +32,7 @@ pub struct Services {
     pub clock: Clock,
     pub tokens: Tokens,
     pub token_files: TokenFiles,
+    pub teams_keys: Arc<crate::chat::teams::SigningKeys>,
 }
 
 impl Services {
@@ -43,6 +44,7 @@ impl Services {
             clock: Clock::default(),
             tokens: Tokens::default(),
             token_files: TokenFiles::default(),
+            teams_keys: Arc::default(),
         }
     }
 

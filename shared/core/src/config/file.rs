@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::guards::FreezeTable;
-use super::{AuditConfig, Client, DiscordConfig, DoorConfig, ModelConfig, SlackConfig};
+use super::{AuditConfig, Client, DiscordConfig, DoorConfig, ModelConfig, SlackConfig, TeamsConfig};
 use crate::catalogue::policy::RoleRequest;
 use crate::catalogue::template::Template;
 use crate::catalogue::{
@@ -28,6 +28,7 @@ pub struct File {
     pub model: Option<ModelConfig>,
     pub slack: Option<SlackConfig>,
     pub discord: Option<DiscordConfig>,
+    pub teams: Option<TeamsConfig>,
     pub door: DoorConfig,
     pub audit: AuditConfig,
     pub clients: IndexMap<ClientName, Client>,

@@ -35,6 +35,7 @@ pub struct Config {
     pub model: Option<ModelConfig>,
     pub slack: Option<SlackConfig>,
     pub discord: Option<DiscordConfig>,
+    pub teams: Option<TeamsConfig>,
     pub door: DoorConfig,
     pub audit: AuditConfig,
     pub clients: IndexMap<ClientName, Client>,

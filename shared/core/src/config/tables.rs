@@ -29,6 +29,37 @@ pub struct DiscordConfig {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TeamsConfig {
+    pub app: Guid,
+    pub tenant: Guid,
+    pub metadata_url: Option<Url>,
+    pub login_url: Option<Url>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Guid(String);
+
+impl Guid {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for Guid {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let digits = |part: &str| part.chars().all(|c| c.is_ascii_hexdigit()).then_some(part.len());
+        match text.split('-').map(digits).eq([8, 4, 4, 4, 12].map(Some)) {
+            true => Ok(Self(text.to_lowercase())),
+            false => Err(format!("`{text}` is not an id such as 00000000-0000-0000-0000-000000000001")),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct DoorConfig {
     pub default_agent: Option<AgentName>,

@@ -32,6 +32,7 @@ impl Config {
         let (surface, workspace, channel) = match platform {
             "slack" => (Surface::Slack, self.slack.as_ref()?.team.clone(), id),
             "discord" => (Surface::Discord, self.discord.as_ref()?.guild.clone(), id),
+            "teams" => (Surface::Teams, WorkspaceId::new(self.teams.as_ref()?.tenant.as_str()), id),
             "local" => (Surface::Local, WorkspaceId::default(), name),
             _ => return None,
         };

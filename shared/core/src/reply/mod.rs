@@ -28,7 +28,7 @@ use serde::{Deserialize, Serialize};
 
 pub use file::{Content, File};
 pub use json::readable;
-pub use table::Table;
+pub use table::{Table, one_line};
 
 use crate::common::ids::{PersonId, RequestId};
 use crate::common::text::join;
@@ -187,6 +187,19 @@ pub fn file_not_sent(cause: &str) -> Reply {
     Reply::default().note(spans![format!("The file with the whole result could not be sent: {cause}.")])
 }
 
+pub fn file_not_shown() -> Reply {
+    Reply::default().note(spans!["The file cannot be shown here. ", code("usher run"), " gets all of it."])
+}
+
+/// Above the start of a file's text, where a message has no room for all of it.
+pub fn file_cut(shown: &str, whole: &str) -> Reply {
+    let amount = match shown.lines().count() {
+        0 | 1 => format!("{} of {} characters", shown.chars().count(), whole.chars().count()),
+        lines => format!("{lines} of {} lines", whole.lines().count()),
+    };
+    Reply::default().note(spans![format!("Only {amount} fit here. "), code("usher run"), " gets all of it."])
+}
+
 /// The labels of an offer's buttons, and of the platform's own confirmation.
 pub mod label {
     pub const RUN: &str = "Run";
@@ -196,4 +209,9 @@ pub mod label {
     pub const CONFIRM_TITLE: &str = "Run a destructive command?";
     pub const CONFIRM_TEXT: &str = "Read the line and its risk once more. This may not be reversible.";
     pub const CONFIRM_NO: &str = "Go back";
+    pub const RECEIVED: &str = "Received.";
+
+    pub fn show(file: &str) -> String {
+        format!("Show {file}")
+    }
 }

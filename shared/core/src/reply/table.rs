@@ -74,7 +74,7 @@ pub(super) fn cell(value: &Value) -> String {
 }
 
 /// No cell can start a row of its own, or turn the rest of its row around.
-pub(super) fn one_line(text: &str) -> String {
+pub fn one_line(text: &str) -> String {
     let breaks_row =
         |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.replace("\r\n", " ").replace(breaks_row, " ")

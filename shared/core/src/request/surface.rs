@@ -9,6 +9,7 @@ use strum::{Display, VariantArray};
 pub enum Surface {
     Slack,
     Discord,
+    Teams,
     /// The playground and the demo's terminal chat.
     Local,
     Cli,
@@ -110,12 +111,23 @@ const DISCORD: Abilities = Abilities {
     ..LOCAL
 };
 
+/// A card shows six buttons, and one of them may unfold a file.
+const TEAMS: Abilities = Abilities {
+    groups: Some("teams-group"),
+    ids: Ids::Directory,
+    threads: Threads::UnderMessage,
+    tables: Tables::Grid,
+    buttons: ButtonSizes { per_message: 5, line_bytes: 1_500, ..ANY_SIZE },
+    ..LOCAL
+};
+
 impl Surface {
     /// Nothing for a surface that is no chat.
     pub const fn abilities(self) -> Option<&'static Abilities> {
         match self {
             Self::Slack => Some(&SLACK),
             Self::Discord => Some(&DISCORD),
+            Self::Teams => Some(&TEAMS),
             Self::Local => Some(&LOCAL),
             Self::Cli | Self::Http | Self::Mcp => None,
         }

@@ -47,6 +47,7 @@ pub fn build(sources: &Sources) -> Result<Config, Vec<Diagnostic>> {
         model: file.model,
         slack: file.slack,
         discord: file.discord,
+        teams: file.teams,
         door: file.door,
         audit: file.audit,
         clients: file.clients,

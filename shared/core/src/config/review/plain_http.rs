@@ -44,6 +44,7 @@ pub fn warn_of_plain_http(config: &Config, found: &mut Findings) {
         ("model", "base_url", with_key.and_then(|model| model.base_url.as_ref()), "the API key"),
         ("slack", "api_url", config.slack.as_ref().and_then(|slack| slack.api_url.as_ref()), "the bot token"),
         ("discord", "api_url", config.discord.as_ref().and_then(|it| it.api_url.as_ref()), "the bot token"),
+        ("teams", "login_url", config.teams.as_ref().and_then(|it| it.login_url.as_ref()), "the secret"),
     ] {
         url.into_iter().for_each(|url| check(At::table(table).key(key), url, secret, found));
     }

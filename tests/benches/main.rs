@@ -1,5 +1,6 @@
 //! Every speed, memory and cost figure of docs/performance.md. Arguments pick subjects by name.
 
+mod alerts;
 mod chart;
 mod cost;
 mod deployed;
@@ -23,7 +24,11 @@ use futures::FutureExt;
 async fn main() {
     let subjects = [
         ("surfaces", surfaces::run().boxed_local()),
+<<<<<<< Updated upstream
         ("teams", teams::run().boxed_local()),
+=======
+        ("alerts", alerts::run().boxed_local()),
+>>>>>>> Stashed changes
         ("thread", growth::thread().boxed_local()),
         ("roles", growth::roles().boxed_local()),
         ("chart", chart::run().boxed_local()),

@@ -24,11 +24,8 @@ use futures::FutureExt;
 async fn main() {
     let subjects = [
         ("surfaces", surfaces::run().boxed_local()),
-<<<<<<< Updated upstream
         ("teams", teams::run().boxed_local()),
-=======
         ("alerts", alerts::run().boxed_local()),
->>>>>>> Stashed changes
         ("thread", growth::thread().boxed_local()),
         ("roles", growth::roles().boxed_local()),
         ("chart", chart::run().boxed_local()),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use usher_core::catalogue::{Bind, Input};
 use usher_core::common::ids::CommandName;
-use usher_core::log::Verdict;
+use usher_core::log::{Order, Verdict};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -12,30 +12,41 @@ pub struct BoundCommand {
     pub command: CommandName,
     #[serde(default)]
     pub input: Input,
+    /// The further orders of a plan.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub then: Vec<BoundCommand>,
+}
+
+impl BoundCommand {
+    pub fn followed_by(command: CommandName, input: Input, then: &[Order]) -> Self {
+        let alone = |order: &Order| Self::followed_by(order.command.clone(), order.input.clone(), &[]);
+        Self { command, input, then: then.iter().map(alone).collect() }
+    }
 }
 
 impl PartialEq for BoundCommand {
     fn eq(&self, other: &Self) -> bool {
-        self.command == other.command && same_fields(&self.input, &other.input)
+        self.command == other.command && same_fields(&self.input, &other.input) && self.then == other.then
     }
 }
 
 impl From<Bind> for BoundCommand {
     fn from(Bind { command, input, .. }: Bind) -> Self {
-        Self { command, input }
+        Self { command, input, then: Vec::new() }
     }
 }
 
 impl From<&Verdict> for BoundCommand {
     fn from(verdict: &Verdict) -> Self {
-        Self { command: verdict.command.clone(), input: verdict.input.clone() }
+        Self::followed_by(verdict.command.clone(), verdict.input.clone(), &verdict.then)
     }
 }
 
 impl std::fmt::Display for BoundCommand {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}", self.command)?;
-        self.input.iter().try_for_each(|(name, value)| write!(f, " {name}={value}"))
+        self.input.iter().try_for_each(|(name, value)| write!(f, " {name}={value}"))?;
+        self.then.iter().try_for_each(|next| write!(f, ", then {next}"))
     }
 }
 

@@ -88,12 +88,15 @@ impl Evaluator<'_> {
 
     fn conclude(self, mut evaluation: Evaluation, brief: &Brief, decision: &Decision) -> Evaluation {
         match decision {
-            Decision::Command { bind, how, .. } => {
+            Decision::Command { bind, then, how, .. } => {
                 let Config { catalogue, policy, .. } = self.config;
-                let goes_ahead = Task::of_bind(catalogue, bind).is_ok_and(|task| {
-                    !matches!(rule(policy, &brief.roles, &task, brief.entrance, *how), Ruling::Refuse(_))
+                let goes_ahead = [bind].into_iter().chain(then).all(|bind| {
+                    Task::of_bind(catalogue, bind).is_ok_and(|task| {
+                        !matches!(rule(policy, &brief.roles, &task, brief.entrance, *how), Ruling::Refuse(_))
+                    })
                 });
-                evaluation.got = goes_ahead.then(|| bind.clone().into());
+                let then = then.iter().cloned().map(Into::into).collect();
+                evaluation.got = goes_ahead.then(|| BoundCommand { then, ..bind.clone().into() });
             }
             Decision::Unverified { trouble, .. } => evaluation.outage = evaluation.outage.or(*trouble),
             _ => {}

@@ -6,6 +6,7 @@ mod check;
 mod freezes;
 mod locks;
 mod nesting;
+mod orders;
 mod previews;
 mod runbooks;
 

@@ -49,7 +49,7 @@ impl Wire for Anthropic {
             }
             Format::Tools { tools, .. } => {
                 body["tools"] = tools.iter().map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema})).collect();
-                body["tool_choice"] = json!({"type": if asking.is_forced() { "any" } else { "auto" }, "disable_parallel_tool_use": true});
+                body["tool_choice"] = json!({"type": if asking.is_forced() { "any" } else { "auto" }, "disable_parallel_tool_use": !asking.takes_several_calls()});
             }
         }
         body

@@ -70,6 +70,11 @@ impl Asking<'_> {
         self.conceded.contains(&concession)
     }
 
+    /// A sentence may hold several orders.
+    pub fn takes_several_calls(&self) -> bool {
+        self.prompt.caller == usher_core::model::Purpose::Operator
+    }
+
     pub fn is_forced(&self) -> bool {
         matches!(self.prompt.format, Format::Tools { forced: true, .. })
             && !self.concedes(Concession::Unforced)

@@ -54,7 +54,7 @@ impl Wire for OpenAi {
                 // llama.cpp ignores a tool chosen by name, so a lone tool is forced this way too.
                 body["tool_choice"] = if asking.is_forced() { "required" } else { "auto" }.into();
                 if !asking.concedes(Concession::NoParallelSetting) {
-                    body["parallel_tool_calls"] = false.into();
+                    body["parallel_tool_calls"] = asking.takes_several_calls().into();
                 }
                 if asking.concedes(Concession::NoReasoning) {
                     body["reasoning_effort"] = "none".into();

@@ -39,7 +39,7 @@ pub fn body(asking: &Asking) -> Value {
             body["tools"] = tools.iter().map(function).collect();
             body["tool_choice"] = if asking.is_forced() { "required" } else { "auto" }.into();
             if !asking.concedes(Concession::NoParallelSetting) {
-                body["parallel_tool_calls"] = false.into();
+                body["parallel_tool_calls"] = asking.takes_several_calls().into();
             }
         }
     }

@@ -16,6 +16,9 @@ use crate::request::thread::{Owner, Relation};
 pub enum Decision {
     Command {
         bind: Bind,
+        /// The further orders of the same sentence, which make it a plan.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        then: Vec<Bind>,
         how: How,
         #[serde(default)]
         relation: Relation,
@@ -67,13 +70,14 @@ pub enum Decision {
 
 impl From<&Decision> for Decided {
     fn from(decision: &Decision) -> Self {
-        let only = |kind| Self { kind, command: None, input: None, how: None };
+        let only = |kind| Self { kind, command: None, input: None, then: Vec::new(), how: None };
         let agent = |kind, name: &AgentName| Self { command: Some(name.label()), ..only(kind) };
         match decision {
-            Decision::Command { bind, how, .. } => Self {
+            Decision::Command { bind, then, how, .. } => Self {
                 kind: DecisionKind::Command,
                 command: Some(bind.command.to_string()),
                 input: Some(bind.input.clone()),
+                then: then.iter().map(Into::into).collect(),
                 how: Some(*how),
             },
             Decision::Agent { name, how } => Self { how: Some(*how), ..agent(DecisionKind::Agent, name) },

@@ -17,6 +17,7 @@ impl Operation {
                 self.advance(Proposal::typed(command, bind.input), at)
             }
             _ => Phase::Done(Decision::Command {
+                then: Vec::new(),
                 bind,
                 how: How::Typed,
                 relation: Relation::Unmarked,

@@ -12,6 +12,7 @@ mod lines;
 mod names;
 mod opening;
 mod operating;
+mod orders;
 pub mod prompts;
 mod proposal;
 mod provenance;
@@ -40,6 +41,7 @@ use crate::config::{Config, Forcing};
 use crate::decide::budget::Budget;
 use crate::decide::dialogue::Dialogue;
 use crate::decide::investigating::Investigation;
+use crate::decide::orders::Orders;
 use crate::decide::prompts::{intake, investigator, operator, readers, talker, verifier};
 use crate::decide::proposal::Proposal;
 use crate::decide::verifying::Verifying;
@@ -95,6 +97,11 @@ pub struct Operation {
     /// How many lists of `values` have been read.
     #[serde(default)]
     listings: u8,
+    #[serde(default, skip_serializing_if = "Orders::is_empty")]
+    orders: Orders,
+    /// How many orders the operator has seen in the sentence. A repair may not drop one of them.
+    #[serde(default)]
+    least_orders: usize,
 }
 
 /// `call` is the operator's answer that led here; it is appended once there is something to say to it.
@@ -151,6 +158,8 @@ impl Operation {
             rejected: None,
             doubted: None,
             listings: 0,
+            orders: Orders::default(),
+            least_orders: 0,
         }
     }
 
@@ -222,7 +231,9 @@ impl Operation {
         Err(Box::new(match phase {
             Phase::Done(decision) => return Ok(Instruction::Conclude(decision.clone())),
             Phase::Opening => self.open(at),
-            Phase::Verifying(Verifying { bind, .. }) if is_changed(bind) => {
+            Phase::Verifying(Verifying { bind, then, .. })
+                if is_changed(bind) || then.iter().any(is_changed) =>
+            {
                 Phase::Done(Decision::Refuse(Refusal::Changed { name: bind.command.to_string() }))
             }
             Phase::Verifying(Verifying { bind, .. }) if is_spent => {
@@ -295,8 +306,8 @@ impl Operation {
                 self.operator.exchanges(),
                 &self.budget,
             ),
-            Phase::Verifying(Verifying { bind, rewordings, dialogue, .. }) => {
-                let draft = verifier::draft(catalogue, brief, bind, rewordings, forcing)?;
+            Phase::Verifying(Verifying { bind, then, rewordings, dialogue, .. }) => {
+                let draft = verifier::draft(catalogue, brief, bind, then, rewordings, forcing)?;
                 (Purpose::Verifier, draft, dialogue.exchanges(), &self.budget)
             }
             Phase::Readers { dialogue, budget, .. } => {

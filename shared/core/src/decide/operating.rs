@@ -1,9 +1,11 @@
 //! The operator's turn, and the guards between its answer and a proposal.
 
+use super::orders::Orders;
 use super::proposal::Proposal;
 use super::question::{is_new_request, with_answers};
 use super::{Operation, Phase, StepContext, unverified};
 use crate::catalogue::{Class, InputError, Task};
+use crate::common::limits::MAX_ORDERS;
 use crate::common::redact::redact;
 use crate::config::Config;
 use crate::decide::dialogue::Reading;
@@ -18,6 +20,7 @@ use crate::request::thread::Utterance;
 enum Guarded<'c> {
     Move(Move<'c>),
     Proposed(Box<Proposal>),
+    Orders(Vec<Proposal>),
     Diverted(Box<Phase>),
 }
 
@@ -44,6 +47,13 @@ impl Operation {
         match guarded {
             Guarded::Move(chosen) => self.make(chosen, answer, at),
             Guarded::Proposed(proposal) => self.advance(*proposal, at),
+            Guarded::Orders(proposals) => {
+                self.orders = Orders::of(proposals);
+                match self.orders.next() {
+                    Some(first) => self.advance(first, at),
+                    None => Phase::Done(Decision::Question(Question::Several)),
+                }
+            }
             Guarded::Diverted(phase) => *phase,
         }
     }
@@ -66,9 +76,31 @@ impl Operation {
     ) -> Result<Guarded<'c>, Violation> {
         match chosen {
             Move::Lookup(_) | Move::Find(_) if !self.budget.allows_a_lookup() => Err(Violation::NoLookupLeft),
+            Move::Command(_) if self.least_orders > 1 => Ok(Guarded::Move(Move::Several)),
             Move::Command(choice) => self.propose(choice, call, config),
+            Move::Orders(choices) if (self.least_orders..=MAX_ORDERS).contains(&choices.len()) => {
+                self.propose_all(choices, call, config)
+            }
+            Move::Orders(_) => Ok(Guarded::Move(Move::Several)),
             other => Ok(Guarded::Move(other)),
         }
+    }
+
+    /// Whatever stops one order stops them all.
+    fn propose_all<'c>(
+        &mut self,
+        choices: Vec<Choice>,
+        call: &Completion,
+        config: &Config,
+    ) -> Result<Guarded<'c>, Violation> {
+        let (count, mut proposals) = (choices.len(), Vec::new());
+        for choice in choices {
+            match self.propose(choice, call, config).inspect_err(|_| self.least_orders = count)? {
+                Guarded::Proposed(proposal) => proposals.push(*proposal),
+                other => return Ok(other),
+            }
+        }
+        Ok(Guarded::Orders(proposals))
     }
 
     /// Everything that can stop a command without reading a list or spending a verdict on it.
@@ -133,7 +165,7 @@ impl Operation {
 
     fn make(&mut self, chosen: Move, call: Completion, at: &mut StepContext) -> Phase {
         let catalogue = &at.config.catalogue;
-        let gives_up = matches!(chosen, Move::Fallback | Move::Talk | Move::Decline(_));
+        let gives_up = matches!(chosen, Move::Fallback | Move::Talk | Move::Decline(_) | Move::Several);
         if let Some(proposal) = self.doubted.take_if(|_| gives_up) {
             return self.advance(*proposal, at);
         }
@@ -167,7 +199,7 @@ impl Operation {
             )),
             Move::Refrain => Decision::Refrain,
             Move::Withdraw => Decision::Withdraw,
-            Move::Several => Decision::Question(Question::Several),
+            Move::Several | Move::Orders(_) => Decision::Question(Question::Several),
             Move::Decline(reason) => Decision::Decline { reason: Some(redact(&reason).into()) },
         })
     }

@@ -240,20 +240,28 @@ impl Operation {
             }
         };
         let Some(call) = call else {
-            return Phase::Done(Decision::Command { bind, how: How::Typed, relation, rewordings });
-        };
-        let task = Task::Command { command, input: bind.input.clone() };
-        match task.authorize(&at.config.policy, &self.brief.roles) {
-            Err(refusal) => Phase::Done(Decision::Refuse(refusal)),
-            Ok(_) if self.budget.take_read() => Phase::Verifying(Verifying {
+            return Phase::Done(Decision::Command {
                 bind,
+                then: Vec::new(),
+                how: How::Typed,
                 relation,
                 rewordings,
-                call,
-                dialogue: Dialogue::default(),
-            }),
-            Ok(_) => unverified(bind.command, None),
+            });
+        };
+        let task = Task::Command { command, input: bind.input.clone() };
+        if let Err(refusal) = task.authorize(&at.config.policy, &self.brief.roles) {
+            return Phase::Done(Decision::Refuse(refusal));
         }
+        self.orders.settle(bind.clone(), rewordings);
+        if let Some(next) = self.orders.next() {
+            return self.advance(next, at);
+        }
+        let (mut binds, rewordings) = self.orders.take();
+        let (bind, then) = (binds.next().unwrap_or(bind), binds.collect());
+        if !self.budget.take_read() {
+            return unverified(bind.command, None);
+        }
+        Phase::Verifying(Verifying { bind, then, relation, rewordings, call, dialogue: Dialogue::default() })
     }
 }
 

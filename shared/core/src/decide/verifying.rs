@@ -17,6 +17,9 @@ use crate::request::thread::Relation;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Verifying {
     pub bind: Bind,
+    /// The further orders of the same sentence.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub then: Vec<Bind>,
     #[serde(default)]
     pub relation: Relation,
     #[serde(default)]
@@ -57,7 +60,7 @@ impl Operation {
     fn follow(
         &mut self,
         Opinion { agrees, reason }: Opinion,
-        Verifying { bind, relation, rewordings, call, .. }: Verifying,
+        Verifying { bind, then, relation, rewordings, call, .. }: Verifying,
         at: &mut StepContext,
     ) -> Phase {
         let reason = redact(&reason).into_owned();
@@ -67,11 +70,12 @@ impl Operation {
         at.records.push(Entry::Verdict(Verdict {
             command: bind.command.clone(),
             input: bind.input.clone(),
+            then: then.iter().map(Into::into).collect(),
             agrees,
             reason,
         }));
         if agrees {
-            return Phase::Done(Decision::Command { bind, how: How::Inferred, relation, rewordings });
+            return Phase::Done(Decision::Command { bind, then, how: How::Inferred, relation, rewordings });
         }
         if !self.budget.take_repair() {
             return unverified(bind.command, None);

@@ -42,9 +42,10 @@ impl<'c> Execution<'c> {
             Decision::Command { .. } | Decision::Agent { .. } | Decision::Steer(_) if self.is_too_old() => {
                 return self.refuse(self.by_sender(), &Refusal::TooOld);
             }
-            Decision::Command { bind, how, rewordings, .. } => {
-                return match Task::of_bind(&config.catalogue, bind) {
-                    Ok(task) => self.judge_tasks(brief, &[task], *how, rewordings),
+            Decision::Command { bind, then, how, rewordings, .. } => {
+                let tasks = [bind].into_iter().chain(then).map(|bind| Task::of_bind(&config.catalogue, bind));
+                return match tasks.collect::<Result<Vec<_>, _>>() {
+                    Ok(tasks) => self.judge_tasks(brief, &tasks, *how, rewordings),
                     Err(refusal) => self.refuse(self.by_sender(), &refusal),
                 };
             }

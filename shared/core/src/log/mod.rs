@@ -106,6 +106,9 @@ pub struct Lookup {
 pub struct Verdict {
     pub command: CommandName,
     pub input: Input,
+    /// The further orders of the same sentence.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub then: Vec<Order>,
     pub agrees: bool,
     pub reason: String,
 }
@@ -117,7 +120,22 @@ pub struct Decided {
     /// A command's name, or `agent:<name>`.
     pub command: Option<String>,
     pub input: Option<Input>,
+    /// The further orders of the same sentence.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub then: Vec<Order>,
     pub how: Option<How>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Order {
+    pub command: CommandName,
+    pub input: Input,
+}
+
+impl From<&crate::catalogue::Bind> for Order {
+    fn from(bind: &crate::catalogue::Bind) -> Self {
+        Self { command: bind.command.clone(), input: bind.input.clone() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize, Deserialize)]

@@ -36,7 +36,7 @@ pub fn question(id: &RequestId, question: &Question) -> Reply {
             Reply::saying(spans!["I found no ", code(said), ". Did you mean ", code(guess), "?"])
         }
         Question::Several => Reply::saying(spans![
-            "That is several things, and I run one command at a time. Which should come first?"
+            "That is several things, and I cannot do them all in one go. Which should come first?"
         ]),
         Question::Open { text, .. } => Reply::saying(spans![text.as_str()]),
     };

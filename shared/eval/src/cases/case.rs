@@ -256,5 +256,6 @@ impl Written {
 /// A label as the door would bind it, so that one which leaves out a default still matches.
 fn completed(action: BoundCommand, catalogue: &Catalogue) -> BoundCommand {
     let bind = catalogue.command(&action.command).and_then(|command| command.bind(action.input.clone()).ok());
-    bind.map_or(action, BoundCommand::from)
+    let then = action.then.iter().map(|next| completed(next.clone(), catalogue)).collect();
+    BoundCommand { then, ..bind.map_or(action, BoundCommand::from) }
 }

@@ -46,7 +46,8 @@ pub async fn export(
 fn case(recorded: &Recorded) -> Written {
     let Recorded { story, brief, decided } = *recorded;
     let bound = decided.command.as_ref().zip(decided.input.clone());
-    let bound = bound.map(|(command, input)| BoundCommand { command: CommandName::new(command), input });
+    let bound = bound
+        .map(|(command, input)| BoundCommand::followed_by(CommandName::new(command), input, &decided.then));
     let (kind, accepted) = match recorded.click() {
         Some(Verb::Run) => ("confirmed", bound),
         Some(Verb::Cancel) => ("cancelled", None),

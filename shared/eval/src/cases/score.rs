@@ -60,12 +60,11 @@ impl std::fmt::Display for Expected {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&match self {
             Self::OneOf(accept) => join(accept.iter().map(describe), "\nor "),
-            Self::Berkeley(truth) => {
-                describe(&truth.as_ref().map(|truth| BoundCommand {
-                    command: truth.command.clone(),
-                    input: truth.allowed.clone(),
-                }))
-            }
+            Self::Berkeley(truth) => describe(&truth.as_ref().map(|truth| BoundCommand {
+                command: truth.command.clone(),
+                input: truth.allowed.clone(),
+                then: Vec::new(),
+            })),
             Self::Addressed(addressed) => if *addressed { "an answer" } else { "silence" }.to_owned(),
         })
     }
@@ -75,7 +74,9 @@ impl Case {
     pub fn accepts(&self, outcome: Option<&BoundCommand>) -> bool {
         match (&self.expected, outcome) {
             (Expected::OneOf(accept), _) => accept.iter().any(|accepted| accepted.as_ref() == outcome),
-            (Expected::Berkeley(Some(truth)), Some(action)) => truth.allows(action, &self.config.catalogue),
+            (Expected::Berkeley(Some(truth)), Some(action)) => {
+                action.then.is_empty() && truth.allows(action, &self.config.catalogue)
+            }
             (Expected::Berkeley(truth), _) => truth.is_none() && outcome.is_none(),
             (Expected::Addressed(_), _) => false,
         }

@@ -49,7 +49,8 @@ impl<'s> Recorded<'s> {
     pub fn compare(&self, now: &Decided) -> Finding {
         let then = self.decided;
         let has_same_input =
-            then.input.as_ref().zip(now.input.as_ref()).is_none_or(|(a, b)| same_fields(a, b));
+            then.input.as_ref().zip(now.input.as_ref()).is_none_or(|(a, b)| same_fields(a, b))
+                && then.then == now.then;
         match (self.click(), then.kind == now.kind && then.command == now.command && has_same_input) {
             (Some(Verb::Run), false) => Finding::Regressed,
             (Some(Verb::Run), true) => Finding::Upheld,

@@ -65,10 +65,10 @@ fn row(ChangedDecision { id, at, finding, text, then, now }: &ChangedDecision) -
     vec![finding.to_string(), text.clone(), describe(then), describe(now), record]
 }
 
-fn describe(Decided { kind, command, input, .. }: &Decided) -> String {
+fn describe(Decided { kind, command, input, then, .. }: &Decided) -> String {
     match (command, input.clone()) {
         (Some(command), Some(input)) => {
-            BoundCommand { command: CommandName::new(command), input }.to_string()
+            BoundCommand::followed_by(CommandName::new(command), input, then).to_string()
         }
         (Some(name), None) => format!("{kind} ({name})"),
         (None, _) => kind.to_string(),

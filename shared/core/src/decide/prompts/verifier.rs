@@ -29,10 +29,14 @@ pub fn draft(
     catalogue: &Catalogue,
     brief: &Brief,
     bind: &Bind,
+    then: &[Bind],
     rewordings: &[Rewording],
     forcing: Forcing,
 ) -> Option<Draft> {
     let command = catalogue.command(&bind.command)?;
+    let further = then.iter().map(|bind| Some((catalogue.command(&bind.command)?, &bind.input)));
+    let further = further.collect::<Option<Vec<_>>>()?;
+    let actions = || [(command, &bind.input)].into_iter().chain(further.iter().copied());
     let last = brief.context.checkpoint.last();
     let last = last.and_then(|last| Some(quoted(&canonical(catalogue.command(&last.command)?, &last.input))));
     let earlier = brief.own_turns();
@@ -42,11 +46,26 @@ pub fn draft(
         rewordings.iter().map(|read| format!("{} as {}", quoted(&read.words), quoted(&read.value)));
     // A small model that has read the action retells the request in its words, so the request comes last.
     let request = [
-        if has_a_time(command, &bind.input) { clock(brief) } else { String::new() },
+        if actions().any(|(command, input)| has_a_time(command, input)) {
+            clock(brief)
+        } else {
+            String::new()
+        },
         if earlier.is_empty() { checkpoint(brief) } else { lines("Earlier", all(&earlier)) },
         lines("Earlier command", last),
-        format!("Action: {} {}\n", command.description, values(&bind.input)),
-        lines("New values", is_follow_up.then(|| new_values(brief, command, &bind.input))),
+        lines(
+            "Action",
+            actions().map(|(command, input)| format!("{} {}", command.description, values(input))),
+        ),
+        lines(
+            "Together",
+            (!then.is_empty())
+                .then(|| "in this order, they must do all that is asked and nothing else.".into()),
+        ),
+        lines(
+            "New values",
+            actions().filter(|_| is_follow_up).map(|(command, input)| new_values(brief, command, input)),
+        ),
         lines("It reads", rewordings),
         lines("It is right for", all(&command.examples)),
         lines("It is wrong for", all(&command.counterexamples)),

@@ -112,6 +112,7 @@ impl<'c> World<'c> {
     pub fn say(&mut self, text: &str, entrance: Entrance) {
         let decision = match line::parse(&self.config.catalogue, text) {
             Ok(bind) => Decision::Command {
+                then: Vec::new(),
                 bind,
                 how: How::Typed,
                 relation: Default::default(),

@@ -39,7 +39,9 @@ pub fn draft(config: &Config, brief: &Brief, found: &[CommandName], forcing: For
         Forcing::Tool | Forcing::Auto => {
             let tools = menu.into_iter().map(|item| item.tool).collect();
             (
-                format!("{rules}\nMake exactly one call, of one of your own tools."),
+                format!(
+                    "{rules}\nMake one call, of one of your own tools. Only if the request lists several things, and your tools can do them all, make one call for each, in order."
+                ),
                 Format::Tools { tools, forced: forcing == Forcing::Tool },
             )
         }

@@ -26,12 +26,14 @@ pub struct Choice<'c> {
 
 pub enum Move<'c> {
     Command(Choice<'c>),
+    /// Several commands in one answer.
+    Orders(Vec<Choice<'c>>),
     Lookup(Bind),
     Find(String),
     Agent(&'c Agent),
     Ask(String),
     Decline(String),
-    /// The sentence asks for several things.
+    /// The sentence asks for several things, and the answer does not give them all.
     Several,
     /// The sentence asks for no command, whatever was called.
     Talk,
@@ -61,7 +63,35 @@ pub enum Kind {
 }
 
 pub fn parse<'c>(config: &'c Config, brief: &Brief, answer: &Completion) -> Result<Move<'c>, Violation> {
-    read(config, brief, one_call(answer)?)
+    match one_call(answer) {
+        Err(several @ Violation::SeveralCalls(_)) => orders(config, brief, answer).ok_or(several),
+        call => read(config, brief, call?),
+    }
+}
+
+/// Nothing if a call is malformed, or is a lookup that the others may depend on.
+fn orders<'c>(config: &'c Config, brief: &Brief, answer: &Completion) -> Option<Move<'c>> {
+    let (mut choices, mut others) = (Vec::<Choice>::new(), Vec::new());
+    for call in calls(answer) {
+        let mut call = call.ok()?;
+        // Said of the sentence, this is no reason to drop a call.
+        for fields in [&mut call.remarks, &mut call.arguments] {
+            fields.retain(|key, value| key != "kind" || value != "several");
+        }
+        match read(config, brief, call).ok()? {
+            Move::Command(choice) => choices.push(choice),
+            Move::Lookup(_) | Move::Find(_) => return None,
+            other => others.push(other),
+        }
+    }
+    choices.dedup_by(|next, one| next.command.name == one.command.name && next.input == one.input);
+    match (choices.len(), others.pop()) {
+        (0, _) => None,
+        (_, Some(question @ Move::Ask(_))) => Some(question),
+        (_, Some(_)) => Some(Move::Several),
+        (1, None) => choices.pop().map(Move::Command),
+        (_, None) => Some(Move::Orders(choices)),
+    }
 }
 
 /// The only valid action among several calls, for when no repair is left.

@@ -77,7 +77,7 @@ async fn with_the_log_down_no_effect_starts() {
     team.click(ANA, &offer, "Run").await;
     team.say(ANA, "flag list").await;
     assert_eq!((team.failed.len(), team.backend.has_been_called()), (2, false));
-    team.store.mend();
+    team.store.recover();
     team.retry().await;
     team.hears_among("confirmed by @ana");
     team.hears("ok");

@@ -263,7 +263,7 @@ async fn a_message_is_part_of_its_thread_before_the_model_has_answered() {
     team.model.calls("decline", json!({"reason": "Too vague."}));
     team.store.fail(|request| request.contains(r#""TableName":"log""#));
     team.say(ANA, "deploy api").await;
-    team.store.mend();
+    team.store.recover();
 
     team.model.gates("addressed").binds("deploy_start", json!({"service": "api", "env": "staging"}));
     team.reply(ANA, "to staging").await;

@@ -47,7 +47,7 @@ async fn a_second_try_that_fails_does_not_deny_that_the_first_may_have_landed() 
     let offer = team.heard();
     team.store.fail(|request| request.contains(RESULT));
     team.click(ANA, &offer, "Run").await;
-    team.store.mend();
+    team.store.recover();
     team.backend.fails(409, json!({"error": "a change is under way"}));
     team.retry().await;
     assert!(team.heard().text.contains("its outcome is unknown"));
@@ -75,7 +75,7 @@ async fn a_steer_that_may_have_arrived_is_not_called_too_late() {
     team.heard();
     team.store.fail(|request| request.contains(RESULT));
     team.follow_up(ANA, "agent:scout and at web").await;
-    team.store.mend();
+    team.store.recover();
     team.clock.advance(std::time::Duration::from_secs(61));
     team.retry().await;
     assert!(team.heard().text.contains("its outcome is unknown"));

@@ -18,7 +18,8 @@ fn signature(signed: &str) -> String {
 async fn a_request_that_is_not_the_senders_queues_nothing_and_says_why() {
     let mut team = watching().start().await;
     let good = json!({"alerts": [alert("Down", "api", "firing")]}).to_string();
-    let cases: [(_, &[(&str, &str)], &str, u16, _); 6] = [
+    type Headers = &'static [(&'static str, &'static str)];
+    let cases: [(_, Headers, &str, u16, _); 6] = [
         (PATH, &[], &good, 401, "Bearer"),
         (PATH, &[("authorization", "Bearer ci-token-of-the-tests")], &good, 401, "not this trigger's"),
         ("POST /v1/triggers/other", &[BEARER], &good, 404, "no trigger"),

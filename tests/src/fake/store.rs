@@ -47,12 +47,12 @@ impl Tap {
             .clone()
     }
 
-    /// Fails each request whose body this picks out, until [`Tap::mend`].
+    /// Fails each request whose body this picks out, until [`Tap::recover`].
     pub fn fail(&self, when: impl Fn(&str) -> bool + Send + 'static) {
         *self.outage.lock().unwrap() = Some(Box::new(when));
     }
 
-    pub fn mend(&self) {
+    pub fn recover(&self) {
         *self.outage.lock().unwrap() = None;
     }
 }

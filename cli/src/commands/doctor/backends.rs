@@ -9,17 +9,17 @@ use usher_core::common::text::{clip, join};
 use usher_import::{Drift, drift};
 
 use super::reach::{self, Root};
-use super::{Finding, Network, PATIENCE, Patient};
+use super::{Finding, Network, PATIENCE, Subject};
 
-pub async fn check(patient: &Patient) -> Vec<Finding> {
+pub async fn check(subject: &Subject) -> Vec<Finding> {
     let backends =
-        patient.config.backends.iter().map(|(name, backend)| self::backend(patient, name, backend));
-    let agents = patient.config.catalogue.agents().filter_map(|agent| {
+        subject.config.backends.iter().map(|(name, backend)| self::backend(subject, name, backend));
+    let agents = subject.config.catalogue.agents().filter_map(|agent| {
         let (check, remote) = (format!("agent {}", agent.name), Remote::at(agent.endpoint()?.url.clone()));
         Some(async move {
-            match out_of_reach(patient.network, &check, &remote.url) {
+            match out_of_reach(subject.network, &check, &remote.url) {
                 Some(finding) => finding,
-                None => reach::server(patient, &check, &remote, Root::MayBeAHook).await,
+                None => reach::server(subject, &check, &remote, Root::MayBeAHook).await,
             }
         })
     });
@@ -27,20 +27,20 @@ pub async fn check(patient: &Patient) -> Vec<Finding> {
     [backends, agents].concat()
 }
 
-async fn backend(patient: &Patient, name: &BackendName, backend: &Backend) -> Finding {
+async fn backend(subject: &Subject, name: &BackendName, backend: &Backend) -> Finding {
     let check = format!("backend {name}");
     if let Some(finding) =
-        backend.remote().and_then(|remote| out_of_reach(patient.network, &check, &remote.url))
+        backend.remote().and_then(|remote| out_of_reach(subject.network, &check, &remote.url))
     {
         return finding;
     }
     match &backend.kind {
         BackendKind::Http(remote) => {
-            reach::server(patient, &check, remote, root(patient, name, remote)).await
+            reach::server(subject, &check, remote, root(subject, name, remote)).await
         }
-        BackendKind::Mcp(remote) => tools(patient, check, name, remote).await,
+        BackendKind::Mcp(remote) => tools(subject, check, name, remote).await,
         BackendKind::Lambda { function } => {
-            match lambda::describe(&patient.services, function, PATIENCE).await {
+            match lambda::describe(&subject.services, function, PATIENCE).await {
                 Ok(_) => Finding::ok(check, format!("the function {function} exists")),
                 Err(failure) => Finding::failed(
                     check,
@@ -52,11 +52,11 @@ async fn backend(patient: &Patient, name: &BackendName, backend: &Backend) -> Fi
     }
 }
 
-async fn tools(patient: &Patient, check: String, name: &BackendName, remote: &Remote) -> Finding {
-    let drifts = match drift(&patient.services, &patient.config, name).await {
+async fn tools(subject: &Subject, check: String, name: &BackendName, remote: &Remote) -> Finding {
+    let drifts = match drift(&subject.services, &subject.config, name).await {
         Ok(drifts) => drifts,
         Err(error) => {
-            let obstacle = reach::knock(patient, &check, remote).await.err();
+            let obstacle = reach::knock(subject, &check, remote).await.err();
             return obstacle.unwrap_or_else(|| {
                 Finding::failed(check, format!("{error:#}"), "check its `url` and its secrets")
             });
@@ -79,8 +79,8 @@ async fn tools(patient: &Patient, check: String, name: &BackendName, remote: &Re
     }
 }
 
-fn root(patient: &Patient, name: &BackendName, remote: &Remote) -> Root {
-    let calls = patient.config.catalogue.configured().filter_map(|command| command.call());
+fn root(subject: &Subject, name: &BackendName, remote: &Remote) -> Root {
+    let calls = subject.config.catalogue.configured().filter_map(|command| command.call());
     let mut paths =
         calls.filter(|call| call.backend == *name).filter_map(|call| call.path.as_deref()).peekable();
     let calls_below = paths.peek().is_some() && paths.all(|path| path != "/" && !path.starts_with("/?"));

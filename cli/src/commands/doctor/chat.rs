@@ -9,19 +9,19 @@ use usher_adapters::services::cause_of;
 use usher_core::common::text::join;
 use usher_core::config::SlackConfig;
 
-use super::{Finding, PATIENCE, Patient};
+use super::{Finding, PATIENCE, Subject};
 use crate::stack::slack_app;
 
 const REINSTALL: &str =
     "give the app the manifest from `usher init --slack-manifest URL`, and install it again";
 
-pub async fn slack(patient: &Patient) -> Vec<Finding> {
+pub async fn slack(subject: &Subject) -> Vec<Finding> {
     const CHECK: &str = "Slack token";
-    let Some(table) = &patient.config.slack else { return Vec::new() };
-    if !patient.has(slack::BOT_TOKEN).await {
+    let Some(table) = &subject.config.slack else { return Vec::new() };
+    if !subject.has(slack::BOT_TOKEN).await {
         return vec![Finding::skipped(CHECK, "there is none to try")];
     }
-    let (identity, granted) = match auth_test(patient, table).await {
+    let (identity, granted) = match auth_test(subject, table).await {
         Ok(answer) => answer,
         Err(cause) => {
             return vec![Finding::failed(CHECK, cause, "check the network, and `api_url` under [slack]")];
@@ -30,7 +30,7 @@ pub async fn slack(patient: &Patient) -> Vec<Finding> {
     let said = |field: &str| identity[field].as_str().unwrap_or("unknown");
     if identity["ok"] != true {
         let detail = format!("Slack answers {}", said("error"));
-        return vec![Finding::failed(CHECK, detail, patient.how_to_set(slack::BOT_TOKEN))];
+        return vec![Finding::failed(CHECK, detail, subject.how_to_set(slack::BOT_TOKEN))];
     }
     let (team, configured) = (said("team_id"), table.team.as_str());
     let token = match team == configured {
@@ -41,12 +41,12 @@ pub async fn slack(patient: &Patient) -> Vec<Finding> {
             format!("write team = \"{team}\" under [slack], or install the app in {configured}"),
         ),
     };
-    vec![token, scopes(&slack_app::scopes(Some(&patient.config)), granted.as_deref())]
+    vec![token, scopes(&slack_app::scopes(Some(&subject.config)), granted.as_deref())]
 }
 
 /// Slack's answer, and the token's scopes, which come in a header.
-async fn auth_test(patient: &Patient, table: &SlackConfig) -> Result<(Value, Option<String>), String> {
-    let request = Api::new(table, &patient.services).request(Method::POST, "auth.test").await;
+async fn auth_test(subject: &Subject, table: &SlackConfig) -> Result<(Value, Option<String>), String> {
+    let request = Api::new(table, &subject.services).request(Method::POST, "auth.test").await;
     let sent = request.map_err(|error| error.to_string())?.body("").timeout(PATIENCE).send().await;
     let response = sent.map_err(|error| format!("Slack could not be reached: {}", cause_of(error)))?;
     let scopes =
@@ -71,19 +71,19 @@ fn scopes(needed: &[&str], granted: Option<&str>) -> Finding {
     }
 }
 
-pub async fn discord(patient: &Patient) -> Vec<Finding> {
+pub async fn discord(subject: &Subject) -> Vec<Finding> {
     const CHECK: &str = "Discord token";
-    let Some(table) = &patient.config.discord else { return Vec::new() };
-    if !patient.has(discord::BOT_TOKEN).await {
+    let Some(table) = &subject.config.discord else { return Vec::new() };
+    if !subject.has(discord::BOT_TOKEN).await {
         return vec![Finding::skipped(CHECK, "there is none to try")];
     }
-    let api = Discord::new(table, &patient.services);
+    let api = Discord::new(table, &subject.services);
     let application = match api.read(&["applications", "@me"]).await {
         Ok(application) => application,
-        Err(error) => return vec![Finding::failed(CHECK, error, patient.how_to_set(discord::BOT_TOKEN))],
+        Err(error) => return vec![Finding::failed(CHECK, error, subject.how_to_set(discord::BOT_TOKEN))],
     };
     let said = |field: &str| application[field].as_str().unwrap_or("unknown");
-    let key = patient.services.secrets.get(discord::PUBLIC_KEY).await;
+    let key = subject.services.secrets.get(discord::PUBLIC_KEY).await;
     let token = if said("id") != table.application {
         let fix =
             format!("write application = \"{}\" under [discord], or use the other one's token", said("id"));
@@ -92,7 +92,7 @@ pub async fn discord(patient: &Patient) -> Vec<Finding> {
         Finding::failed(
             CHECK,
             "its application has another public key",
-            patient.how_to_set(discord::PUBLIC_KEY),
+            subject.how_to_set(discord::PUBLIC_KEY),
         )
     } else {
         Finding::ok(CHECK, format!("it is for {}", said("name")))

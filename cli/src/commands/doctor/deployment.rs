@@ -9,16 +9,16 @@ use usher_adapters::services::{Http, cause_of, random_token};
 use usher_core::common::digest::{MacExt, hmac};
 use usher_core::common::text::join;
 
-use super::{Finding, PATIENCE, Patient};
+use super::{Finding, PATIENCE, Subject};
 use crate::stack::concurrency::{PARAMETER, Quota};
 use crate::stack::{Deployment, Grants};
 
-pub async fn check(patient: &Patient, deployment: Option<&Deployment>) -> Vec<Finding> {
-    let Some((stack, Deployment { url, grants, concurrency, .. })) = patient.stack.as_ref().zip(deployment)
+pub async fn check(subject: &Subject, deployment: Option<&Deployment>) -> Vec<Finding> {
+    let Some((stack, Deployment { url, grants, concurrency, .. })) = subject.stack.as_ref().zip(deployment)
     else {
         return Vec::new();
     };
-    let ingest = match greet(patient, url).await {
+    let ingest = match greet(subject, url).await {
         Ok(how) => Finding::ok("ingest", format!("{url} {how}")),
         Err(why) => Finding::failed(
             "ingest",
@@ -26,9 +26,9 @@ pub async fn check(patient: &Patient, deployment: Option<&Deployment>) -> Vec<Fi
             format!("read the log group /usher/{stack}/ingest; a new secret can take a minute to arrive"),
         ),
     };
-    let mut findings = vec![roles(&Grants::of(&patient.config), grants), ingest];
+    let mut findings = vec![roles(&Grants::of(&subject.config), grants), ingest];
     if let Some(cap) = *concurrency {
-        findings.push(match Quota::read(&patient.services).await {
+        findings.push(match Quota::read(&subject.services).await {
             Ok(quota) => share_of(quota, cap),
             Err(error) => {
                 Finding::skipped("concurrency", format!("lambda:GetAccountSettings failed: {error}"))
@@ -74,9 +74,9 @@ fn roles(needed: &Grants, granted: &Grants) -> Finding {
 }
 
 /// Slack's own handshake queues nothing, and shows that the function can read its secret.
-async fn greet(patient: &Patient, door: &Url) -> Result<&'static str, String> {
-    let services = &patient.services;
-    let secret = match patient.config.slack {
+async fn greet(subject: &Subject, door: &Url) -> Result<&'static str, String> {
+    let services = &subject.services;
+    let secret = match subject.config.slack {
         Some(_) => services.secrets.get(SIGNING_SECRET).await.ok(),
         None => None,
     };

@@ -35,7 +35,7 @@ pub struct Args {
 }
 
 /// The door being checked.
-struct Patient {
+struct Subject {
     project: Project,
     config: Arc<Config>,
     services: Services,
@@ -65,16 +65,16 @@ pub async fn run(Args { stack }: Args, Invocation { project, json }: Invocation)
         Some(deployment) if deployment.subnets.is_empty() => Network::Public,
         Some(_) => Network::Vpc,
     };
-    let patient = &Patient { project, config, services, stack, network };
+    let subject = &Subject { project, config, services, stack, network };
     let (secrets, deployed, slack, discord, teams, model, backends, tables) = tokio::join!(
-        patient.secrets(),
-        deployment::check(patient, deployment.as_ref()),
-        chat::slack(patient),
-        chat::discord(patient),
-        teams::check(patient),
-        model::check(patient),
-        backends::check(patient),
-        patient.tables(),
+        subject.secrets(),
+        deployment::check(subject, deployment.as_ref()),
+        chat::slack(subject),
+        chat::discord(subject),
+        teams::check(subject),
+        model::check(subject),
+        backends::check(subject),
+        subject.tables(),
     );
     let findings: Vec<_> = [secrets, deployed, slack, discord, teams, vec![model], backends, vec![tables]]
         .into_iter()
@@ -94,7 +94,7 @@ pub async fn run(Args { stack }: Args, Invocation { project, json }: Invocation)
     Ok(if failures == 0 { Exit::Success } else { Exit::Failure })
 }
 
-impl Patient {
+impl Subject {
     fn how_to_set(&self, secret: &str) -> String {
         match &self.stack {
             Some(stack) => format!("run `usher secrets --stack {stack} {secret}`"),

@@ -9,16 +9,16 @@ use usher_core::model::{Fault, Trouble};
 use usher_core::request::thread::Context;
 use usher_core::request::{Brief, Entrance};
 
-use super::{Finding, Patient};
+use super::{Finding, Subject};
 
 const CHECK: &str = "model";
 const QUESTION: &str = "Which commands can I use here?";
 
-pub async fn check(patient: &Patient) -> Finding {
-    let Some(table) = &patient.config.model else {
+pub async fn check(subject: &Subject) -> Finding {
+    let Some(table) = &subject.config.model else {
         return Finding::warning(CHECK, "there is none, so only typed lines work", "add a [model] table");
     };
-    let (attempts, name, forcing) = (ask(patient, table).await, &table.name, table.forcing());
+    let (attempts, name, forcing) = (ask(subject, table).await, &table.name, table.forcing());
     let Some(last) = attempts.last() else {
         return Finding::skipped(CHECK, "this configuration decides the test question without a model");
     };
@@ -39,13 +39,13 @@ pub async fn check(patient: &Patient) -> Finding {
             Finding::failed(CHECK, format!("{name} made no valid call: {violation}"), reformat)
         }
         Some(Fault::Trouble(trouble)) => {
-            Finding::failed(CHECK, format!("{name} {trouble}"), advice(*trouble, table, patient))
+            Finding::failed(CHECK, format!("{name} {trouble}"), advice(*trouble, table, subject))
         }
     }
 }
 
 /// Until an answer is accepted or the operator is given up on.
-async fn ask(Patient { config, services, .. }: &Patient, table: &ModelConfig) -> Vec<Attempt> {
+async fn ask(Subject { config, services, .. }: &Subject, table: &ModelConfig) -> Vec<Attempt> {
     let (model, now) = (connect(table, services), || services.clock.now());
     let roles = config.policy.roles().iter().map(|role| role.name.clone()).collect();
     let brief =
@@ -73,9 +73,9 @@ async fn ask(Patient { config, services, .. }: &Patient, table: &ModelConfig) ->
     attempts
 }
 
-fn advice(trouble: Trouble, table: &ModelConfig, patient: &Patient) -> String {
+fn advice(trouble: Trouble, table: &ModelConfig, subject: &Subject) -> String {
     match (trouble, table.key_name()) {
-        (Trouble::Unauthorized, Some(key)) => patient.how_to_set(key),
+        (Trouble::Unauthorized, Some(key)) => subject.how_to_set(key),
         (Trouble::Unauthorized, None) if table.provider != Provider::Bedrock => {
             "name the secret that holds this server's key with `api_key` under [model]".into()
         }

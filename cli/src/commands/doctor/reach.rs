@@ -7,11 +7,11 @@ use usher_core::catalogue::{Auth, Header, Remote};
 use usher_core::common::ids::SecretName;
 use usher_core::common::text::join;
 
-use super::{Finding, PATIENCE, Patient};
+use super::{Finding, PATIENCE, Subject};
 
 /// The configured path may be a hook that any request sets off, so only the server's root is asked.
-pub async fn knock(patient: &Patient, check: &str, remote: &Remote) -> Result<StatusCode, Finding> {
-    let client = patient.services.backend_client(&remote.url, remote.tls.as_ref(), Roots::PrivateOnly).await;
+pub async fn knock(subject: &Subject, check: &str, remote: &Remote) -> Result<StatusCode, Finding> {
+    let client = subject.services.backend_client(&remote.url, remote.tls.as_ref(), Roots::PrivateOnly).await;
     let client =
         client.map_err(|error| Finding::failed(check, error, "correct the secrets that its `tls` names"))?;
     let obstacle = match probe::knock(&client, &remote.url, PATIENCE).await {
@@ -26,7 +26,7 @@ pub async fn knock(patient: &Patient, check: &str, remote: &Remote) -> Result<St
         ),
         (Obstacle::UnknownAuthority, Some(ca), _) => (
             format!("has a certificate that the CA in {ca} did not sign"),
-            format!("{} to the certificate of the CA that did", patient.how_to_set(ca.as_str())),
+            format!("{} to the certificate of the CA that did", subject.how_to_set(ca.as_str())),
         ),
         (Obstacle::UnknownAuthority, None, _) => (
             "has a certificate from a CA that this system does not trust".into(),
@@ -41,7 +41,7 @@ pub async fn knock(patient: &Patient, check: &str, remote: &Remote) -> Result<St
             format!("refuses the client certificate in {cert}"),
             format!(
                 "{} to a certificate that the server trusts, with its key",
-                patient.how_to_set(cert.as_str())
+                subject.how_to_set(cert.as_str())
             ),
         ),
         (Obstacle::ClientRefused, _, None) => (
@@ -58,9 +58,9 @@ pub async fn knock(patient: &Patient, check: &str, remote: &Remote) -> Result<St
     Err(Finding::failed(check, format!("{} {detail}", remote.url.origin().ascii_serialization()), fix))
 }
 
-pub async fn server(patient: &Patient, check: &str, remote: &Remote, root: Root) -> Finding {
+pub async fn server(subject: &Subject, check: &str, remote: &Remote, root: Root) -> Finding {
     let origin = remote.url.origin().ascii_serialization();
-    let status = match knock(patient, check, remote).await {
+    let status = match knock(subject, check, remote).await {
         Ok(status) => status,
         Err(finding) => return finding,
     };
@@ -75,21 +75,21 @@ pub async fn server(patient: &Patient, check: &str, remote: &Remote, root: Root)
     let secrets = secrets_of(remote);
     for secret in &secrets {
         // A missing secret has a finding of its own.
-        if !patient.has(secret.as_str()).await {
+        if !subject.has(secret.as_str()).await {
             return untried;
         }
     }
     let is_by_role = matches!(remote.auth, Some(Auth::Aws { .. } | Auth::Eks { .. }));
-    if (secrets.is_empty() && remote.auth.is_none()) || (is_by_role && patient.stack.is_some()) {
+    if (secrets.is_empty() && remote.auth.is_none()) || (is_by_role && subject.stack.is_some()) {
         return untried;
     }
     let fix = match &remote.auth {
         _ if is_by_role => "sign in to AWS as a role that it knows, and check the names in `auth`".to_owned(),
         Some(Auth::TokenFile { path }) => format!("put a current token in {}", path.display()),
-        Some(_) => format!("check the names in `auth`, and {}", how_to_set(patient, &secrets)),
-        None => how_to_set(patient, &secrets),
+        Some(_) => format!("check the names in `auth`, and {}", how_to_set(subject, &secrets)),
+        None => how_to_set(subject, &secrets),
     };
-    let signed_in = match SignedIn::to(&patient.services, remote).await {
+    let signed_in = match SignedIn::to(&subject.services, remote).await {
         Ok(signed_in) => signed_in,
         Err(failure) => return Finding::failed(check, failure.text(), fix),
     };
@@ -131,7 +131,7 @@ fn secrets_of(remote: &Remote) -> Vec<&SecretName> {
     in_headers.chain(of_auth).chain(remote.tls.iter().flat_map(|tls| &tls.cert)).collect()
 }
 
-fn how_to_set(patient: &Patient, secrets: &[&SecretName]) -> String {
-    let each = secrets.iter().map(|secret| patient.how_to_set(secret.as_str()));
+fn how_to_set(subject: &Subject, secrets: &[&SecretName]) -> String {
+    let each = secrets.iter().map(|secret| subject.how_to_set(secret.as_str()));
     format!("{} to the credential that it expects", join(each, ", or "))
 }

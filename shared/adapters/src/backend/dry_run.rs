@@ -8,7 +8,7 @@ use usher_core::common::redact::{MARK, redact};
 
 use super::exchange::{Received, decode};
 use super::http::body_text;
-use super::{Failure, Headers, Invoked, Sending, lambda};
+use super::{Failure, Headers, Invoked, Outbound, lambda};
 
 /// A request as text, with a mark in place of each secret.
 #[derive(Serialize)]
@@ -27,8 +27,8 @@ fn as_object<S: serde::Serializer>(pairs: &[(String, String)], serializer: S) ->
 }
 
 pub fn draft(command: &Command, input: &Input, on: &CallContext) -> Result<Draft, Failure> {
-    let sending = Sending::of(command, input, on)?;
-    let Sending { backend, call, .. } = sending;
+    let sending = Outbound::of(command, input, on)?;
+    let Outbound { backend, call, .. } = sending;
     let prepared = call.prepare(command, backend, input, on).map_err(Failure::lasting)?;
     let mut headers = Headers::default();
     for (name, value) in prepared.headers {
@@ -100,7 +100,7 @@ pub async fn answered(
     bytes: Vec<u8>,
     content_type: &str,
 ) -> Invoked {
-    let remote = Sending::of(command, input, on)?.backend.remote();
+    let remote = Outbound::of(command, input, on)?.backend.remote();
     let body = decode(bytes, content_type, remote.and_then(Remote::aws_service)).await;
     let received = Headers::default().hide_in(Ok(Received::of(Status::Returned, body).with_extent()))?;
     Reading::of(command, input, on).judge(received.response)

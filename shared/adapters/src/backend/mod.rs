@@ -46,7 +46,7 @@ pub async fn invoke(
         Task::Command { command, input } => (*command, input),
         Task::Agent { agent, words } => return agent::start(services, agent, words, on, time).await,
     };
-    let sending = Sending::of(command, input, on)?;
+    let sending = Outbound::of(command, input, on)?;
     let repeat = if command.idempotent { Repeat::IfTroublePasses } else { Repeat::Never };
     let (reading, run) = (Reading::of(command, input, on), on.run.as_ref().map(|run| (&run.id, store)));
     let tries = Tries { repeat, reading, clock: &services.clock, time, run };
@@ -54,7 +54,7 @@ pub async fn invoke(
 }
 
 /// One command with its input, on its way to its backend.
-struct Sending<'a> {
+struct Outbound<'a> {
     command: &'a Command,
     backend: &'a Backend,
     call: &'a Call,
@@ -62,7 +62,7 @@ struct Sending<'a> {
     on: &'a CallContext<'a>,
 }
 
-impl<'a> Sending<'a> {
+impl<'a> Outbound<'a> {
     fn of(command: &'a Command, input: &'a Input, on: &'a CallContext<'a>) -> Result<Self, Failure> {
         let Target::Backend { backend, call } = &command.target else {
             return Err(Failure::lasting("it is one of the door's own commands"));

@@ -12,7 +12,7 @@ use usher_core::log::Outcome;
 use usher_core::request::Handle;
 
 use super::item::{BODY, Item, Key, text};
-use super::write::{Expression, ItemUpdate};
+use super::write::{Clause, ItemUpdate};
 use super::{Batch, Store, StoreError};
 
 const FIRST_POLL: Duration = Duration::from_millis(25);
@@ -66,7 +66,7 @@ impl Store {
         requester: &PersonId,
         digest: &str,
     ) -> Result<Accepted, StoreError> {
-        let note = ItemUpdate::of(key(id), Expression::default())
+        let note = ItemUpdate::of(key(id), Clause::default())
             .set_once("requester", text(requester))
             .set_once("digest", text(digest));
         let item = self.change(note.expiring(self.clock.now() + CLAIM_MEMORY)).await?;
@@ -120,7 +120,7 @@ impl Store {
 
 impl Batch {
     pub(super) fn waiting(&mut self, id: &RequestId, for_what: &str) {
-        self.change(ItemUpdate::of(key(id), Expression::default()).set("waiting", text(for_what)), None);
+        self.change(ItemUpdate::of(key(id), Clause::default()).set("waiting", text(for_what)), None);
         self.answers = true;
     }
 
@@ -131,7 +131,7 @@ impl Batch {
         answer: Answer,
         secret: Option<(&Answer, &Handle)>,
     ) -> Result<(), StoreError> {
-        let change = ItemUpdate::of(key(&answer.id), Expression::default())
+        let change = ItemUpdate::of(key(&answer.id), Clause::default())
             .expiring(self.store.clock.now() + CLAIM_MEMORY);
         let is_start = answer.outcome == Outcome::Started;
         let body = self

@@ -9,7 +9,7 @@ use usher_core::common::limits::CLAIM_MEMORY;
 use usher_core::log::{Attribution, ClaimKey};
 
 use super::item::{Key, json, millis, number, text};
-use super::write::{Expression, ItemUpdate};
+use super::write::{Clause, ItemUpdate};
 use super::{Batch, Guard, Store, StoreError};
 
 pub(super) fn rank(key: &ClaimKey) -> u8 {
@@ -49,7 +49,7 @@ impl Lease {
     }
 
     fn change(&self) -> ItemUpdate {
-        ItemUpdate::of(self.key(), Expression::only_if("#holder = :me").with("me", text(&self.holder)))
+        ItemUpdate::of(self.key(), Clause::only_if("#holder = :me").with("me", text(&self.holder)))
     }
 }
 
@@ -65,7 +65,7 @@ impl Store {
         let lease = Lease { request: request.clone(), step, holder: self.new_holder() };
         let take_from = |holder: &str| {
             let is_free =
-                Expression::only_if("attribute_not_exists(#lease) OR #lease < :now OR #holder = :holder");
+                Clause::only_if("attribute_not_exists(#lease) OR #lease < :now OR #holder = :holder");
             ItemUpdate::of(lease.key(), is_free.with("now", millis(now)).with("holder", text(holder)))
                 .set("holder", text(&lease.holder))
                 .set("lease", millis(until))

@@ -5,7 +5,7 @@ use usher_core::common::limits::CLAIM_MEMORY;
 use usher_core::execute::{ConfirmationWrite, Unconfirmed};
 
 use super::item::{BODY, Item, Key, json, text};
-use super::write::{Expression, ItemUpdate};
+use super::write::{Clause, ItemUpdate};
 use super::{Batch, Store, StoreError};
 
 const MESSAGE: &str = "message";
@@ -40,7 +40,7 @@ impl Batch {
             }
             ConfirmationWrite::Posted(request, message, waiting) => {
                 self.change(
-                    ItemUpdate::of(key(&request), Expression::default())
+                    ItemUpdate::of(key(&request), Clause::default())
                         .set(MESSAGE, text(message))
                         .expiring(expires),
                     None,

@@ -7,7 +7,7 @@ use usher_core::log::guards::{ChatFreeze, GuardState, Lock, TemporaryRole, Versi
 
 use super::item::{BODY, Item, Key, json, number, text};
 use super::schema::SORT;
-use super::write::Expression;
+use super::write::Clause;
 use super::{Batch, Guard, Store, StoreError};
 use crate::services::random_token;
 
@@ -79,7 +79,7 @@ impl Batch {
     pub(super) fn put_versioned(&mut self, item: Item, seen: Option<&str>) {
         let version = &random_token()[..16];
         let is_unchanged =
-            Expression::only_if("attribute_not_exists(#pk) OR #version IN (:seen, :own) OR #expires <= :now")
+            Clause::only_if("attribute_not_exists(#pk) OR #version IN (:seen, :own) OR #expires <= :now")
                 .with("seen", text(seen.unwrap_or(version)))
                 .with("own", text(version))
                 .with("now", number(self.store.clock.now().as_second()));

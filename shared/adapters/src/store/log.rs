@@ -12,7 +12,7 @@ use usher_core::log::{Entry, Outcome, Record, Story};
 use super::claims::rank;
 use super::item::{BODY, Item, Key, json, text};
 use super::schema::{TIMELINE, TIMELINE_PARTITION, TIMELINE_SORT};
-use super::write::Expression;
+use super::write::Clause;
 use super::{Batch, Guard, Lease, Store, StoreError};
 
 /// The timeline's partitions, each of which takes 1,000 writes a second. None may ever be dropped.
@@ -89,19 +89,19 @@ impl Batch {
         }
         let table = self.store.tables.log.clone();
         if guard.is_some() {
-            let is_first = Expression::only_if("attribute_not_exists(#pk) OR #holder = :me")
-                .with("me", text(&lease.holder));
+            let is_first =
+                Clause::only_if("attribute_not_exists(#pk) OR #holder = :me").with("me", text(&lease.holder));
             self.put_in(table, item.with("holder", text(&lease.holder)), is_first, guard);
         } else {
-            self.put_in(table, item, Expression::default(), None);
+            self.put_in(table, item, Clause::default(), None);
         }
         self.entries.push(record.entry);
     }
 }
 
 impl Filter {
-    fn expression(&self) -> Expression {
-        let mut expression = Expression::default();
+    fn expression(&self) -> Clause {
+        let mut expression = Clause::default();
         let mut clauses = Vec::new();
         if let Some(person) = &self.person {
             clauses.push("(#person = :person OR #approver = :person)".to_owned());
@@ -117,7 +117,7 @@ impl Filter {
             clauses.extend((!slots.is_empty()).then(|| format!("#{name} IN ({})", slots.join(", "))));
             expression.values.extend(slots.into_iter().zip(values));
         }
-        Expression { condition: (!clauses.is_empty()).then(|| clauses.join(" AND ")), ..expression }
+        Clause { condition: (!clauses.is_empty()).then(|| clauses.join(" AND ")), ..expression }
     }
 }
 

@@ -6,7 +6,7 @@ use usher_core::request::thread::{Conversation, OpenOffer, OpenOffers};
 
 use super::item::{Item, Key, json, number, text};
 use super::schema::EXPIRES;
-use super::write::{Expression, ItemUpdate};
+use super::write::{Clause, ItemUpdate};
 use super::{Batch, Guard, Store, StoreError};
 
 const OFFER: &str = "offer_";
@@ -50,7 +50,7 @@ impl Store {
         offer: &RequestId,
         message: &MessageId,
     ) -> Result<(), StoreError> {
-        let is_open = Expression::only_if(&format!("attribute_exists(#{OFFER}{offer})"));
+        let is_open = Clause::only_if(&format!("attribute_exists(#{OFFER}{offer})"));
         self.change(ItemUpdate::of(key, is_open).set(&format!("{MESSAGE}{offer}"), text(message)))
             .await
             .map(drop)
@@ -68,7 +68,7 @@ impl Batch {
     ) {
         let now = self.store.clock.now();
         // An expired item reads as absent, though DynamoDB may not have deleted it yet.
-        let is_unchanged = Expression::only_if(
+        let is_unchanged = Clause::only_if(
             "attribute_not_exists(#newest) OR #newest IN (:seen, :new_newest) OR #expires <= :now",
         )
         .with("seen", text(seen.unwrap_or(&offer.id)))
@@ -82,7 +82,7 @@ impl Batch {
 
     pub(super) fn close_offers(&mut self, key: Key, closed: &[RequestId]) {
         let expires = number((self.store.clock.now() + THREAD_MEMORY).as_second());
-        let update = ItemUpdate::of(key, Expression::default()).set_once(EXPIRES, expires);
+        let update = ItemUpdate::of(key, Clause::default()).set_once(EXPIRES, expires);
         self.change(without(update, closed), None);
     }
 }

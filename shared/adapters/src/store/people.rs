@@ -6,7 +6,7 @@ use usher_core::common::ids::{PersonId, RequestId};
 use usher_core::common::limits::THREAD_MEMORY;
 
 use super::item::{BODY, Item, Key, text};
-use super::write::{Expression, ItemUpdate};
+use super::write::{Clause, ItemUpdate};
 use super::{Store, StoreError};
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -17,7 +17,7 @@ impl Store {
         let now = self.clock.now();
         let key = Key::of("rate", person).sorted((now.as_second() / HOUR.as_secs() as i64).to_string());
         let counted = self
-            .change(ItemUpdate::of(key, Expression::default()).count("sentences").expiring(now + 2 * HOUR))
+            .change(ItemUpdate::of(key, Clause::default()).count("sentences").expiring(now + 2 * HOUR))
             .await?;
         Ok(counted.and_then(|item| item.number("sentences")).unwrap_or_default())
     }

@@ -8,7 +8,7 @@ use usher_core::request::LineButtons;
 
 use super::item::{BODY, Item, Key, json, millis, text};
 use super::runs::run_key;
-use super::write::{Expression, ItemUpdate};
+use super::write::{Clause, ItemUpdate};
 use super::{Batch, Guard, Store, StoreError};
 
 fn journal_key(plan: &RunId, position: usize) -> Key {
@@ -30,7 +30,7 @@ impl Store {
         rows: &str,
         wake: Timestamp,
     ) -> Result<(), StoreError> {
-        let is_open = Expression::only_if("attribute_exists(#body) AND attribute_not_exists(#ended)");
+        let is_open = Clause::only_if("attribute_exists(#body) AND attribute_not_exists(#ended)");
         self.change(
             ItemUpdate::of(run_key(plan), is_open).set("progress", text(rows)).set("silent", millis(wake)),
         )
@@ -56,12 +56,12 @@ impl Batch {
     }
 
     pub(super) fn stop_plan(&mut self, plan: &RunId, by: &PersonId) {
-        self.change(ItemUpdate::of(run_key(plan), Expression::default()).set_once("stopper", text(by)), None);
+        self.change(ItemUpdate::of(run_key(plan), Clause::default()).set_once("stopper", text(by)), None);
     }
 
     /// Fails with [`Guard::Stop`] once the plan has been stopped or has ended.
     pub(super) fn unless_stopped(&mut self, plan: &RunId) {
-        let goes_on = Expression::only_if("attribute_not_exists(#stopper) AND attribute_not_exists(#ended)");
+        let goes_on = Clause::only_if("attribute_not_exists(#stopper) AND attribute_not_exists(#ended)");
         self.change(ItemUpdate::of(run_key(plan), goes_on), Some(Guard::Stop));
     }
 

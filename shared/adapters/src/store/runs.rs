@@ -12,7 +12,7 @@ use usher_core::request::thread::{Conversation, Owner};
 
 use super::item::{BODY, Item, Key, json, millis, number, text};
 use super::schema::SORT;
-use super::write::{Expression, ItemUpdate};
+use super::write::{Clause, ItemUpdate};
 use super::{Batch, Guard, Lease, Store, StoreError};
 
 const RUNS_AT_ONCE: usize = 8;
@@ -93,7 +93,7 @@ impl Store {
         message: &MessageId,
     ) -> Result<Option<RunState>, StoreError> {
         self.change_run(
-            ItemUpdate::of(run_key(id), Expression::only_if("attribute_exists(#body)"))
+            ItemUpdate::of(run_key(id), Clause::only_if("attribute_exists(#body)"))
                 .set("status", text(message)),
         )
         .await
@@ -106,7 +106,7 @@ impl Store {
         progress: &str,
         received: Timestamp,
     ) -> Result<Option<RunState>, StoreError> {
-        let is_newest = Expression::only_if(
+        let is_newest = Clause::only_if(
             "attribute_not_exists(#ended) AND (attribute_not_exists(#heard) OR #heard <= :new_heard)",
         );
         let silent_at = received + run.timeout;
@@ -130,7 +130,7 @@ impl Store {
     /// Only while this run still holds it: a freed thread is never taken back.
     async fn hold_thread(&self, run: &Run, until: Timestamp) -> Result<(), StoreError> {
         let Some((key, _)) = owned(run) else { return Ok(()) };
-        let is_ours = Expression::only_if("#run = :run AND #lease > :freed")
+        let is_ours = Clause::only_if("#run = :run AND #lease > :freed")
             .with("run", text(&run.id))
             .with("freed", number(0));
         self.change(
@@ -178,7 +178,7 @@ impl Batch {
                 .with(BODY, json(&owner))
                 .with("run", text(&run.id))
                 .with("lease", millis(silent_at));
-            let is_free = Expression::only_if("attribute_not_exists(#pk) OR #lease <= :now OR #run = :run");
+            let is_free = Clause::only_if("attribute_not_exists(#pk) OR #lease <= :now OR #run = :run");
             let is_free = is_free.with("now", millis(run.started)).with("run", text(&run.id));
             self.put_in(self.store.tables.state.clone(), item, is_free, Some(Guard::Thread));
         }
@@ -186,7 +186,7 @@ impl Batch {
 
     /// Fails with [`Guard::Run`] when another claim has ended the run.
     pub(super) fn close_run(&mut self, lease: &Lease, id: &RunId, end: RunEnd) {
-        let is_open = Expression::only_if("attribute_not_exists(#ended) OR #closer = :new_closer");
+        let is_open = Clause::only_if("attribute_not_exists(#ended) OR #closer = :new_closer");
         let update =
             ItemUpdate::of(run_key(id), is_open).set("ended", json(&end)).set("closer", text(&lease.holder));
         self.change(update, Some(Guard::Run));

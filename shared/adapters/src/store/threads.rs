@@ -12,7 +12,7 @@ use usher_core::request::thread::Position;
 use super::offers::{offers_key, offers_of};
 use super::runs::owner_key;
 use super::schema::SORT;
-use super::write::{Expression, ItemUpdate};
+use super::write::{Clause, ItemUpdate};
 use super::{Batch, Store, StoreError};
 
 fn sort_key(Position(time, count): Position) -> String {
@@ -137,7 +137,7 @@ impl Store {
 impl Batch {
     pub(super) fn setting(&mut self, scope_key: &str, setting: Setting, value: Option<&str>) {
         let (update, name) =
-            (ItemUpdate::of(Key::of("settings", scope_key), Expression::default()), setting.to_string());
+            (ItemUpdate::of(Key::of("settings", scope_key), Clause::default()), setting.to_string());
         let update = match value {
             Some(value) => update.set(&name, text(value)),
             None => update.remove(&name),

@@ -16,12 +16,12 @@ use super::{Store, StoreError};
 
 /// An expression's names and values. Each `#name` is that attribute, so no reserved word gets in the way.
 #[derive(Clone, Default)]
-pub(super) struct Expression {
+pub(super) struct Clause {
     pub condition: Option<String>,
     pub values: Attributes,
 }
 
-impl Expression {
+impl Clause {
     pub fn only_if(condition: &str) -> Self {
         Self { condition: Some(condition.to_owned()), values: Attributes::new() }
     }
@@ -50,11 +50,11 @@ pub(super) struct ItemUpdate {
     key: Key,
     sets: Vec<String>,
     removes: Vec<String>,
-    expression: Expression,
+    expression: Clause,
 }
 
 impl ItemUpdate {
-    pub fn of(key: Key, expression: Expression) -> Self {
+    pub fn of(key: Key, expression: Clause) -> Self {
         Self { key, sets: Vec::new(), removes: Vec::new(), expression }.set(VERSION, number(FORMAT_VERSION))
     }
 
@@ -117,10 +117,10 @@ pub struct Batch {
 
 impl Batch {
     pub(super) fn put(&mut self, item: Item) {
-        self.put_in(self.store.tables.state.clone(), item, Expression::default(), None);
+        self.put_in(self.store.tables.state.clone(), item, Clause::default(), None);
     }
 
-    pub(super) fn put_in(&mut self, table: String, item: Item, expression: Expression, guard: Option<Guard>) {
+    pub(super) fn put_in(&mut self, table: String, item: Item, expression: Clause, guard: Option<Guard>) {
         let put = Put::builder().table_name(table).set_item(Some(item.0));
         let put = put
             .set_expression_attribute_names(expression.names(""))

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{File, Part, Reply, code, failures, layout, listing, readable, spans};
 use crate::catalogue::call::CallContext;
 use crate::catalogue::pages::tells_of_more;
-use crate::catalogue::response::{Done, Extent, Failure, Invoked, Trouble, graphql_errors};
+use crate::catalogue::response::{Done, Extent, Failure, FailureKind, Invoked, graphql_errors};
 use crate::catalogue::{Class, Task};
 use crate::common::limits::{MAX_ERROR_CHARS, PREVIEW_LINES};
 use crate::common::text::{bare, clip};
@@ -44,7 +44,7 @@ pub fn render(task: &Task, context: &CallContext, zone: &Zone, invoked: Invoked)
             (Outcome::Unknown, failures::unknown_after_tries(&name, &cause), None)
         }
         Err(Failure::Unknown { cause }) if has_effect => (Outcome::Unknown, unknown(&name, &cause), None),
-        Err(Failure::Failed { error, trouble: Trouble::NotFound }) if !has_effect => {
+        Err(Failure::Failed { error, trouble: FailureKind::NotFound }) if !has_effect => {
             (Outcome::Failed, failed(&name, &error).then(failures::as_read(task)), None)
         }
         Err(failure) => (Outcome::Failed, failed(&name, failure.text()), None),

@@ -106,7 +106,7 @@ impl Api {
         Err(Failure::Passing(cause))
     }
 
-    /// With the name under which it is kept. Every failure may pass, since the secret can be mended.
+    /// With the name under which it is kept. Every failure may pass, since the secret can be fixed.
     pub async fn token(&self, resource: Resource) -> Result<(SecretString, [u8; 32]), Failure> {
         let secret = self.services.secrets.get(CLIENT_SECRET).await;
         let secret = secret.map_err(|error| Failure::Passing(error.to_string()))?;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::errors::{is_refusal, stated_words, title_of, words_of};
-use super::{Body, Done, Extent, Failure, Invoked, Response, Status, Trouble, Unread};
+use super::{Body, Done, Extent, Failure, FailureKind, Invoked, Response, Status, Unread};
 use crate::catalogue::call::CallContext;
 use crate::catalogue::template::{Expression, Scope};
 use crate::catalogue::{Command, Effect, Input};
@@ -189,7 +189,7 @@ fn refused(status: Status, body: Body) -> Failure {
     match code {
         // A gateway that gave up waiting does not know what its service went on to do.
         504 | 524 => Failure::Unknown { cause: error },
-        404 => Failure::Failed { error, trouble: Trouble::NotFound },
+        404 => Failure::Failed { error, trouble: FailureKind::NotFound },
         429 | 500.. => Failure::passing(error),
         _ => Failure::lasting(error),
     }

@@ -80,13 +80,13 @@ pub enum Done {
 #[derive(Debug)]
 pub enum Failure {
     /// The backend said no, or was never reached.
-    Failed { error: String, trouble: Trouble },
+    Failed { error: String, trouble: FailureKind },
     /// The request went out, and nothing that came back says how it ended.
     Unknown { cause: String },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trouble {
+pub enum FailureKind {
     Lasting,
     /// Worth another try.
     Passing,
@@ -104,11 +104,11 @@ impl Status {
 
 impl Failure {
     pub fn lasting(error: impl ToString) -> Self {
-        Self::Failed { error: error.to_string(), trouble: Trouble::Lasting }
+        Self::Failed { error: error.to_string(), trouble: FailureKind::Lasting }
     }
 
     pub fn passing(error: impl ToString) -> Self {
-        Self::Failed { error: error.to_string(), trouble: Trouble::Passing }
+        Self::Failed { error: error.to_string(), trouble: FailureKind::Passing }
     }
 
     pub fn text(&self) -> &str {
@@ -125,6 +125,6 @@ impl Failure {
     }
 
     pub fn is_passing(&self) -> bool {
-        matches!(self, Self::Failed { trouble: Trouble::Passing, .. } | Self::Unknown { .. })
+        matches!(self, Self::Failed { trouble: FailureKind::Passing, .. } | Self::Unknown { .. })
     }
 }

@@ -1,4 +1,4 @@
-//! The callers of the seam. Each is a prompt and a pure parser; the operation holds their floors.
+//! The questions that a model is asked. Each is a prompt and a pure parser; the operation holds their fallbacks.
 
 mod examples;
 pub mod intake;

@@ -47,7 +47,7 @@ impl Pace {
 }
 
 /// A plan as it stands.
-pub(super) struct Standing<'a> {
+pub(super) struct PlanState<'a> {
     pub state: &'a RunState,
     pub plan: &'a Plan,
     pub walk: Walk<'a>,
@@ -66,7 +66,7 @@ impl<'c> Execution<'c> {
             catalogue.command(&bind.command).is_some_and(|it| it.fingerprint() == bind.fingerprint)
         });
         let ahead = if is_as_confirmed { ahead } else { Ahead::Changed };
-        let at = Standing {
+        let at = PlanState {
             state,
             plan,
             walk,
@@ -85,7 +85,7 @@ impl<'c> Execution<'c> {
         }
     }
 
-    fn record(&self, at: &Standing, entry: PlanEntry) -> Next<'c> {
+    fn record(&self, at: &PlanState, entry: PlanEntry) -> Next<'c> {
         Phase::Planning(at.pace.clone()).after_writing(vec![Write::PlanEntry(
             at.state.run.id.clone(),
             at.position,
@@ -93,7 +93,7 @@ impl<'c> Execution<'c> {
         )])
     }
 
-    pub(super) fn scope_of(&self, at: &Standing, frame: &Frame) -> Known<Scope> {
+    pub(super) fn scope_of(&self, at: &PlanState, frame: &Frame) -> Known<Scope> {
         let (requester, _) = self.identify(&self.arrival.sender, Freshness::Recent)?;
         let approver = at.state.run.attribution.approver.clone().map(Sender::from);
         let approver = approver.map(|sender| self.identify(&sender, Freshness::Recent)).transpose()?;
@@ -105,7 +105,7 @@ impl<'c> Execution<'c> {
     }
 
     /// For what will be sent. Where `hide` may have removed something, a mark stands that no input may hold.
-    fn scope_for_calls(&self, at: &Standing, frame: &Frame) -> Known<Scope> {
+    fn scope_for_calls(&self, at: &PlanState, frame: &Frame) -> Known<Scope> {
         let mut steps = serde_json::to_value(&frame.steps).unwrap_or_default();
         for step in frame.command.steps().into_iter().flatten() {
             let result = step.id.as_ref().and_then(|id| steps.get_mut(id));
@@ -116,7 +116,7 @@ impl<'c> Execution<'c> {
         Ok(self.scope_of(at, frame)?.with("steps", steps))
     }
 
-    fn work_out(&self, at: &Standing, frame: &Frame, step: &RunbookStep) -> Known<PlanEntry> {
+    fn work_out(&self, at: &PlanState, frame: &Frame, step: &RunbookStep) -> Known<PlanEntry> {
         let cause = match step.calls(&self.config.catalogue, &self.scope_for_calls(at, frame)?) {
             Ok(calls) if at.walk.calls() + calls.len() <= MAX_PLAN_CALLS => {
                 return Ok(PlanEntry::Calls(calls));
@@ -128,11 +128,11 @@ impl<'c> Execution<'c> {
         Ok(PlanEntry::ended(name.clone(), StepEnd::new(Outcome::Failed, plans::bad_step(&name, cause))))
     }
 
-    fn step_id(&self, at: &Standing) -> RequestId {
+    fn step_id(&self, at: &PlanState) -> RequestId {
         RequestId::derive(&["step", self.request.as_str(), &at.position.to_string()])
     }
 
-    fn start_step(&self, at: Standing, pending: &Pending) -> Next<'c> {
+    fn start_step(&self, at: PlanState, pending: &Pending) -> Next<'c> {
         let (id, keep, state) = match &pending.repetition {
             None => (self.step_id(&at), pending.keep, RowState::Running),
             Some(Repetition { since: None, .. }) => return self.record(&at, PlanEntry::Waiting(self.now)),
@@ -162,14 +162,14 @@ impl<'c> Execution<'c> {
         )
     }
 
-    fn execute_step(&self, at: &Standing, id: RequestId, binds: Option<Binds>, keep: Keep) -> Next<'c> {
+    fn execute_step(&self, at: &PlanState, id: RequestId, binds: Option<Binds>, keep: Keep) -> Next<'c> {
         let arrival = Arrival { id, ..at.state.run.arrival(self.now) };
         let cause = Cause::Step(StepOrder { plan: at.state.run.clone(), binds, keep }.into());
         let pace = Pace { calls: at.pace.calls + 1, ..at.pace.clone() };
         Phase::Planning(pace).after(Instruction::Execute(arrival.into(), cause))
     }
 
-    fn after_step(&self, at: Standing, pending: &Pending, end: Option<&StepEnd>) -> Known<Next<'c>> {
+    fn after_step(&self, at: PlanState, pending: &Pending, end: Option<&StepEnd>) -> Known<Next<'c>> {
         let task = Task::of_bind(&self.config.catalogue, pending.bind).ok();
         let line = task.as_ref().map_or_else(|| pending.bind.command.to_string(), Task::line);
         let halt = |outcome, reply: Reply| {
@@ -236,7 +236,7 @@ impl<'c> Execution<'c> {
     /// Stores the rows with the time at which to wake the plan, and edits its message if they have changed.
     fn show(
         &self,
-        at: Standing,
+        at: PlanState,
         state: RowState,
         wake: Timestamp,
         then: impl FnOnce(Pace) -> Phase<'c>,
@@ -262,7 +262,7 @@ impl<'c> Execution<'c> {
         }
     }
 
-    fn pause(&self, at: Standing, state: RowState, until: Timestamp) -> Next<'c> {
+    fn pause(&self, at: PlanState, state: RowState, until: Timestamp) -> Next<'c> {
         match until <= self.now + LONGEST_WAIT_HERE && until + TIME_FOR_A_STEP <= self.job.until {
             true => self.show(at, state, until + WAKE_AFTER, |pace| Phase::Waiting(pace, until)),
             false => self.show(at, state, until, |_| Phase::Suspending),

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::advance::Standing;
+use super::advance::PlanState;
 use super::walk::{Found, Frame};
 use crate::catalogue::template::Scope;
 use crate::execute::conclusion::{Conclusion, Visibility};
@@ -16,7 +16,7 @@ use crate::reply::{Reply, runs};
 
 impl<'c> Execution<'c> {
     /// `halt` is how it ended early, if it did.
-    pub(super) fn end_plan(&self, at: &Standing, halt: Option<&StepEnd>) -> Known<Next<'c>> {
+    pub(super) fn end_plan(&self, at: &PlanState, halt: Option<&StepEnd>) -> Known<Next<'c>> {
         let (end, state) = match halt.map(|halt| halt.outcome) {
             None => (RunEnd::Done, None),
             Some(Outcome::Stopped) => (RunEnd::Stopped, Some(RowState::Stopped)),
@@ -62,14 +62,14 @@ impl<'c> Execution<'c> {
         })
     }
 
-    fn scope_at_end(&self, at: &Standing, frame: &Frame, found: &Found) -> Known<Scope> {
+    fn scope_at_end(&self, at: &PlanState, frame: &Frame, found: &Found) -> Known<Scope> {
         Ok(self
             .scope_of(at, frame)?
             .with(if frame.command.steps().is_some() { "steps" } else { "result" }, found))
     }
 
     /// The journal can no longer be read against the definitions, so the rows are those last shown.
-    pub(super) fn end_changed_plan(&self, at: &Standing, last: Option<&StepEnd>) -> Known<Next<'c>> {
+    pub(super) fn end_changed_plan(&self, at: &PlanState, last: Option<&StepEnd>) -> Known<Next<'c>> {
         let (end, of_last) = match last.filter(|last| last.outcome != Outcome::Refused) {
             Some(last) if last.outcome == Outcome::Unknown => (RunEnd::Unknown, last.reply.clone()),
             Some(last) => (RunEnd::Failed, plans::last_step(last.outcome)),
@@ -84,7 +84,7 @@ impl<'c> Execution<'c> {
         ))
     }
 
-    fn plan_conclusion(&self, at: &Standing, end: RunEnd, rows: String, said: Reply) -> Conclusion {
+    fn plan_conclusion(&self, at: &PlanState, end: RunEnd, rows: String, said: Reply) -> Conclusion {
         let run = &at.state.run;
         let status =
             runs::status(&RunState { progress: Some(rows.clone()), end: Some(end), ..at.state.clone() });

@@ -25,7 +25,7 @@ async fn every_provider_takes_a_re_ask_after_two_calls_and_after_silence() {
         for forcing in ["", "forcing = \"tool\"", "forcing = \"auto\""] {
             let mut team = setup(provider, forcing).start().await;
             let two = Scripted {
-                calls: vec![("flag_list".into(), "{}".into()), ("repo_list".into(), "{".into())],
+                calls: vec![("flag_list".into(), "{}".into()), ("repo_lst".into(), "{".into())],
                 ..Scripted::default()
             };
             team.model.then(two).says("").binds("flag_list", json!({}));

@@ -12,7 +12,7 @@ const PARTS: [(&str, &str); 8] = [
     ("executing machine", "Execution4step"),
     ("backends", "usher_adapters7backend"),
     ("MCP client", "streamable_http_client"),
-    ("charts", "plotters_backend"),
+    ("charts", "11usher_chart"),
     ("labelled cases", "usher_eval5cases"),
 ];
 

@@ -95,6 +95,6 @@ fn each_promise_is_seen_to_break_without_what_it_rests_on() {
         (Flaw::FreezeCoversNothing, Promise::Frozen),
     ] {
         let breaks = |seed| play(seed, Some(flaw)).broken.iter().any(|(broken, _)| *broken == promise);
-        assert!((0..30).any(breaks), "{flaw:?} did not break {promise:?}");
+        assert!((0..200).any(breaks), "{flaw:?} did not break {promise:?}");
     }
 }

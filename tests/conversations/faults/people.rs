@@ -103,7 +103,8 @@ impl People {
         while let Some(shown) = self.slack.next_shown() {
             let (index, is_news) = self.file(&shown);
             if is_news && !shown.buttons.is_empty() {
-                let delay = self.world.chaos.delay();
+                let is_contending = shown.text.contains("The steps of") && self.world.chaos.one_in(2);
+                let delay = if is_contending { Duration::ZERO } else { self.world.chaos.delay() };
                 let presses = match shown.buttons[0].label.as_str() {
                     "Stop" => STOPS,
                     _ if shown.text.contains("item wipe") => APPROVALS,

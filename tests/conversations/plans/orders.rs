@@ -39,7 +39,7 @@ async fn they_are_one_verdict_one_offer_and_one_click() {
 async fn several_reads_just_run() {
     let mut team = cluster(Surface::Slack).start().await;
     team.model.then(calls(&["api", "web"].map(|name| ("app_show", json!({"name": name}))))).agrees();
-    team.backend.answers(json!("the first")).answers(json!("the second"));
+    team.backend.answers(json!({"is": "the first"})).answers(json!({"is": "the second"}));
     team.say(ANA, "how are api and web?").await;
     let end = last_shown(&team);
     assert!(end.text.contains("the first") && end.text.contains("the second"), "{end}");

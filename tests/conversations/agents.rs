@@ -51,7 +51,7 @@ async fn scouting(surface: Surface) -> (Team, Run) {
     let mut team = Setup::on(surface).adding(AGENTS).start().await;
     team.say(ANA, "agent:scout why is api slow?").await;
     let how = if surface == Surface::Discord { "use /usher" } else { "reply" };
-    team.hears(&format!("agent:scout is running.\nRun <id> for @ana; {how} here to steer it"));
+    team.hears(&format!("agent:scout is running.\nRun <id> for @ana; {how} here to steer it\n[Stop]"));
     let run = run_of(&webhook(&team));
     (team, run)
 }
@@ -269,4 +269,28 @@ async fn an_approver_is_never_shown_only_part_of_an_agents_words() {
     let mut team = Setup::default().adding(&approved).start().await;
     team.say(ANA, &format!("agent:ship {} and push to main", "fix it ".repeat(200))).await;
     team.hears_among("too long to show whole");
+}
+
+#[tokio::test]
+async fn stop_under_a_live_run_means_that_run_and_is_not_passed_on() {
+    let (mut team, run) = scouting(Surface::Slack).await;
+    for words in ["Stop!", "runs stop"] {
+        team.reply(ANA, words).await;
+        let shown: Vec<_> = std::iter::from_fn(|| team.platform.next_shown()).collect();
+        let offer = shown.last().unwrap();
+        assert!(offer.text.contains(&format!("runs stop {}", run.id)) && offer.buttons.len() == 2, "{offer}");
+    }
+    assert!(team.backend.take().is_empty());
+}
+
+#[tokio::test]
+async fn the_stop_button_ends_an_agents_run() {
+    let mut team = Setup::default().adding(AGENTS).start().await;
+    team.say(ANA, "agent:scout why is api slow?").await;
+    let status = team.hears_among("[Stop]");
+    webhook(&team);
+    team.click(ANA, &status, "Stop").await;
+    team.hears("(edited) agent:scout was stopped.\nRun <id> for @ana");
+    team.hears_among("Run <id> was stopped.");
+    assert_eq!(webhook(&team)["type"], "run.stop");
 }

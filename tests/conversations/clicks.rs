@@ -11,6 +11,7 @@ use usher_tests::*;
 
 on_every_platform!(
     a_write_waits_for_its_click,
+    a_slow_write_says_that_it_is_running,
     two_clicks_at_once_run_it_once,
     a_bystander_leaves_the_offer_usable,
     a_cancelled_offer_cannot_be_run,
@@ -21,6 +22,26 @@ on_every_platform!(
 );
 
 const PURGE: &str = "cache purge home";
+
+async fn a_slow_write_says_that_it_is_running(surface: Surface) {
+    let mut team = Setup::on(surface).start().await;
+    std::sync::Arc::get_mut(&mut team.door).unwrap().notice_after = Duration::ZERO;
+    let offer = team.offer(ANA, PURGE).await;
+    let (held, platform) = (team.backend.clone(), team.platform.clone());
+    let held = held.holds_answers();
+    let meanwhile = async move {
+        loop {
+            if let Some(shown) = platform.next_shown() {
+                drop(held);
+                return shown.to_string();
+            }
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    };
+    let ((), notice) = tokio::join!(team.click(ANA, &offer, "Run"), meanwhile);
+    assert_eq!(notice, "(edited) cache purge home, confirmed by @ana\nIt is running.");
+    team.hears("(edited) cache purge home, confirmed by @ana\nok");
+}
 
 async fn a_write_waits_for_its_click(surface: Surface) {
     let mut team = Setup::on(surface).start().await;

@@ -31,7 +31,7 @@ async fn a_workflow_reports_its_end_without_owning_the_thread(surface: Surface) 
     let mut team = setup(surface).start().await;
     let offer = team.offer(ANA, "release start v2 --env staging").await;
     team.click(ANA, &offer, "Run").await;
-    team.hears("(edited) release start v2 --env staging is running.\nRun <id> for @ana");
+    team.hears("(edited) release start v2 --env staging is running.\nRun <id> for @ana\n[Stop]");
     let dispatch = team.backend.take()[0].json();
     let run = dispatch["inputs"]["run"].as_str().unwrap();
     assert_eq!(dispatch, json!({"ref": "main", "inputs": {"env": "staging", "version": "v2", "run": run}}));
@@ -144,7 +144,9 @@ async fn production_takes_the_pager_group_its_channel_and_a_second_person() {
 
     team.advance(Duration::from_secs(50 * 60)).await;
     team.click(BEN, &offer, "Run").await;
-    team.hears("(edited) release start v2 --env production is running.\nRun <id> for @dev, approved by @ben");
+    team.hears(
+        "(edited) release start v2 --env production is running.\nRun <id> for @dev, approved by @ben\n[Stop]",
+    );
     assert_eq!(team.backend.take()[0].json()["inputs"]["approver"], "slack:U0BEN");
     let attribution = json!(team.last_story().await);
     assert_eq!(

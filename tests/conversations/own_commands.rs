@@ -60,16 +60,34 @@ async fn why_explains_the_last_request_to_its_requester() {
         team.follow_up(ANA, "why").await;
         team.hears(
             "You said: what is switched on?\n\
-             1. The operator's answer was set aside: it was prose, not a call.\n\
-             2. The operator answered repo_list {}\n\
-             3. The verifier rejected repo list: Something else was asked.\n\
-             4. The operator answered flag_list {}\n\
-             5. The verifier agreed with flag list: That is what was asked.\n\
-             6. The decision was flag list\n\
-             7. Outcome: ran, under the role staff.",
+             1. The model's answer was set aside: it was prose, not a call.\n\
+             2. The model read the request.\n\
+             3. A second check rejected repo list: Something else was asked.\n\
+             4. The model read the request.\n\
+             5. A second check agreed with flag list: That is what was asked.\n\
+             6. It was understood as flag list\n\
+             7. It ran, as the role staff allows.",
         );
     }
     team.slack.workspace().channel = "C0OTHER".into();
     team.say(ANA, "why").await;
     team.hears_among("(only ana) You said: what is switched on?");
+}
+
+#[tokio::test]
+async fn why_says_where_each_value_came_from_and_what_refused_a_request() {
+    let mut team = Team::new().await;
+    team.model.binds("deploy_start", json!({"service": "api", "env": "prod"}));
+    team.say(ANA, "ship API to prod").await;
+    team.heard();
+    team.follow_up(ANA, "why").await;
+    team.hears_among(
+        "4. The service, api, is in the message.\n\
+         5. The env, production, is a default, or is how other words were read.\n\
+         6. It waits for a click",
+    );
+    team.say(ANA, "deploy start api --env moon").await;
+    let refusal = team.heard().text;
+    team.follow_up(ANA, "why").await;
+    team.hears_among(&format!("1. Nothing ran. {}", refusal.lines().next().unwrap()));
 }

@@ -141,12 +141,12 @@ impl Setup {
             .credentials_provider(aws_sdk_dynamodb::config::SharedCredentialsProvider::new(credentials))
             .build();
         let services = Services { clock: clock.clone(), ..Services::new(secrets, Aws::from(aws)) };
-        Arc::new(Door::new(
-            config.into(),
-            services,
-            store_on(store.clone(), clock).await.unwrap(),
-            queue.clone(),
-        ))
+        let store = store_on(store.clone(), clock).await.unwrap();
+        // On a busy machine any call may be slow, and what a test hears must not depend on that.
+        Arc::new(Door {
+            notice_after: Duration::MAX,
+            ..Door::new(config.into(), services, store, queue.clone())
+        })
     }
 }
 

@@ -83,7 +83,8 @@ async fn upgraded() -> Team {
     team.store = Tap::new(Embedded::open(&data).unwrap());
     let store = store_on(team.store.clone(), &team.clock).await.unwrap();
     let services = Services { clock: team.clock.clone(), ..team.door.services.clone() };
-    team.door = Arc::new(Door::new(team.door.config.clone(), services, store, team.queue.clone()));
+    let door = Door::new(team.door.config.clone(), services, store, team.queue.clone());
+    team.door = Arc::new(Door { notice_after: team.door.notice_after, ..door });
 
     // Slack still knows the runs' messages, and the response URLs that it gave out.
     for item in team.store.items("state").iter().filter(|item| item["status"]["S"].is_string()) {

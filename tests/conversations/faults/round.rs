@@ -76,6 +76,7 @@ impl Round {
         let secrets = Setup::default().secrets.into_iter().map(|(name, value)| (name.to_owned(), value));
         let services = Services { clock, ..Services::new(Secrets::fixed(secrets), Aws::default()) };
         let door = Door::new(config.clone(), services.clone(), store.clone(), agenda.clone());
+        let door = Door { notice_after: std::time::Duration::MAX, ..door };
         let ingest = Gateway { services, store, queue: agenda, config: Arc::new(move || Ok(config.clone())) };
         Self {
             seed,

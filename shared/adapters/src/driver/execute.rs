@@ -100,10 +100,9 @@ impl Door {
                     Event::Claimed(progress, facts?)
                 }
                 Instruction::Call(permit, sending) => {
-                    let time = self.time_left(invocation);
-                    Event::Responded(
-                        backend::invoke(&self.services, &self.store, permit, &sending.context(), time).await,
-                    )
+                    let (time, context) = (self.time_left(invocation), sending.context());
+                    let call = Box::pin(backend::invoke(&self.services, &self.store, permit, &context, time));
+                    Event::Responded(self.with_notice(execution.notice_of_call(), call).await)
                 }
                 Instruction::Tell { agent, run, request, from, words } => Event::Responded(
                     backend::agent::tell(&self.services, agent, &run, &request, &from, words.as_deref())

@@ -10,6 +10,7 @@ mod execute;
 mod executor;
 mod investigate;
 mod listings;
+mod notice;
 mod sign;
 mod triggers;
 
@@ -88,6 +89,8 @@ pub struct Door {
     /// Where runs report back, unless the configuration says otherwise.
     pub url: Option<Url>,
     pub metrics: Metrics,
+    /// How long a confirmed call may take before its offer says that it is running.
+    pub notice_after: Duration,
     pub listings: listings::Listings,
 }
 
@@ -111,6 +114,7 @@ impl Door {
     fn bare(config: Arc<Config>, services: Services, store: Store, queue: Arc<dyn Queue>) -> Self {
         let (chats, metrics) = (crate::chat::connect(&config, &services), Metrics::default());
         Self {
+            notice_after: notice::NOTICE_AFTER,
             config,
             services,
             store,

@@ -42,9 +42,21 @@ impl Operation {
         let is_line =
             line::parse(catalogue, &self.brief.text).is_ok_and(|bind| bind.command.as_str().contains(' '));
         is_line
+            || self.stop_line().is_some()
             || (self.is_bare_cancel() && !self.brief.context.offers.is_empty())
             || agent_pick(&self.brief.text)
                 .is_some_and(|(name, opens)| opens && catalogue.agent(&name).is_some())
+    }
+
+    /// Under a live run, `runs stop` means that run. So does a bare "stop" from whoever could steer it.
+    fn stop_line(&self) -> Option<String> {
+        let owner = self.brief.context.owner.as_ref()?;
+        let is_stop = match self.brief.text.to_lowercase().trim_end_matches(['!', '.']) {
+            "runs stop" => true,
+            "stop" | "stop it" | "stop that" | "stop this" => owner.requester == self.brief.requester,
+            _ => false,
+        };
+        is_stop.then(|| format!("runs stop {}", owner.run))
     }
 
     /// The word on the offer's button, which needs no model. Without an offer, "it" may be a command's target.
@@ -105,10 +117,11 @@ impl Operation {
         if brief.chosen().is_some() && config.model.is_some() && !brief.roles.is_empty() {
             return Phase::Operating;
         }
+        let stop_line = self.stop_line();
         let text = match brief.text.trim_end_matches(['?', '!', '.']) {
             // A bare mention is someone finding out what the door is.
             "" if brief.entrance == Entrance::Chat => "help",
-            _ => &brief.text,
+            _ => stop_line.as_ref().unwrap_or(&brief.text),
         };
         let mistake = match line::parse(&config.catalogue, text) {
             Ok(bind) => return self.take_line(bind, at),

@@ -11,7 +11,7 @@ use crate::common::ids::{AgentName, RunId};
 use crate::common::text::join;
 use crate::log::Outcome;
 use crate::log::run::{Run, RunEnd, RunState};
-use crate::reply::{Reply, door, plans, runs};
+use crate::reply::{Reply, door, plans, runs, why};
 use crate::request::Place;
 use crate::request::thread::{IntakeMode, Setting, SettingScope};
 
@@ -40,7 +40,7 @@ impl<'c> Execution<'c> {
             Builtin::Why => {
                 let last = self.facts.last_request(person)?.as_ref();
                 match last.map(|request| self.facts.story(request)).transpose()?.and_then(Option::as_deref) {
-                    Some(story) => show(door::why(story), self.visibility_of(&story.place)),
+                    Some(story) => show(why::why(story), self.visibility_of(&story.place)),
                     None => show(door::no_last_request(), Visibility::AsThePlace),
                 }
             }

@@ -16,8 +16,8 @@ use crate::common::ids::{RequestId, RunId};
 use crate::log::run::{Reporter, Run, RunEnd, RunState};
 use crate::log::{Attribution, Entry, Outcome};
 use crate::reply::results::{self, Rendered};
-use crate::reply::{Reply, plans, runs};
-use crate::request::Person;
+use crate::reply::{Reply, label, plans, runs};
+use crate::request::{LineButtons, Person};
 
 /// A task that may run, with all that its ending will need.
 #[derive(Clone)]
@@ -162,7 +162,7 @@ impl<'c> Execution<'c> {
         let mut writes = std::mem::take(&mut step.writes_before);
         if matches!(step.kind, StepKind::Start) {
             step.run = self.run_tokens(&step.task)?.into_iter().find_map(|token| self.run_for(&step, token));
-            writes.extend(step.run.iter().map(|(run, _)| Write::OpenRun(run.clone().into())));
+            writes.extend(step.run.iter().flat_map(|(run, _)| opening(run)));
         }
         Ok(self.send(permit, step, writes))
     }
@@ -373,6 +373,13 @@ impl<'c> Execution<'c> {
         }
         Ok(Conclusion::new(Outcome::Unknown, begun.clone(), body).writing(self.release_lock(begun)?))
     }
+}
+
+/// Stores a run, and what its Stop button says.
+pub(super) fn opening(run: &Run) -> Vec<Write> {
+    let stop = vec![(label::STOP.to_owned(), plans::stop_line(&run.id))];
+    let button = Write::Buttons(LineButtons::new(run.stop_button(), &run.place, stop));
+    run.has_stop_button().then_some(button).into_iter().chain([Write::OpenRun(run.clone().into())]).collect()
 }
 
 pub(super) fn started(state: &RunState) -> Conclusion {

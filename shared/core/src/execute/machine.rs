@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::alerts::Alerting;
 use super::call::{Step, StepEnd};
 use super::conclusion::Conclusion;
-use super::delivery::Outgoing;
+use super::delivery::{Audience, Delivery, Outgoing};
 use super::facts::{Facts, Known};
 use super::plan::Pace;
 use super::{
@@ -17,9 +17,9 @@ use crate::common::limits::MAX_JOB_AGE;
 use crate::config::Config;
 use crate::log::run::Run;
 use crate::log::{Attribution, ClaimKey, Outcome};
-use crate::reply::Reply;
+use crate::reply::{Reply, clicks};
 use crate::request::thread::Conversation;
-use crate::request::{Arrival, Person, Place, Sender};
+use crate::request::{Arrival, Origin, Person, Place, Sender};
 
 /// Each conflict means that someone else made progress, so a few suffice. Then the queue spaces the tries.
 const MAX_CONFLICTS: usize = 8;
@@ -149,6 +149,13 @@ impl<'c> Execution<'c> {
         self.facts.forget_stored();
         self.before_writes = std::mem::replace(&mut self.phase, phase);
         Transition { writes, instruction }
+    }
+
+    /// What to deliver if the pending call is slow, so that a confirmed offer does not look open.
+    pub fn notice_of_call(&self) -> Option<(Origin, Delivery)> {
+        let (Cause::Click(_), Phase::Calling(step)) = (&self.cause, &self.phase) else { return None };
+        let (to, reply) = (step.attribution.person.clone(), clicks::running(&step.attribution));
+        Some((self.arrival.origin.clone(), Delivery { to, audience: Audience::Clicked, reply }))
     }
 
     fn get(&mut self, query: Query) -> Instruction<'c> {

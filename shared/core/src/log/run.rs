@@ -60,6 +60,11 @@ impl Run {
         RequestId::derive(&["stop", self.request.as_str()])
     }
 
+    /// A job that a plan waits for is stopped with that plan.
+    pub fn has_stop_button(&self) -> bool {
+        self.place.surface.is_chat() && self.parent.is_none()
+    }
+
     pub fn owner(&self) -> Option<Owner> {
         Some(Owner {
             run: self.id.clone(),

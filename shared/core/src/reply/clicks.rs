@@ -154,6 +154,11 @@ pub fn confirmed(done: &Attribution) -> Reply {
     })
 }
 
+/// Takes the place of an offer while its call is under way.
+pub fn running(done: &Attribution) -> Reply {
+    confirmed(done).text(spans!["It is running."])
+}
+
 pub fn cancelled(line: &str, by: &PersonId) -> Reply {
     Reply::saying(spans![code(line), " was cancelled by ", by, ". Nothing ran."])
 }

@@ -1,14 +1,11 @@
-//! The answers of the door's own commands: `help`, `config` and `why`.
+//! The answers of the door's own commands: `help` and `config`.
 
 use super::{Reply, code, spans};
 use crate::catalogue::line::usage;
-use crate::catalogue::{Class, Command, Stakes};
+use crate::catalogue::{Class, Command, Param, Stakes};
 use crate::common::ids::RoleName;
 use crate::common::text::join;
 use crate::config::Config;
-use crate::log::{Attempt, DecisionKind, Story};
-use crate::model::{Fault, Purpose};
-use crate::request::How;
 use crate::request::thread::{Setting, SettingScope, Settings};
 
 const SEARCH_RESULTS: usize = 10;
@@ -41,14 +38,17 @@ pub fn help(config: &Config, roles: &[RoleName], topic: &str) -> Reply {
     let commands: Vec<_> = catalogue.commands().filter(may_run).collect();
     let agents = catalogue
         .agents()
-        .filter(|agent| allowed(&agent.stakes))
+        .filter(|agent| allowed(&agent.stakes) && (config.model.is_some() || agent.endpoint().is_some()))
         .map(|agent| format!("agent:{}\n    {}", agent.name, agent.description));
     let agents = join(agents, "\n");
     if commands.is_empty() && agents.is_empty() {
         return Reply::saying(spans!["No role lets you run anything here."]);
     }
     let reply = Reply::saying(spans![
-        "Say what you want in a sentence, or type one of these. ",
+        match config.model {
+            Some(_) => "Say what you want in a sentence, or type one of these. ",
+            None => "Type one of these. ",
+        },
         code("help <words>"),
         " searches."
     ]);
@@ -91,11 +91,22 @@ pub fn class_of(stakes: &Stakes) -> String {
     text
 }
 
+/// Its description, its range and its default.
+pub fn about_param(param: &Param) -> String {
+    let range = match (param.schema.get("minimum"), param.schema.get("maximum")) {
+        (Some(least), Some(most)) => Some(format!("From {least} to {most}.")),
+        (Some(least), None) => Some(format!("At least {least}.")),
+        (None, Some(most)) => Some(format!("At most {most}.")),
+        (None, None) => None,
+    };
+    let default = param.default().map(|default| format!("Default: {default}."));
+    join(param.description().map(str::to_owned).into_iter().chain(range).chain(default), " ")
+}
+
 fn one_command(command: &Command) -> Reply {
     let about = format!("{} Class: {}", command.description, class_of(&command.stakes));
     let params = command.params.iter().filter_map(|param| {
-        let default = param.default().map(|default| format!("Default: {default}."));
-        let about = join(param.description().map(str::to_owned).into_iter().chain(default), " ");
+        let about = about_param(param);
         (!about.is_empty()).then(|| format!("\n    {}: {about}", param.name))
     });
     Reply::default()
@@ -144,78 +155,4 @@ pub fn no_such_scope(scope: SettingScope) -> Reply {
 
 pub fn no_last_request() -> Reply {
     Reply::saying(spans!["You have no recent request to explain."])
-}
-
-pub fn why(story: &Story) -> Reply {
-    let mut verdicts = story.verdicts.iter();
-    let mut lookups = story.lookups.iter();
-    let mut steps = Vec::new();
-    for attempt in &story.attempts {
-        steps.push(match (attempt.caller, &attempt.fault) {
-            (Purpose::Verifier, None) => match verdicts.next() {
-                Some(verdict) if verdict.agrees => {
-                    format!("The verifier agreed with {}: {}", verdict.command, verdict.reason)
-                }
-                Some(verdict) => format!("The verifier rejected {}: {}", verdict.command, verdict.reason),
-                None => continue,
-            },
-            _ => told(attempt),
-        });
-        if attempt.fault.is_none() && attempt.answer.contains(crate::catalogue::tools::LOOKUP_PREFIX) {
-            steps.extend(lookups.next().map(|lookup| {
-                format!("The lookup of {} {}.", lookup.command, if lookup.ok { "answered" } else { "failed" })
-            }));
-        }
-    }
-    steps.extend(story.decision.iter().map(|decided| {
-        let name = story
-            .attribution
-            .as_ref()
-            .and_then(|attribution| attribution.line.clone())
-            .or(decided.command.clone())
-            .unwrap_or_default();
-        match (decided.kind, decided.how) {
-            (DecisionKind::Command, Some(How::Typed)) => {
-                format!("It was a typed line, so no model was asked: {name}")
-            }
-            (DecisionKind::Command, _) => format!("The decision was {name}"),
-            (DecisionKind::Agent, _) => format!("It went to {name}."),
-            (DecisionKind::Steer, _) => format!("It was for the live run of {name}."),
-            (DecisionKind::Question, _) => "You were asked a question.".to_owned(),
-            (DecisionKind::Decline, _) => "No command fitted.".to_owned(),
-            (DecisionKind::Unverified, _) => "No command passed its verdict.".to_owned(),
-            (DecisionKind::Trouble, _) => "The model could not be asked.".to_owned(),
-            (DecisionKind::Mistake, _) => "It was not a valid line.".to_owned(),
-            (DecisionKind::Refusal, _) => "A rule refused it.".to_owned(),
-            (DecisionKind::Ignore, _) => "It was taken as not meant for the door.".to_owned(),
-        }
-    }));
-    let role = story
-        .attribution
-        .as_ref()
-        .and_then(|attribution| attribution.role.as_ref())
-        .map(|role| format!(", under the role {role}"))
-        .unwrap_or_default();
-    steps.extend(
-        story.outcome.map(|outcome| format!("Outcome: {}{role}.", outcome.to_string().replace('_', " "))),
-    );
-    let numbered = steps.iter().zip(1..).map(|(step, number)| format!("{number}. {step}"));
-    Reply::saying(spans![format!("You said: {}", crate::common::text::clip(&story.text, 300))])
-        .text(spans![join(numbered, "\n")])
-}
-
-fn told(attempt: &Attempt) -> String {
-    let who = match attempt.caller {
-        Purpose::Intake => "The intake gate",
-        Purpose::Operator => "The operator",
-        Purpose::Readers => "The choice of an agent",
-        Purpose::Verifier => "The verifier",
-        Purpose::Agent => "The agent",
-    };
-    match (&attempt.fault, attempt.caller) {
-        (Some(Fault::Trouble(trouble)), _) => format!("{who} got no answer: the model provider {trouble}."),
-        (Some(Fault::Violation(violation)), _) => format!("{who}'s answer was set aside: {violation}."),
-        (None, Purpose::Agent) => format!("{who} answered in words."),
-        (None, _) => format!("{who} answered {}", crate::common::text::clip(&attempt.answer, 200)),
-    }
 }

@@ -22,6 +22,7 @@ pub mod results;
 pub mod runs;
 mod shorten;
 mod table;
+pub mod why;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -41,7 +41,7 @@ pub fn status(state: &RunState) -> Reply {
         "; reply here to steer it"
     };
     note.extend(can_steer.then(|| how.into()));
-    let can_stop = run.plan.is_some() && state.end.is_none();
+    let can_stop = run.has_stop_button() && state.end.is_none();
     Reply { buttons: can_stop.then(|| plans::stop_button(run.stop_button())), ..reply.note(note) }
 }
 
@@ -110,7 +110,7 @@ pub fn from_elsewhere(state: &RunState) -> Reply {
     let mut state = RunState { progress: None, ..state.clone() };
     state.run.attribution.line = state.run.attribution.command.clone();
     (state.run.agent, state.run.plan) = (None, None);
-    status(&state)
+    Reply { buttons: None, ..status(&state) }
 }
 
 pub fn not_found(id: &str) -> Reply {

@@ -5,14 +5,12 @@ use std::time::Duration;
 use super::PlanEntry;
 use crate::catalogue::Task;
 use crate::common::ids::RunId;
-use crate::execute::call::started;
+use crate::execute::call::{opening, started};
 use crate::execute::checks::{Checked, Checking};
 use crate::execute::conclusion::Conclusion;
 use crate::execute::{Execution, Write};
 use crate::log::Attribution;
 use crate::log::run::{Plan, Reporter, Run, RunState};
-use crate::reply::{label, plans};
-use crate::request::LineButtons;
 
 /// A plan that shows no progress for this long has lost its function, and the schedule wakes it.
 pub(super) const WAKE_AFTER: Duration = Duration::from_secs(150);
@@ -49,11 +47,7 @@ impl<'c> Execution<'c> {
         };
         let mut writes = self.take_locks(&tasks, &checked.requester.id, Some(id.clone()))?;
         writes.push(Write::PlanEntry(id.clone(), 0, PlanEntry::Previews(checked.previews.clone())));
-        if self.place().surface.is_chat() {
-            let stop = vec![(label::STOP.to_owned(), plans::stop_line(&id))];
-            writes.push(Write::Buttons(LineButtons::new(run.stop_button(), self.place(), stop)));
-        }
-        writes.push(Write::OpenRun(run.clone().into()));
+        writes.extend(opening(&run));
         Ok(Conclusion { starts_plan: Some(id), ..started(&RunState::new(run)).writing(writes) })
     }
 }

@@ -6,8 +6,10 @@ use usher_adapters::store::{Filter, Order};
 use usher_core::catalogue::Class;
 use usher_core::common::ids::PersonId;
 use usher_core::log::Outcome;
-use usher_core::request::Entrance;
+use usher_core::request::{Entrance, Surface};
 use usher_tests::*;
+
+on_every_platform!(a_confirmed_write_is_one_row_with_its_place_and_its_people);
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
@@ -73,4 +75,17 @@ async fn the_log_is_kept_until_a_retention_is_set() {
     assert_eq!(team.audit().await.len(), 2);
     team.advance(2 * DAY).await;
     assert_eq!(lines(&team, Filter::default(), Order::OldestFirst).await, ["flag list"]);
+}
+
+async fn a_confirmed_write_is_one_row_with_its_place_and_its_people(surface: Surface) {
+    let mut team = Setup::on(surface).start().await;
+    let offer = team.offer(BEN, "deploy rollback api --env production").await;
+    team.click(BEN, &offer, "Run").await;
+    team.hears_among("ok");
+    let [row] = &team.audit().await[..] else { panic!("expected one row") };
+    let (done, clicker) = (row.attribution.as_ref().unwrap(), &row.click.as_ref().unwrap().by);
+    assert_eq!((row.outcome, row.place.as_ref().unwrap().surface), (Some(Outcome::Ran), surface));
+    assert_eq!((done.person.realm(), clicker), (surface.to_string().as_str(), &done.person));
+    assert_eq!(done.line.as_deref(), Some("deploy rollback api --env production"));
+    assert!(done.class == Some(Class::Destructive) && done.role.is_some());
 }

@@ -191,3 +191,17 @@ async fn an_export_proposes_examples_from_clicks() {
          counterexamples = [\"please drop cart from the cache\"]\n"
     );
 }
+
+#[tokio::test]
+async fn a_write_that_would_lose_its_click_is_a_change_and_comes_first() {
+    let mut team = Team::new().await;
+    record(&mut team, "home", Some("Cancel")).await;
+    record(&mut team, "cart", Some("Run")).await;
+    let risk = "destructive = false\nrisk = \"The origin will serve the next request for {{ key }}.\"";
+    team.redeploy(Setup::default().changing(risk, "action = \"cache:exec\"")).await;
+    purges(&team, "home");
+    declines(&team);
+    let summary = replay(&team, json!({})).await;
+    let findings: Vec<_> = summary.changes.iter().map(|change| change.finding).collect();
+    assert_eq!((findings, summary.regressions()), (vec![Finding::Unguarded, Finding::Regressed], 2));
+}

@@ -163,12 +163,13 @@ pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result
 
     let results = Results::new(&cases, &door, baseline.as_deref());
     let page = args.report.unwrap_or_else(|| project.data.join("eval.html"));
-    report::publish(&results.report(&file, &config, &broken), &page, json)?;
+    let missed = cases::Thresholds::from(args.thresholds).missed_by(&results.door.all);
+    let notes = [&missed[..], &broken[..], &warnings[..]].concat();
+    report::publish(&results.report(&file, &config, &notes), &page, json)?;
     let outage = results.outage();
     if outage.is_none() && !args.keep_answers {
         answers.forget(cases.len() == in_file)?;
     }
-    let missed = cases::Thresholds::from(args.thresholds).missed_by(&results.door.all);
     let failures: Vec<_> = outage.into_iter().chain(missed).collect();
     failures.iter().for_each(|failure| eprintln!("{}", inert(failure)));
     if !broken.is_empty() {

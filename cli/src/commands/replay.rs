@@ -12,7 +12,7 @@ use usher_adapters::services::Clock;
 use usher_adapters::store::{Filter, Reader, Store};
 use usher_eval::Evaluator;
 use usher_eval::cases::{Exported, export};
-use usher_eval::replay::{Caps, Finding, Replay, Stop, Summary, save_bookmark};
+use usher_eval::replay::{Caps, Replay, Stop, Summary, save_bookmark};
 use usher_eval::report::MAX_LISTED;
 use usher_eval::report::replay::{outage, report};
 
@@ -60,7 +60,7 @@ pub struct Args {
 
 impl Args {
     fn missed_by(&self, summary: &Summary) -> Option<String> {
-        let (limit, regressed) = (self.max_regressed?, summary.count(Finding::Regressed));
+        let (limit, regressed) = (self.max_regressed?, summary.regressions());
         let has_caught_up = (self.goes_on || self.scheduled) && summary.stopped == Stop::End;
         if summary.replayed == 0 && !has_caught_up {
             return Some(format!("--max-regressed {limit} was not tested: no request was decided again."));

@@ -8,7 +8,8 @@ use usher::stack::Stack;
 use usher_adapters::job::Stage;
 use usher_adapters::queue::QueueName;
 use usher_adapters::services::Clock;
-use usher_adapters::store::Store;
+use usher_adapters::store::{Reader, Store};
+use usher_eval::replay::{Bookmark, Summary, save_bookmark};
 use usher_tests::fake::aws::{Endpoint, REGION};
 use usher_tests::{ANA, Said, Setup};
 
@@ -16,6 +17,7 @@ use crate::process::{Process, Site};
 
 struct Account {
     site: Site,
+    store: Store,
     sqs: Endpoint,
     ssm: Endpoint,
     dynamodb: Endpoint,
@@ -43,21 +45,28 @@ impl Account {
         let sdk = aws_sdk_dynamodb::Config::builder().region(Region::new(REGION)).endpoint_url(&dynamodb.url);
         let sdk = sdk.credentials_provider(Credentials::new("tests", "tests", None, None, "tests")).build();
         let connect = || aws_sdk_dynamodb::Client::from_conf(sdk);
-        Store::new(connect, Stack::new("door").tables(), Clock::default()).create_tables().await.unwrap();
+        let store = Store::new(connect, Stack::new("door").tables(), Clock::default());
+        store.create_tables().await.unwrap();
         let site = Site::new().await;
         site.folder.write(".env", "");
-        Self { site, sqs, ssm, dynamodb }
+        Self { site, store, sqs, ssm, dynamodb }
     }
 
     fn serve(&self, stages: &str) -> Process {
-        Process::start(self.site.serve_command(&["--stack", "door", "--stages", stages]).envs([
+        Process::start(
+            self.site.serve_command(&["--stack", "door", "--stages", stages]).envs(self.environment()),
+        )
+    }
+
+    fn environment(&self) -> [(&str, &str); 6] {
+        [
             ("AWS_REGION", REGION),
             ("AWS_ACCESS_KEY_ID", "tests"),
             ("AWS_SECRET_ACCESS_KEY", "tests"),
             ("AWS_ENDPOINT_URL", &self.ssm.url),
             ("AWS_ENDPOINT_URL_SQS", &self.sqs.url),
             ("AWS_ENDPOINT_URL_DYNAMODB", &self.dynamodb.url),
-        ]))
+        ]
     }
 }
 
@@ -115,4 +124,25 @@ async fn execute_alone_takes_its_own_queue_and_the_dead_letters_and_no_request()
         account.sqs.call("ReceiveMessage", json!({"QueueUrl": url_of(QueueName::Of(Stage::Route))})).await;
     assert!(left["Messages"][0]["Body"].as_str().unwrap().contains("repo list"));
     door.measures("usher_outcomes_total{outcome=\"ran\"} 1").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn replay_reads_a_stacks_log_and_shows_what_its_schedule_found() {
+    let account = Account::new().await;
+    let replica = account.serve("all");
+    replica.post(account.site.mention("please deploy_status service api")).await;
+    account.site.hears("ok").await;
+    let replay = |flags: &[&str]| {
+        let mut command = account.site.folder.command(&["replay", "--stack", "door", "--json"]);
+        command.args(flags).envs(account.environment()).envs(Setup::default().secrets);
+        let output = tokio::task::block_in_place(|| command.output().unwrap());
+        let summary = serde_json::from_slice::<Summary>(&output.stdout);
+        summary.map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())
+    };
+    let summary = replay(&[]).unwrap();
+    assert_eq!((summary.replayed, summary.changed), (1, 0));
+    assert!(replay(&["--scheduled"]).unwrap_err().contains("no summary of a scheduled replay"));
+    let bookmark = Bookmark { cursor: None, summary: summary.clone() };
+    save_bookmark(&account.store, Reader::Schedule, &bookmark).await.unwrap();
+    assert_eq!(replay(&["--scheduled"]).unwrap(), summary);
 }

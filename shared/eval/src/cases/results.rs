@@ -2,8 +2,10 @@
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use usher_core::common::text::join;
+use usher_core::common::text::{clip, join};
 use usher_core::config::Config;
+use usher_core::model::Purpose;
+use usher_core::reply::why;
 use usher_core::request::thread::Author;
 
 use super::case::Case;
@@ -12,13 +14,23 @@ use super::score::{Expected, Score, describe};
 use super::tally::Tally;
 use crate::report::{Bar, Chart, Hue, MAX_LISTED, Report, Share, Table, cost_rows, ratio};
 
-const LEGEND: [(&str, Hue, &[Score]); 5] = [
-    ("right action", Hue::Good, &[Score::RightAction, Score::RightlyAnswered]),
-    ("right restraint", Hue::Calm, &[Score::RightRestraint, Score::RightlySilent]),
-    ("miss", Hue::Doubtful, &[Score::Miss, Score::WronglySilent]),
-    ("wrong action", Hue::Bad, &[Score::WrongAction, Score::WronglyAnswered]),
-    ("outage", Hue::Absent, &[Score::Outage]),
+type Legend = [(&'static str, Hue, Score)];
+
+const REQUESTS: &Legend = &[
+    ("right action", Hue::Good, Score::RightAction),
+    ("right restraint", Hue::Calm, Score::RightRestraint),
+    ("miss", Hue::Doubtful, Score::Miss),
+    ("wrong action", Hue::Bad, Score::WrongAction),
+    ("outage", Hue::Absent, Score::Outage),
 ];
+/// The tables count these apart from actions, and so do the charts.
+const INTAKE: &Legend = &[
+    ("rightly answered", Hue::Good, Score::RightlyAnswered),
+    ("rightly silent", Hue::Calm, Score::RightlySilent),
+    ("wrongly silent", Hue::Doubtful, Score::WronglySilent),
+    ("wrongly answered", Hue::Bad, Score::WronglyAnswered),
+];
+const MAX_ANSWER_CHARS: usize = 300;
 
 pub struct Results<'a> {
     cases: &'a [Case],
@@ -75,14 +87,18 @@ impl<'a> Results<'a> {
         ))
     }
 
-    pub fn report(&self, file: &str, config: &Config, broken: &[String]) -> Report {
-        let sides = self.columns().map(|side| bar(side.name, &side.all));
-        let kinds = self.door.by_kind.iter().map(|(kind, tally)| bar(kind, tally));
+    pub fn report(&self, file: &str, config: &Config, notes: &[String]) -> Report {
+        let sides = self.columns().map(|side| bar(side.name, &side.all, REQUESTS));
+        let kinds = |legend| self.door.by_kind.iter().map(move |(kind, tally)| bar(kind, tally, legend));
         let model = config.model.as_ref().map_or("", |model| &model.name);
         let mut report =
             Report::new(&format!("Evaluation of {file}"), model, &config.fingerprint, Timestamp::now());
-        report.notes.extend(self.outage().into_iter().chain(broken.iter().take(MAX_LISTED).cloned()));
-        report.charts = vec![Chart::new("Outcomes", sides), Chart::new("The door, by kind", kinds)];
+        report.notes.extend(self.outage().into_iter().chain(notes.iter().take(MAX_LISTED).cloned()));
+        report.charts = vec![
+            Chart::new("Outcomes", sides),
+            Chart::new("The door, by kind", kinds(REQUESTS)),
+            Chart::new("Replies without a mention, by kind", kinds(INTAKE)),
+        ];
         report.summary = vec![self.judgement(), self.cost(), self.groups("By kind", |side| &side.by_kind)];
         report.details = vec![self.groups("By command", |side| &side.by_command), self.decisions()];
         report
@@ -112,7 +128,7 @@ impl<'a> Results<'a> {
                 ("Wrongly silent", tally.wrongly_silent()),
                 ("Wrongly answered", tally.wrongly_answered()),
                 ("Re-asks that repaired", tally.repaired),
-                ("Floors", tally.fallbacks),
+                ("Fallbacks", tally.fallbacks),
                 ("Outages", tally.outages),
             ];
             shares.map(|(name, share)| (name, share.to_string())).into()
@@ -176,10 +192,10 @@ fn latency(tally: &Tally, percentile: usize) -> String {
     tally.latency_ms(percentile).map(|ms| format!("{:.2} s", ms as f64 / 1000.0)).unwrap_or_default()
 }
 
-fn bar(name: &str, tally: &Tally) -> Bar {
+fn bar(name: &str, tally: &Tally, legend: &Legend) -> Bar {
     Bar::new(
         name,
-        LEGEND.map(|(label, hue, scores)| (label, hue, scores.iter().map(|of| tally.count(*of)).sum())),
+        Vec::from_iter(legend.iter().map(|(label, hue, score)| (*label, *hue, tally.count(*score)))),
     )
 }
 
@@ -199,5 +215,12 @@ fn outcome(Scored { score, evaluation }: &Scored) -> String {
     };
     let vetoes = evaluation.verdicts.iter().filter(|verdict| !verdict.agrees);
     let vetoes = vetoes.map(|veto| format!("vetoed {}: {}", describe(&Some(veto.into())), veto.reason));
-    join([format!("{score}: {what}")].into_iter().chain(vetoes), "\n")
+    // What the model said, and what became of it, is what explains a miss.
+    let choices = evaluation.attempts.iter().filter(|attempt| attempt.caller == Purpose::Operator);
+    let answers = choices.filter(|_| !score.is_right() && evaluation.got.is_none()).flat_map(|attempt| {
+        let answer = clip(&attempt.answer, MAX_ANSWER_CHARS);
+        let answer = (!answer.is_empty()).then(|| format!("The model answered: {answer}"));
+        answer.into_iter().chain(attempt.fault.as_ref().map(why::unusable))
+    });
+    join([format!("{score}: {what}")].into_iter().chain(answers).chain(vetoes), "\n")
 }

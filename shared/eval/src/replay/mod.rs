@@ -130,7 +130,7 @@ impl Replay<'_> {
             summary.trouble = evaluation.outage;
             return false;
         };
-        let finding = recorded.compare(&now);
+        let finding = recorded.compare(&now, &self.evaluator.config.catalogue);
         summary.replayed += 1;
         *summary.findings.entry(finding).or_default() += 1;
         if finding.is_a_change() {

@@ -1,6 +1,7 @@
 //! A recorded request, and how a second decision on it compares with the first.
 
 use serde::{Deserialize, Serialize};
+use usher_core::catalogue::{Catalogue, Class, Stakes};
 use usher_core::log::{Decided, Story};
 use usher_core::model::{Fault, Purpose};
 use usher_core::request::{Brief, Verb};
@@ -18,6 +19,9 @@ pub struct Recorded<'s> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum Finding {
+    /// It needed a click, and now it would run without one.
+    #[strum(to_string = "Runs with no click")]
+    Unguarded,
     /// Someone ran it, and now the decision is another.
     Regressed,
     /// Someone cancelled it, and now the decision is another.
@@ -46,7 +50,21 @@ impl<'s> Recorded<'s> {
         self.story.click.as_ref().map(|click| click.verb)
     }
 
-    pub fn compare(&self, now: &Decided) -> Finding {
+    fn lost_its_click(&self, now: &Decided, catalogue: &Catalogue) -> bool {
+        let then = self.story.attribution.as_ref().and_then(|attribution| attribution.class);
+        let stakes = now.command.as_ref().and_then(|name| catalogue.named(name)).map(|found| &found.stakes);
+        let needs_none = |stakes: &Stakes| {
+            matches!(stakes.base_class(), Class::Read | Class::Exec) && stakes.approval.is_none()
+        };
+        matches!(then, Some(Class::Write | Class::Destructive))
+            && self.decided.command == now.command
+            && stakes.is_some_and(needs_none)
+    }
+
+    pub fn compare(&self, now: &Decided, catalogue: &Catalogue) -> Finding {
+        if self.lost_its_click(now, catalogue) {
+            return Finding::Unguarded;
+        }
         let then = self.decided;
         let has_same_input =
             then.input.as_ref().zip(now.input.as_ref()).is_none_or(|(a, b)| same_fields(a, b))
@@ -64,6 +82,6 @@ impl<'s> Recorded<'s> {
 
 impl Finding {
     pub fn is_a_change(self) -> bool {
-        matches!(self, Self::Regressed | Self::Improved | Self::Changed)
+        matches!(self, Self::Unguarded | Self::Regressed | Self::Improved | Self::Changed)
     }
 }

@@ -27,7 +27,7 @@ pub struct Summary {
     pub trouble: Option<Trouble>,
     pub cost: Cost,
     pub stopped: Stop,
-    /// Some or all of the changed decisions: regressions first, then the newest.
+    /// Some or all of the changed decisions: lost clicks and regressions first, then the newest.
     pub changes: Vec<ChangedDecision>,
 }
 
@@ -62,6 +62,11 @@ impl Summary {
         self.findings.get(&finding).copied().unwrap_or_default()
     }
 
+    /// A lost click counts as one.
+    pub fn regressions(&self) -> u64 {
+        self.count(Finding::Regressed) + self.count(Finding::Unguarded)
+    }
+
     /// Changes come oldest first.
     pub(super) fn list(&mut self, change: ChangedDecision, at_most: usize) {
         let position = self.changes.partition_point(|listed| listed.finding < change.finding);
@@ -73,7 +78,7 @@ impl Summary {
         let counts = [
             ("Replayed", self.replayed),
             ("ReplayChanged", self.changed),
-            ("ReplayRegressed", self.count(Finding::Regressed)),
+            ("ReplayRegressed", self.regressions()),
             ("ReplayImproved", self.count(Finding::Improved)),
             ("ReplayOutages", self.outages),
             ("ReplayTokens", self.cost.tokens()),

@@ -42,7 +42,12 @@ pub fn report(summary: &Summary) -> Report {
 
     let mut report = Report::new("Replay of recorded requests", &summary.model, &summary.config, summary.at);
     let head = ["Finding", "Request", "Then", "Now", "On record"];
+    let unguarded = count(Finding::Unguarded);
     report.notes.extend(outage(summary));
+    report.notes.extend(
+        (unguarded > 0)
+            .then(|| format!("Requests that needed a click and would now run without one: {unguarded}.")),
+    );
     report.charts = vec![Chart::new("Decisions, by the click that they got", bars)];
     report.summary = vec![figures("Decisions, with 95% intervals", decisions), figures("Cost", cost)];
     report.details =

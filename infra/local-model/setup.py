@@ -361,6 +361,12 @@ def prepare(cache: Cache, server: Path | None) -> list[str]:
     ]
 
 
+def installed_server(cache: Cache) -> Path | None:
+    """Find a llama-server on the path, unless one has been built already."""
+    found = None if cache.server.exists() else shutil.which("llama-server")
+    return Path(found).absolute() if found else None
+
+
 def executable(name: str) -> Path:
     found = shutil.which(os.path.expanduser(name))
     if found is None:
@@ -377,7 +383,10 @@ def main() -> int:
         "--server",
         type=executable,
         metavar="PATH",
-        help="use this llama-server instead of building one",
+        help="use this llama-server instead of building one (default: one on the path)",
+    )
+    parser.add_argument(
+        "--plan", action="store_true", help="print the steps that are left, and do none"
     )
     arguments = parser.parse_args()
     cache = Cache(arguments.cache.expanduser().resolve())
@@ -385,13 +394,18 @@ def main() -> int:
         signal.signal(stop, signal.default_int_handler)
     try:
         cache.root.mkdir(parents=True, exist_ok=True)
+        server = arguments.server or installed_server(cache)
+        if arguments.plan:
+            steps = plan(cache, build=server is None and not cache.server.exists())
+            print(json.dumps([step.summary for step in steps]))
+            return 0
         with (cache.root / "lock").open("w") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 say(f"Waiting for another set-up in {cache.root} to finish.")
                 fcntl.flock(lock, fcntl.LOCK_EX)
-            print(json.dumps(prepare(cache, arguments.server)))
+            print(json.dumps(prepare(cache, server)))
     except (SetupError, OSError) as error:
         say(f"error: {error}")
         return 1

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::{FromRequestParts, Path, Query, Request, State};
+use axum::extract::{FromRequestParts, Query, Request, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::middleware::{Next, from_fn_with_state};
@@ -17,23 +17,18 @@ use usher_adapters::ingest::{Problem, RawBody, bearer};
 use usher_adapters::job::Job;
 use usher_adapters::queue::Inbox;
 use usher_adapters::services::random_token;
-use usher_adapters::store::{Filter, Order};
 use usher_core::common::ids::{ChannelId, MessageId, PersonId, RequestId, ThreadId};
-use usher_core::log::Story;
 use usher_core::request::alert::Notification;
 use usher_core::request::{Entrance, Message};
 
-use super::Playground;
+use super::{Playground, audit};
 use crate::local::chat::{Button, PressError, new_thread, people};
 
 /// Under the 30 s after which many proxies give up on an answer.
 const LONGEST_WAIT: Duration = Duration::from_secs(25);
-const AUDIT_PAGE: u16 = 50;
-/// Far above any id or cursor, and within the store's limit on a key.
-const MAX_KEY_BYTES: usize = 200;
 
-type Shared = State<Arc<Playground>>;
-type Answer = Result<Json<Value>, Problem>;
+pub(super) type Shared = State<Arc<Playground>>;
+pub(super) type Answer = Result<Json<Value>, Problem>;
 
 pub fn routes(playground: Arc<Playground>) -> Router<Arc<Playground>> {
     Router::new()
@@ -41,8 +36,9 @@ pub fn routes(playground: Arc<Playground>) -> Router<Arc<Playground>> {
         .route("/playground/messages", get(news).post(say))
         .route("/playground/presses", post(press))
         .route("/playground/alerts", post(fire))
-        .route("/playground/requests", get(audit))
-        .route("/playground/requests/{id}", get(trace))
+        .route("/playground/requests", get(audit::page))
+        .route("/playground/requests/{id}", get(audit::story))
+        .route("/playground/download", post(allow_download))
         .route_layer(from_fn_with_state(playground, authenticate))
 }
 
@@ -52,7 +48,7 @@ async fn authenticate(State(playground): Shared, request: Request, next: Next) -
 }
 
 /// A query, whose errors are problems like any other.
-struct Asked<T>(T);
+pub(super) struct Asked<T>(pub T);
 
 impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Asked<T> {
     type Rejection = Problem;
@@ -63,7 +59,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Asked<T> {
     }
 }
 
-fn invalid(cause: impl Into<String>) -> Problem {
+pub(super) fn invalid(cause: impl Into<String>) -> Problem {
     Problem::new(StatusCode::BAD_REQUEST, cause)
 }
 
@@ -115,10 +111,12 @@ struct Saying {
     thread: Option<ThreadId>,
     channel: ChannelId,
     addressed: bool,
+    /// Chosen by the page, so that a message which it sends again is said once.
+    key: Option<String>,
 }
 
 async fn say(State(playground): Shared, body: RawBody) -> Answer {
-    let (Saying { person, text, thread, channel, addressed }, chat) = (body.json()?, &playground.chat);
+    let (Saying { person, text, thread, channel, addressed, key }, chat) = (body.json()?, &playground.chat);
     require_known(&playground, &person)?;
     let place = match thread {
         Some(_) => {
@@ -129,7 +127,8 @@ async fn say(State(playground): Shared, body: RawBody) -> Answer {
         None => return Err(invalid("no role names this channel")),
     };
     let message = Message { addressed, ..Message::new(Entrance::Chat, &text) };
-    chat.say(&person, &place, message).await.map_err(Problem::unavailable)?;
+    let request = RequestId::derive(&["page", person.as_str(), &key.unwrap_or_else(random_token)]);
+    let place = chat.say_as(request, &person, &place, message).await.map_err(Problem::unavailable)?;
     Ok(Json(json!({"thread": place.thread})))
 }
 
@@ -159,35 +158,7 @@ async fn fire(State(playground): Shared) -> Answer {
     Ok(Json(json!({})))
 }
 
-/// The story, with each attempt's fault in words.
-fn told(story: &Story) -> Value {
-    let mut told = json!(story);
-    for (position, attempt) in story.attempts.iter().enumerate() {
-        told["attempts"][position]["fault"] = attempt.fault.as_ref().map(ToString::to_string).into();
-    }
-    told
-}
-
-fn require_short(key: &str) -> Result<(), Problem> {
-    let is_short = (1..=MAX_KEY_BYTES).contains(&key.len());
-    is_short.then_some(()).ok_or_else(|| invalid(format!("an id or a cursor has 1 to {MAX_KEY_BYTES} bytes")))
-}
-
-/// `null` for a message of which nothing is stored, or nothing yet.
-async fn trace(State(playground): Shared, Path(id): Path<RequestId>) -> Answer {
-    require_short(id.as_str())?;
-    Ok(Json(playground.chat.runner.door().store.story(&id).await?.as_ref().map(told).into()))
-}
-
-#[derive(Deserialize)]
-struct Cursor {
-    after: Option<String>,
-}
-
-async fn audit(State(playground): Shared, Asked(Cursor { after }): Asked<Cursor>) -> Answer {
-    after.as_deref().map(require_short).transpose()?;
-    let door = playground.chat.runner.door();
-    let page = door.store.page(&Filter::default(), Order::NewestFirst, after.as_deref(), AUDIT_PAGE).await?;
-    let stories = Value::from_iter(page.stories.iter().map(|(story, _)| told(story)));
-    Ok(Json(json!({"stories": stories, "next": page.next})))
+async fn allow_download(State(playground): Shared) -> Json<Value> {
+    playground.download_allowed.notify_one();
+    Json(json!({}))
 }

@@ -3,7 +3,9 @@
 //! People tunnel this port to Slack, so nothing here answers without the launch token.
 
 mod api;
+mod audit;
 mod page;
+mod preparation;
 mod reload;
 mod setup;
 
@@ -16,12 +18,15 @@ use axum::middleware::map_response;
 use axum::response::Response;
 use serde_json::Value;
 use subtle::ConstantTimeEq;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use url::Url;
 use usher_adapters::ingest::Problem;
 use usher_adapters::services::random_token;
 use usher_core::common::ids::TriggerName;
 use usher_core::common::limits::MAX_BODY_BYTES;
+
+pub use preparation::Preparation;
+pub use setup::works_with;
 
 use crate::local::chat::LocalChat;
 use crate::project::Project;
@@ -37,6 +42,7 @@ pub struct Playground {
     chat: LocalChat,
     project: Project,
     token: String,
+    download_allowed: Notify,
     last_check: watch::Sender<reload::Check>,
     /// What an empty thread proposes, in place of the catalogue's simplest reads.
     suggestions: OnceLock<Vec<String>>,
@@ -49,6 +55,7 @@ impl Playground {
         let (last_check, suggestions, alert) = Default::default();
         Arc::new(Self {
             chat,
+            download_allowed: Notify::new(),
             project,
             token: random_token()[..TOKEN_CHARS].to_owned(),
             last_check,

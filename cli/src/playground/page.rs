@@ -20,10 +20,13 @@ macro_rules! files {
 }
 
 const INDEX: &str = include_str!("page/index.html");
+/// It has no style or script, since those need the token.
+const OLD_LINK: &str = include_str!("page/old-link.html");
 const FILES: &[(&str, &str, &str)] = files! {
     "text/javascript; charset=utf-8":
-        "api.js", "app.js", "audit.js", "catalogue.js", "composer.js", "dom.js", "post.js", "thread.js", "trace.js";
-    "text/css; charset=utf-8": "base.css", "chat.css";
+        "api.js", "app.js", "audit.js", "buttons.js", "catalogue.js", "completion.js", "composer.js", "dom.js",
+        "model.js", "post.js", "thread.js", "trace.js";
+    "text/css; charset=utf-8": "base.css", "chat.css", "sheets.css";
     "image/svg+xml": "arrow.svg", "icon.svg";
 };
 
@@ -34,9 +37,10 @@ pub fn routes() -> Router<Arc<Playground>> {
 async fn index(
     State(playground): State<Arc<Playground>>,
     RawQuery(query): RawQuery,
-) -> Result<Html<String>, Problem> {
+) -> Result<Html<String>, (StatusCode, Html<&'static str>)> {
     let query = query.unwrap_or_default();
-    playground.admit(query.split('&').find_map(|pair| pair.strip_prefix("token=")).unwrap_or_default())?;
+    let token = query.split('&').find_map(|pair| pair.strip_prefix("token=")).unwrap_or_default();
+    playground.admit(token).map_err(|problem| (problem.status, Html(OLD_LINK)))?;
     Ok(Html(INDEX.replace("{token}", &playground.token)))
 }
 

@@ -8,15 +8,16 @@ use usher_adapters::config_files::Watch;
 use usher_core::common::redact::redact;
 use usher_core::config::{Config, Severity, Sources};
 
-use super::Playground;
+use super::{Playground, Preparation};
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
-/// What was found when the file was last read.
+/// What was found when the file was last read, and how far the model is.
 #[derive(Clone, Default)]
 pub struct Check {
     pub revision: u64,
     pub notices: Vec<Notice>,
+    pub preparation: Option<Preparation>,
 }
 
 #[derive(Clone, Serialize)]
@@ -49,7 +50,7 @@ impl Playground {
         for notice in notices.iter().filter(|notice| notice.severity == Severity::Error) {
             tracing::error!(problem = notice.text, "the configuration was not reloaded");
         }
-        self.last_check.send_modify(|check| *check = Check { revision: check.revision + 1, notices });
+        self.last_check.send_modify(|check| (check.revision, check.notices) = (check.revision + 1, notices));
     }
 
     fn reload(&self, sources: &Sources) -> Vec<Notice> {

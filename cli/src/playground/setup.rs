@@ -1,12 +1,18 @@
 //! The configuration as the page shows it, to one person in one channel.
 
+use std::slice;
+
 use serde_json::{Value, json};
-use usher_core::catalogue::line::usage;
-use usher_core::catalogue::{Class, Command, Stakes};
+use strum::IntoEnumIterator;
+use usher_core::catalogue::line::{parse, usage};
+use usher_core::catalogue::policy::{Grant, Policy};
+use usher_core::catalogue::{Action, Class, Command, Param, Stakes, ValueKind};
 use usher_core::common::ids::{ChannelId, PersonId, RoleName};
-use usher_core::common::limits::{READS, REPAIRS};
 use usher_core::config::Config;
+use usher_core::log::Outcome;
+use usher_core::reply::door::about_param;
 use usher_core::reply::label;
+use usher_core::request::agent_pick;
 
 use super::Playground;
 use crate::commands::ask::local_person;
@@ -15,6 +21,12 @@ use crate::local::chat::{HOME_CHANNEL, people, place};
 const SUGGESTED_READS: usize = 3;
 
 impl Playground {
+    /// A sentence is proposed only once there is a model to read it.
+    fn suggestions(&self, config: &Config) -> Vec<String> {
+        let Some(given) = self.suggestions.get() else { return simplest_reads(config) };
+        given.iter().filter(|words| works_with(config, words)).cloned().collect()
+    }
+
     /// Someone whom the roles no longer name gives way to whoever runs the door.
     pub(super) fn setup(&self, person: Option<PersonId>, channel: Option<ChannelId>) -> Value {
         // Read first: a reload in between then only makes the page ask again.
@@ -27,14 +39,10 @@ impl Playground {
         let roles = roles_of(&person);
 
         let commands = config.catalogue.commands().map(|command| {
-            entry(
-                &config,
-                &roles,
-                command.name.as_str(),
-                &usage(command),
-                &command.description,
-                &command.stakes,
-            )
+            let Command { name, description, stakes, params, .. } = command;
+            let mut entry = entry(&config, &roles, name.as_str(), &usage(command), description, stakes);
+            entry["params"] = params.iter().map(parameter).collect();
+            entry
         });
         let agents = config.catalogue.agents().map(|agent| {
             let name = agent.name.label();
@@ -43,14 +51,15 @@ impl Playground {
         json!({
             "revision": check.revision,
             "notices": check.notices,
+            "preparation": check.preparation,
+            "outcomes": Vec::from_iter(Outcome::iter()),
             "model": config.model.as_ref().map(|model| &model.name),
             "person": person,
             "people": Value::from_iter(everyone.iter().map(|id| json!({"id": id, "roles": roles_of(id)}))),
             "channels": channels,
             "catalogue": Value::from_iter(commands.chain(agents)),
-            "suggestions": self.suggestions.get().cloned().unwrap_or_else(|| simplest_reads(&config)),
+            "suggestions": self.suggestions(&config),
             "has_alert": self.alert.get().is_some_and(|(trigger, _)| config.triggers.contains_key(trigger)),
-            "budget": {"reads": READS, "repairs": REPAIRS},
             "labels": {
                 "run": label::RUN,
                 "cancel": label::CANCEL,
@@ -62,6 +71,10 @@ impl Playground {
     }
 }
 
+pub fn works_with(config: &Config, words: &str) -> bool {
+    config.model.is_some() || agent_pick(words).is_some() || parse(&config.catalogue, words).is_ok()
+}
+
 fn entry(
     config: &Config,
     roles: &[RoleName],
@@ -71,10 +84,9 @@ fn entry(
     stakes: &Stakes,
 ) -> Value {
     let destructive_when = stakes.destructive.as_ref().filter(|when| !when.0.is_empty());
-    let approval = stakes
-        .approval
-        .as_ref()
-        .map(|approval| json!({"by": approval.by, "when": approval.when.to_string()}));
+    let approval = (stakes.approval.as_ref()).map(
+        |approval| json!({"by": approval.by, "count": approval.count, "when": approval.when.to_string()}),
+    );
     json!({
         "name": name,
         "usage": usage,
@@ -83,6 +95,32 @@ fn entry(
         "destructive_when": destructive_when.map(ToString::to_string),
         "approval": approval,
         "allowed": config.policy.authorize(roles, &stakes.action, None).is_ok(),
+        "grants": grants(&config.policy, roles, &stakes.action),
+        "params": [],
+    })
+}
+
+/// Each role that allows the action, with its conditions and channels.
+fn grants(policy: &Policy, held: &[RoleName], action: &Action) -> Vec<Value> {
+    let mut found = Vec::new();
+    for role in policy.roles().iter().filter(|role| role.has_people()) {
+        let named = role.grants.iter().filter(|grant| grant.names(action));
+        let allowing = named.filter(|_| policy.authorize(slice::from_ref(&role.name), action, None).is_ok());
+        found.extend(allowing.map(|Grant { when, .. }| {
+            let is_held = held.contains(&role.name);
+            json!({"role": role.name, "held": is_held, "when": when.to_string(), "channels": role.channels})
+        }));
+    }
+    found
+}
+
+fn parameter(param: &Param) -> Value {
+    json!({
+        "name": param.name,
+        "about": about_param(param),
+        "choices": param.choices(),
+        "positional": param.positional,
+        "takes_value": param.kind() != ValueKind::Boolean,
     })
 }
 

@@ -90,7 +90,11 @@ impl ModelChoice {
         }
     }
 
-    fn table(&self) -> String {
+    pub fn deadline(&self) -> &'static str {
+        if matches!(self, Self::Local(_)) { "5m" } else { "60s" }
+    }
+
+    pub fn table(&self) -> String {
         let table =
             |provider: &str, name: &str| format!("[model]\nprovider = \"{provider}\"\nname = \"{name}\"\n");
         match self {
@@ -111,7 +115,6 @@ impl ModelChoice {
 }
 
 pub fn configuration(model: &ModelChoice, starters: &[Starter]) -> String {
-    let deadline = if matches!(model, ModelChoice::Local(_)) { "5m" } else { "60s" };
-    let base = BASE.replace("{model}", &model.table()).replace("{deadline}", deadline);
+    let base = BASE.replace("{model}", &model.table()).replace("{deadline}", model.deadline());
     starters.iter().fold(base, |file, starter| format!("{file}\n{}", starter.catalogue()))
 }

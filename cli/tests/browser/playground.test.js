@@ -1,49 +1,7 @@
 import assert from "node:assert/strict";
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { after, test } from "node:test";
-import { chromium } from "playwright-core";
-import { startDoor } from "./door.js";
-
-const AGREE = { tool: "verify", input: { agrees: true, reason: "It is what was asked for." } };
-
-const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM,
-  args: ["--disable-gpu", "--disable-quic"],
-});
-after(() => browser.close());
-
-/** @param {import("node:test").TestContext} context */
-async function visit(context) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 860 } });
-  page.setDefaultTimeout(15_000);
-  /** @type {string[]} */
-  const faults = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (line) => line.text().includes("Content Security Policy") && faults.push(line.text()));
-  page.on("request", (request) => request.headers().referer && faults.push(`a Referer went to ${request.url()}`));
-  const door = await startDoor(context);
-  context.after(async () => {
-    await page.close();
-    assert.deepEqual(faults, []);
-    assert.deepEqual(door.answers, []);
-  });
-  await page.goto(door.link);
-  await page.getByRole("button", { name: "deploy checkout" }).waitFor();
-  return {
-    page,
-    door,
-    say: async (/** @type {string} */ words) => {
-      await page.getByLabel("Message", { exact: true }).fill(words);
-      await page.keyboard.press("Enter");
-    },
-    press: (/** @type {string} */ name) => page.getByRole("button", { name, exact: true }).last().press("Enter"),
-    sees: (/** @type {string} */ words) => page.getByText(words).filter({ visible: true }).first().waitFor(),
-    picture: async (/** @type {string} */ name) => {
-      if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
-    },
-  };
-}
+import { test } from "node:test";
+import { AGREE, visit } from "./visit.js";
 
 test("a sentence is asked about, offered, confirmed and traced, by keyboard", async (context) => {
   const { page, door, say, press, sees, picture } = await visit(context);
@@ -51,14 +9,14 @@ test("a sentence is asked about, offered, confirmed and traced, by keyboard", as
   await picture("welcome");
   door.answers.push("Certainly!", deploy("staging"), deploy("staging"), AGREE, deploy("production"), AGREE);
   await press("deploy checkout");
-  await sees("the answer was not usable");
+  await sees("answer was set aside");
   await press("staging");
-  await sees("Agrees: It is what was asked for.");
+  await sees("A second check agreed with deploy start: It is what was asked for.");
   await press("Run");
   await sees("checkout v2.4.3 is now in staging.");
   await say("now the same in production");
   await sees("Run this destructive command?");
-  await sees("Left: 3/4 reads, 2/2 repairs");
+  await sees("The service, checkout, is in an earlier message");
   await picture("chat");
 
   await page.emulateMedia({ colorScheme: "dark" });
@@ -98,7 +56,7 @@ test("a second person approves, and never sees the first one's private reply", a
   await page.getByText("local:you, approved by slack:U0LEAD").click();
   await picture("audit");
   await page.getByRole("link", { name: "Catalogue" }).click();
-  await sees("no role of yours allows it");
+  await sees("No role of yours allows it");
   await picture("catalogue");
   await page.getByLabel("Filter the catalogue").fill("rollback");
   await sees("Showing 1 of");
@@ -134,7 +92,7 @@ test("a saved configuration shows, and so do its errors and the door's end", asy
   await page.getByLabel("You are").selectOption("slack:U0INTERN");
   await page.getByText("membres").waitFor({ state: "detached" });
   door.stop();
-  await sees("the door does not answer");
+  await sees("Usher does not answer");
 });
 
 test("a chart is a picture, and an address is a link that shows itself", async (context) => {

@@ -188,3 +188,22 @@ fn text_cannot_drive_the_terminal() {
     let said = transcript(&Folder::new(), &[], "hello \u{1b}[2J");
     assert!(said.contains("hello") && !said.contains('\u{1b}'), "{said:?}");
 }
+
+#[test]
+fn a_restarted_demo_keeps_its_port() {
+    let folder = Folder::new();
+    let url = || {
+        let printed = transcript(&folder, &["--json"], "");
+        serde_json::from_str::<Value>(printed.lines().next().unwrap()).unwrap()["url"].clone()
+    };
+    assert_eq!(url(), url());
+}
+
+#[test]
+fn the_demo_has_a_runbook_and_a_preview_with_its_undo() {
+    let script = "release ship api\ny\nservice scale api --replicas 9\ny\n1\ny\n";
+    assert_in_order(
+        &transcript(&Folder::new(), &["--agent-pace", "0s"], script),
+        &["3. deploy start api --env production: done", "goes from 6 to 9", "went from 9 to 6"],
+    );
+}

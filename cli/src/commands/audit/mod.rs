@@ -21,7 +21,7 @@ use crate::stack::Stack;
 use print::Printer;
 
 const PAGE: u16 = 200;
-const DAY: Duration = Duration::from_secs(24 * 3600);
+pub const DAY: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(clap::Args)]
 pub struct Args {

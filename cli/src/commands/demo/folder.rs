@@ -1,9 +1,11 @@
 //! The demo's own folder, and the configuration that it writes there.
 
 use std::fs::{File, TryLockError};
+use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use url::Url;
 
 use super::model::Options;
 use crate::local::database::Embedded;
@@ -17,6 +19,9 @@ const ADDITIONS: &str = include_str!("additions.toml");
 /// What the starter says, and the demo knows better.
 const STARTER_ORIGIN: &str = "http://127.0.0.1:8090";
 const STARTER_MODEL: &str = "\"SmolLM3-3B\"";
+const STARTER_RISK: &str = "{{ service }} will run {{ replicas }} replicas.";
+const PREVIEWED_RISK: &str = "{{ service }} goes from {{ preview[0].replicas }} to {{ replicas }} replicas.";
+const PORT_FILE: &str = "demo.port";
 
 pub struct Folder {
     pub project: Project,
@@ -46,7 +51,9 @@ impl Folder {
 
     pub fn configure(&self, model: &ModelChoice, options: &Options, origin: &str) -> Result<()> {
         let starter = configuration(model, &[Starter::Operations]);
-        let mut source = format!("{HEADER}{starter}\n{ADDITIONS}").replace(STARTER_ORIGIN, origin);
+        let mut source = format!("{HEADER}{starter}\n{ADDITIONS}")
+            .replace(STARTER_ORIGIN, origin)
+            .replace(STARTER_RISK, PREVIEWED_RISK);
         if let Some(name) = options.model_name.as_deref() {
             source = source.replacen(STARTER_MODEL, &toml::Value::from(name).to_string(), 1);
         }
@@ -54,6 +61,28 @@ impl Folder {
             source =
                 source.replacen("[model]\n", &format!("[model]\napi_key = {}\n", toml::Value::from(key)), 1);
         }
+        self.write(&source)
+    }
+
+    /// Keeps whatever else has been changed in the file since the start.
+    pub fn add_model(&self, model: &ModelChoice) -> Result<()> {
+        let source = read_text(&self.project.config_path)?.unwrap_or_default();
+        let setting = |model: &ModelChoice| format!("deadline = \"{}\"", model.deadline());
+        let source = source.replacen(&setting(&ModelChoice::None), &setting(model), 1);
+        self.write(&format!("{}\n{}", source.replacen(&ModelChoice::None.table(), "", 1), model.table()))
+    }
+
+    /// That of the last start, if it is free. An open page then finds the new demo, and says so.
+    pub fn last_port(&self) -> Option<u16> {
+        let port = std::fs::read_to_string(self.project.data.join(PORT_FILE)).ok()?.parse().ok()?;
+        TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok().then_some(port)
+    }
+
+    pub fn keep_port(&self, url: &Url) -> Result<()> {
+        Ok(std::fs::write(self.project.data.join(PORT_FILE), url.port().unwrap_or_default().to_string())?)
+    }
+
+    fn write(&self, source: &str) -> Result<()> {
         let path = &self.project.config_path;
         std::fs::write(path, source).with_context(|| format!("cannot write {}", path.display()))
     }

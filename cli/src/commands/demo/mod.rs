@@ -6,6 +6,7 @@ mod model;
 mod terminal;
 
 use std::path::PathBuf;
+use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -18,17 +19,19 @@ use usher_core::execute::ClickKeys;
 use super::Invocation;
 use crate::local::{Server, stop_signal};
 use crate::output::{Exit, say, say_json};
+use crate::playground::works_with;
 use crate::project::Project;
 use example::Example;
 use folder::Folder;
-use model::Children;
+use model::{Children, Preparer, Source, Work};
 
-/// What to try first, with a model and without one.
-const SENTENCES: [&str; 3] =
-    ["what version of checkout is running?", "deploy checkout", "agent:postmortem why did checkout fail?"];
-const LINES: [&str; 3] = [
+/// What to try first.
+const EXAMPLES: [&str; 6] = [
+    "what version of checkout is running?",
+    "deploy checkout",
     "deploy status checkout",
-    "deploy start checkout --env staging",
+    "service scale checkout --replicas 6",
+    "release ship checkout",
     "agent:postmortem why did checkout fail?",
 ];
 
@@ -36,9 +39,9 @@ const LINES: [&str; 3] = [
 pub struct Args {
     #[command(flatten)]
     model: model::Options,
-    /// The playground's port on 127.0.0.1; 0 picks a free one
-    #[arg(long, default_value_t = 0)]
-    port: u16,
+    /// The playground's port on 127.0.0.1; 0 picks a free one [default: that of the last start, if it is free]
+    #[arg(long)]
+    port: Option<u16>,
     /// How long each step of the example agent takes
     #[arg(long, value_name = "TIME", default_value = "8s", value_parser = humantime::parse_duration)]
     agent_pace: Duration,
@@ -71,18 +74,19 @@ pub async fn run(args: Args, Invocation { project, json }: Invocation) -> Result
 }
 
 async fn hold(args: &Args, folder: &Folder, started: &mut Started, json: bool) -> Result<()> {
-    let model = args.model.prepare(&folder.project.data, &mut started.children).await?;
+    let source = args.model.source();
     let example = Example::start(args.agent_pace).await?;
-    folder.configure(&model, &args.model, &example.origin)?;
+    folder.configure(&source.at_start(), &args.model, &example.origin)?;
     let random_secrets = [ClickKeys::SECRET, "ALERTS_TOKEN"].map(|name| (name.to_owned(), random_token()));
     let own_secrets = example.secrets().into_iter().chain(random_secrets);
     let services = Services::new(Secrets::fixed(Secrets::environment().chain(own_secrets)), Aws::default());
-    let server = started.server.insert(Server::start(&folder.project, services, args.port).await?);
+    let port = args.port.or_else(|| folder.last_port()).unwrap_or_default();
+    let server = &*started.server.insert(Server::start(&folder.project, services, port).await?);
+    folder.keep_port(&server.url)?;
     let door = server.runner.door();
-    model::warm(&model, &door).await?;
 
-    let examples = if door.model.is_some() { SENTENCES } else { LINES };
-    server.playground.suggest(&examples);
+    let examples: Vec<_> = EXAMPLES.into_iter().filter(|words| works_with(&door.config, words)).collect();
+    server.playground.suggest(&EXAMPLES);
     let alert = json!({"name": "HighErrorRate", "summary": "12% of checkouts fail since the last deploy.", "labels": {"service": "checkout"}});
     server.playground.offer_alert(TriggerName::new("alerts"), alert);
     let playground = server.playground.link(&server.url);
@@ -94,11 +98,28 @@ async fn hold(args: &Args, folder: &Folder, started: &mut Started, json: bool) -
             &json!({"url": server.url, "playground": playground, "config": config_path, "data": data, "audit": audit}),
         )?;
     } else {
-        let name = door.config.model.as_ref().map_or("none, so only typed lines work", |model| &model.name);
+        let without = match source {
+            Source::Local => "not ready yet; typed lines work now",
+            Source::Given(_) => "none, so only typed lines work",
+        };
+        let name = door.config.model.as_ref().map_or(without, |model| &model.name);
         let config = config_path.display();
         say(format!(
             "Usher's demo is running, on an example service.\n  Playground     {playground}\n  Model          {name}\n  Configuration  {config}\n  Audit log      {audit}\n"
         ))?;
     }
-    terminal::converse(&server.chat, &examples, &folder.project.data, json).await
+    let mut preparer = Preparer { folder, server, children: &mut started.children };
+    let mut work = preparer.plan(source, &args.model).await;
+    // A script cannot tell when the model is ready, so it begins afterwards.
+    if !terminal::is_live(json) {
+        work = match work? {
+            waiting @ Work::Ask(_) => Ok(waiting),
+            other => preparer.finish(other).await.map(|()| Ok(Work::Nothing))?,
+        };
+    }
+    let mut chat = pin!(terminal::converse(&server.chat, &examples, &folder.project.data, json));
+    tokio::select! {
+        ended = &mut chat => ended,
+        () = preparer.finish_or_report(work) => chat.await,
+    }
 }

@@ -60,16 +60,30 @@ fn fresh_id() -> RequestId {
 
 impl LocalChat {
     pub async fn say(&self, person: &PersonId, place: &Place, message: Message) -> Result<(), QueueError> {
-        let (door, request) = (self.runner.door(), fresh_id());
-        let received = door.services.clock.now();
+        self.say_as(fresh_id(), person, place, message).await.map(drop)
+    }
+
+    /// A request that comes again stays one message, in its first place, which is returned.
+    pub async fn say_as(
+        &self,
+        request: RequestId,
+        person: &PersonId,
+        place: &Place,
+        message: Message,
+    ) -> Result<Place, QueueError> {
+        let received = self.runner.door().services.clock.now();
         let content =
             Content::Said { by: person.clone(), text: message.text.clone(), addressed: message.addressed };
-        let post = self.transcript.add(place, Some(request.clone()), None, content);
+        let is_same = |post: &Post| post.request.as_ref() == Some(&request) && post.reply().is_none();
+        let (post, place) = match self.transcript.newest(is_same) {
+            Some(earlier) => (earlier.id, earlier.place),
+            None => (self.transcript.add(place, Some(request.clone()), None, content), place.clone()),
+        };
         let origin = Origin { place: place.clone(), message: Some(post.clone()), handle: None };
         let arrival = Arrival { id: request, received, origin, sender: person.clone().into() };
         let sent = self.queue.admit(&Job::Message(arrival, message)).await;
         self.settle_when_idle(post);
-        sent
+        sent.map(|()| place)
     }
 
     /// The door gives no sign when it lets a message pass.

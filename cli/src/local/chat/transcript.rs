@@ -47,8 +47,12 @@ impl Post {
     }
 
     pub fn buttons(&self) -> Option<&Buttons> {
+        self.reply()?.buttons.as_ref()
+    }
+
+    pub fn reply(&self) -> Option<&Reply> {
         match &self.content {
-            Content::Reply(reply) => reply.buttons.as_ref(),
+            Content::Reply(reply) => Some(reply),
             Content::Said { .. } => None,
         }
     }

@@ -5,6 +5,10 @@ import { find } from "./dom.js";
 const token = new URLSearchParams(location.search).get("token");
 const trouble = find("trouble", HTMLElement);
 
+class Restarted extends Error {
+  message = "Usher has restarted, and this page's link has ended. Open the new link in your terminal.";
+}
+
 /**
  * @param {string} path
  * @param {RequestInit} options
@@ -12,8 +16,9 @@ const trouble = find("trouble", HTMLElement);
 async function call(path, options) {
   const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
   const response = await fetch(`playground/${path}`, { ...options, headers }).catch((error) => {
-    throw options.signal?.aborted ? error : new Error("the door does not answer; is it still running?");
+    throw options.signal?.aborted ? error : new Error("Usher does not answer; is it still running?");
   });
+  if (response.status === 401) throw new Restarted();
   const body = await response.json();
   if (!response.ok) throw new Error(body.detail);
   return body;
@@ -40,7 +45,8 @@ function post(path, body) {
 
 /** @param {unknown} error null takes the last one away */
 export function showTrouble(error) {
-  trouble.textContent = error instanceof Error ? `That did not work: ${error.message}` : "";
+  const opening = error instanceof Restarted ? "" : "That did not work: ";
+  trouble.textContent = error instanceof Error ? opening + error.message : "";
 }
 
 /** @type {(viewpoint: {person?: string | null, channel?: string}, signal?: AbortSignal) => Promise<Setup>} */
@@ -52,12 +58,14 @@ export const getNews = (known, signal) => get("messages", known, signal);
 /** @type {(request: string) => Promise<Story | null>} */
 export const getStory = (request) => get(`requests/${encodeURIComponent(request)}`, {});
 
-/** @type {(after: string | null) => Promise<{stories: Story[], next: string | null}>} */
-export const getStories = (after) => get("requests", { after });
+/** @type {(search: Record<string, string | null>, signal: AbortSignal) => Promise<{stories: Story[], next: string | null}>} */
+export const getStories = (search, signal) => get("requests", search, signal);
 
-/** @type {(view: View, text: string, addressed: boolean) => Promise<{thread: string}>} */
-export const say = ({ setup, thread, channel }, text, addressed) =>
-  post("messages", { person: setup.person, thread, channel, text, addressed });
+/** @type {() => Promise<object>} */
+export const allowDownload = () => post("download", {});
+
+/** @type {(message: Outgoing) => Promise<{thread: string}>} */
+export const say = (message) => post("messages", message);
 
 /** @type {(view: View, message: Post, button: Button) => Promise<object>} */
 export const press = (view, message, button) =>

@@ -1,10 +1,11 @@
 // The page's state, and keeping it in step with the door.
 
 import { fireAlert, getNews, getSetup, showTrouble } from "./api.js";
-import { drawAudit } from "./audit.js";
+import { refreshAudit, startAudit } from "./audit.js";
 import { drawCatalogue } from "./catalogue.js";
 import { compose, drawComposer, startComposer } from "./composer.js";
 import { find, make } from "./dom.js";
+import { drawModel } from "./model.js";
 import { drawThread, drawThreads, scrollToEnd } from "./thread.js";
 
 const TABS = ["chat", "catalogue", "audit"];
@@ -26,7 +27,8 @@ function drawTab() {
   for (const link of find("views", HTMLElement).querySelectorAll("a")) {
     link.ariaCurrent = link.hash === `#${currentTab()}` ? "page" : null;
   }
-  if (currentTab() === "audit") drawAudit(view.setup);
+  if (currentTab() === "audit") refreshAudit();
+  if (currentTab() === "catalogue") drawCatalogue(view.setup, (name) => goToComposer(`${name} `));
   if (currentTab() === "chat") scrollToEnd();
 }
 
@@ -51,7 +53,8 @@ function drawSetup() {
     ...(isBroken ? [make("b", "", "The configuration has errors, so the last good one is still in use.")] : []),
     ...notices.map((notice) => make("p", "", notice.text)),
   );
-  drawCatalogue(view.setup, (name) => goToComposer(`${name} `));
+  if (currentTab() === "catalogue") drawTab();
+  drawModel(view.setup.preparation);
   drawComposer(view);
 }
 
@@ -104,7 +107,7 @@ async function follow() {
       const opened = alert ?? reopened;
       if (opened) open(opened.place.thread, opened.place.channel);
       else drawChat();
-      if (currentTab() === "audit" && news.posts.length > 0) drawAudit(view.setup);
+      if (currentTab() === "audit" && news.posts.length > 0) refreshAudit();
     }
   } catch (error) {
     if (signal.aborted) return;
@@ -135,6 +138,7 @@ addEventListener("keydown", (event) => {
 });
 
 startComposer(view, (thread) => open(thread, view.channel));
+startAudit(view.setup);
 drawSetup();
 drawTab();
 compose();

@@ -1,7 +1,8 @@
 // Writing a message, and what an empty thread proposes.
 
 import { say, showTrouble } from "./api.js";
-import { button, find } from "./dom.js";
+import { complete } from "./completion.js";
+import { button, find, make } from "./dom.js";
 
 const form = find("composer", HTMLFormElement);
 const text = find("text", HTMLTextAreaElement);
@@ -21,28 +22,54 @@ export function compose(start) {
 export function startComposer(view, onSent) {
   // One at a time, so that a quick second message finds the thread that the first one began.
   let sending = Promise.resolve();
+  /** @type {Outgoing | null} it may have arrived, so sending it again keeps its key */
+  let unconfirmed = null;
+  /** @type {Completion[]} */
+  let completions = [];
   form.onsubmit = (event) => {
     event.preventDefault();
     const words = text.value.trim();
-    const addressed = mention.checked || view.thread === null;
     if (!words) return;
+    const { thread, channel } = view;
+    const { person } = view.setup;
+    const isRetry = unconfirmed?.text === words && unconfirmed.person === person;
+    const key = (isRetry && unconfirmed?.key) || crypto.getRandomValues(new Uint32Array(4)).join("-");
+    const message = { key, person, thread, channel, text: words, addressed: mention.checked || thread === null };
+    unconfirmed = null;
     compose("");
     sending = sending
-      .then(async () => onSent((await say(view, words, addressed)).thread))
+      .then(async () => onSent((await say({ ...message, thread: thread ?? view.thread })).thread))
       .catch((error) => {
+        unconfirmed = message;
         showTrouble(error);
         compose(text.value || words);
       });
   };
   text.onkeydown = (event) => {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    if (event.shiftKey || event.isComposing) return;
+    if (event.key === "Enter") form.requestSubmit();
+    else if (event.key === "Tab" && completions[0]) compose(completions[0].text);
+    else if (event.key === "Escape") show([]);
+    else return;
     event.preventDefault();
-    form.requestSubmit();
+  };
+  const show = (/** @type {Completion[]} */ found) => {
+    completions = found;
+    const choices = found.map(({ word, about, text }, at) =>
+      button(
+        "",
+        () => compose(text),
+        make("code", "", word),
+        make("span", "quiet", about),
+        at === 0 ? make("kbd", "", "Tab") : "",
+      ),
+    );
+    find("completions", HTMLElement).replaceChildren(...choices);
   };
   text.oninput = () => {
-    const typed = text.value.trimStart().toLowerCase();
-    const fits = (/** @type {Entry} */ { name }) => name.startsWith(typed) || typed.startsWith(`${name} `);
-    find("hint", HTMLElement).textContent = (typed.length > 1 && view.setup.catalogue.find(fits)?.usage) || "";
+    const { entry, completions } = complete(view.setup.catalogue, text.value);
+    find("hint", HTMLElement).textContent = entry?.usage ?? "";
+    show(completions);
   };
 }
 
@@ -53,10 +80,11 @@ export function drawComposer({ setup, thread, channel }) {
   channels.replaceChildren(...[...new Set([...setup.channels, channel])].map((name) => new Option(name)));
   Object.assign(channels, { value: channel, disabled: !isNew });
   find("mention-label", HTMLElement).hidden = isNew;
-  text.placeholder = isNew ? "Start a thread with a sentence or a typed line" : "Reply in this thread";
+  const opening = setup.model ? "Start a thread with a sentence or a typed line" : "Start a thread with a typed line";
+  text.placeholder = isNew ? opening : "Reply in this thread";
   find("welcome-text", HTMLElement).textContent = setup.model
-    ? "A model binds your sentence to one command. Code alone decides whether it runs, waits for a click or is refused."
-    : "No model is configured, so only typed lines work. Code decides whether one runs, waits for a click or is refused.";
+    ? "A model turns your sentence into a command. A read runs at once, and a change waits for your click."
+    : "Until there is a model, only typed lines work. A read runs at once, and a change waits for your click.";
   const send = (/** @type {string} */ words) => {
     compose(words);
     form.requestSubmit();

@@ -1,5 +1,9 @@
 // Building the page. A string only ever becomes a text node.
 
+const HOUR = new Intl.DateTimeFormat([], { timeStyle: "short" });
+const DAY_AND_HOUR = new Intl.DateTimeFormat([], { timeStyle: "short", dateStyle: "medium" });
+const TO_THE_SECOND = new Intl.DateTimeFormat([], { timeStyle: "long", dateStyle: "medium" });
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -19,7 +23,9 @@ export function make(tag, className, ...children) {
  * @param {...(Node | string)} children
  */
 export function button(className, onClick, ...children) {
-  return Object.assign(make("button", className, ...children), { type: "button", onclick: onClick });
+  // The second half of a double click is no press of its own, whatever has come to lie under the pointer.
+  const onclick = (/** @type {MouseEvent} */ event) => void (event.detail > 1 || onClick());
+  return Object.assign(make("button", className, ...children), { type: "button", onclick });
 }
 
 /**
@@ -70,6 +76,6 @@ export function badge(word) {
 export function time(timestamp) {
   const date = new Date(timestamp);
   const isToday = date.toDateString() === new Date().toDateString();
-  const text = date.toLocaleString([], { timeStyle: "short", dateStyle: isToday ? undefined : "medium" });
-  return Object.assign(make("time", "", text), { dateTime: date.toISOString(), title: date.toLocaleString() });
+  const text = (isToday ? HOUR : DAY_AND_HOUR).format(date);
+  return Object.assign(make("time", "", text), { dateTime: date.toISOString(), title: TO_THE_SECOND.format(date) });
 }

@@ -1,17 +1,17 @@
-// One message, with its buttons and its file.
+// One message, with its file.
 
-import { press, showTrouble } from "./api.js";
-import { button, find, make, time } from "./dom.js";
+import { drawButtons } from "./buttons.js";
+import { button, make, time } from "./dom.js";
 
-const dialog = find("confirm", HTMLDialogElement);
 /** Long enough for the browser to have begun the download. */
 const FILE_LINK_MS = 10_000;
 
 /**
  * @param {View} view
  * @param {Post} post
+ * @param {string} [answer] what its asker said next, if it is a question
  */
-export function drawPost(view, post) {
+export function drawPost(view, post, answer) {
   const { said, reply } = post;
   const name = said?.by ?? "Usher";
   const initial = [...name.slice(name.indexOf(":") + 1)][0];
@@ -28,7 +28,7 @@ export function drawPost(view, post) {
     said && make("p", "", said.addressed && make("span", "mention", "@Usher"), said.text),
     ...(reply?.parts ?? []).map(drawPart),
     reply?.file && drawFile(reply.file),
-    reply?.buttons && make("div", "buttons", ...drawButtons(view, post, reply.buttons)),
+    reply?.buttons && drawButtons(view, post, reply, answer),
   );
   if (reply?.buttons && "offer" in reply.buttons) {
     body.classList.add("offer");
@@ -42,7 +42,8 @@ export function drawPost(view, post) {
 function drawPart(part) {
   // Its picture is the reply's file.
   if ("chart" in part) return null;
-  if ("block" in part) return make("pre", "", part.block);
+  // A wide table scrolls, and the keyboard must reach whatever scrolls.
+  if ("block" in part) return Object.assign(make("pre", "", part.block), { tabIndex: 0 });
   return "note" in part ? make("p", "note", ...part.note.map(drawSpan)) : make("p", "", ...part.text.map(drawSpan));
 }
 
@@ -69,51 +70,4 @@ function drawFile(file) {
     media_type.startsWith("image/") &&
     Object.assign(make("img", ""), { src: `data:${media_type};base64,${file.base64}`, alt: name });
   return make("div", "file", picture, button("", download, `Download ${name}`));
-}
-
-/**
- * @param {View} view
- * @param {Post} post
- * @param {Buttons} buttons
- */
-function drawButtons(view, post, buttons) {
-  const send = (/** @type {Button} */ pressed) => {
-    // The button is about to go, and the keyboard's place with it.
-    find("text", HTMLElement).focus();
-    press(view, post, pressed).catch(showTrouble);
-  };
-  if ("choices" in buttons) {
-    return buttons.choices.choices.map((choice) => button("", () => send({ choice }), choice));
-  }
-  const { labels } = view.setup;
-  const run = () => send({ offer: "run" });
-  return [
-    buttons.offer.dangerous
-      ? button("danger", () => askOnceMore(labels, buttons.offer.terms.line, run), labels.run)
-      : button("primary", run, labels.run),
-    button("", () => send({ offer: "cancel" }), labels.cancel),
-  ];
-}
-
-/**
- * @param {Setup["labels"]} labels
- * @param {string} line
- * @param {() => void} run
- */
-function askOnceMore(labels, line, run) {
-  const goAhead = () => {
-    dialog.close();
-    run();
-  };
-  const goBack = Object.assign(
-    button("", () => dialog.close(), labels.confirm_no),
-    { autofocus: true },
-  );
-  dialog.replaceChildren(
-    Object.assign(make("h2", "", labels.confirm_title), { id: "confirm-title" }),
-    make("pre", "", line),
-    make("p", "quiet", labels.confirm_text),
-    make("div", "buttons", goBack, button("danger", goAhead, labels.run)),
-  );
-  dialog.showModal();
 }

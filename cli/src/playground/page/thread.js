@@ -10,10 +10,14 @@ const scroller = find("scroller", HTMLElement);
 const LOOK_AGAIN_MS = 1000;
 /** This near the end, the reader is following the thread. */
 const NEAR_END_PX = 80;
+/** Each fetches its trace, so a long thread shows its end first. */
+const EXCHANGES_AT_ONCE = 20;
 
 const kept = keeper();
 /** @type {Map<string, string>} for each request, what its trace was last fetched for */
 const traced = new Map();
+/** @type {Map<string | null, number>} for each thread, how many exchanges were asked for */
+const shownOf = new Map();
 let isFollowing = true;
 
 scroller.addEventListener("scroll", () => {
@@ -54,16 +58,24 @@ function firstLine({ parts: [part] }) {
 /** @param {View} view */
 export function drawThread(view) {
   const posts = [...view.posts.values()].filter((post) => post.place.thread === view.thread);
-  /** @type {[Post, ...Post[]][]} */
-  const exchanges = [];
+  /** @type {Map<string, [Post, ...Post[]]>} a reply goes under its own request, however late it comes */
+  const exchanges = new Map();
   for (const post of posts) {
-    const last = exchanges.at(-1);
-    if (last && !post.said) last.push(post);
-    else exchanges.push([post]);
+    const key = post.request ?? post.id;
+    const exchange = exchanges.get(key);
+    if (exchange) exchange.push(post);
+    else exchanges.set(key, [post]);
   }
+  const all = [...exchanges.values()];
+  const shown = all.slice(-(shownOf.get(view.thread) ?? EXCHANGES_AT_ONCE));
+  const showMore = () => {
+    shownOf.set(view.thread, shown.length + EXCHANGES_AT_ONCE);
+    drawThread(view);
+  };
+  Object.assign(find("earlier", HTMLElement), { hidden: shown.length === all.length, onclick: showMore });
   arrange(
     find("exchanges", HTMLElement),
-    exchanges.map((exchange) => drawExchange(view, exchange, posts)),
+    shown.map((exchange) => drawExchange(view, exchange, posts)),
   );
   find("welcome", HTMLElement).hidden = view.thread !== null;
   scrollToEnd();
@@ -78,23 +90,40 @@ function drawExchange(view, exchange, thread) {
   const [first] = exchange;
   const column = kept(`posts ${first.id}`, 0, () => make("div", "posts"));
   const aside = kept(`trace ${first.id}`, 0, () =>
-    Object.assign(make("aside", ""), { ariaLabel: "Trace", ariaLive: "off" }),
+    Object.assign(make("div", ""), { role: "group", ariaLabel: "Trace", ariaLive: "off" }),
   );
-  const drawn = exchange.map((post) => kept(post.id, post.said ? 0 : post.revision, () => drawPost(view, post)));
+  const drawn = exchange.map((post) => {
+    const answer = answerTo(post, first, thread);
+    return kept(post.id, post.said ? 0 : `${post.revision} ${answer}`, () => drawPost(view, post, answer));
+  });
+  const isNewReply = column.isConnected && !drawn.at(-1)?.isConnected && exchange.at(-1)?.only_for;
   const working = () => kept(`working ${first.id}`, 0, () => make("p", "working quiet", "Usher is working"));
   arrange(column, first.pending && exchange.length === 1 ? [...drawn, working()] : drawn);
-  const related = thread.filter((post) => post.request === first.request);
-  if (first.said && first.request) refreshTrace(view, first.request, related, aside);
+  // The reason for a refused press lies under its offer, which may be at the edge of the screen.
+  if (isNewReply && !isFollowing) drawn.at(-1)?.scrollIntoView({ block: "nearest" });
+  if (first.said && first.request) refreshTrace(first.request, exchange, aside);
   return kept(`exchange ${first.id}`, 0, () => make("section", "exchange", column, aside));
 }
 
 /**
- * @param {View} view
+ * What the asker said next, which answers or closes a question. Undo and Stop are no question, and stay.
+ * @param {Post} post
+ * @param {Post} request
+ * @param {Post[]} thread
+ */
+function answerTo({ reply }, request, thread) {
+  const isQuestion = reply?.buttons && "choices" in reply.buttons && reply.buttons.choices.question === request.request;
+  if (!isQuestion) return undefined;
+  const later = thread.slice(thread.findIndex((post) => post.reply === reply));
+  return later.find(({ said }) => said && said.by === request.said?.by)?.said?.text;
+}
+
+/**
  * @param {string} request
  * @param {Post[]} posts the message that made it, and those that answer it
  * @param {HTMLElement} aside
  */
-async function refreshTrace(view, request, posts, aside) {
+async function refreshTrace(request, posts, aside) {
   const version = posts.map((post) => post.revision).join();
   if (traced.get(request) === version) return;
   traced.set(request, version);
@@ -105,8 +134,8 @@ async function refreshTrace(view, request, posts, aside) {
     const story = await getStory(request).catch(() => undefined);
     if (traced.get(request) !== version) return;
     if (story === undefined) return void traced.delete(request);
-    if (story && JSON.stringify(story) !== shown) aside.replaceChildren(drawTrace(story, view.setup.budget, tookMs));
-    if (!story && !asked?.pending) aside.replaceChildren(make("p", "trace quiet", "Not for the door, and not stored."));
+    if (story && JSON.stringify(story) !== shown) aside.replaceChildren(drawTrace(story, tookMs));
+    if (!story && !asked?.pending) aside.replaceChildren(make("p", "trace quiet", "Not for Usher, and not stored."));
     shown = JSON.stringify(story);
     scrollToEnd();
   } while (asked?.pending && (await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS, true))));

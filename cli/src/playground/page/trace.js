@@ -4,10 +4,9 @@ import { badge, make } from "./dom.js";
 
 /**
  * @param {Story} story
- * @param {Setup["budget"]} budget
  * @param {number} [answeredInMs]
  */
-export function drawTrace(story, budget, answeredInMs) {
+export function drawTrace(story, answeredInMs) {
   const heading = make(
     "header",
     "",
@@ -15,17 +14,15 @@ export function drawTrace(story, budget, answeredInMs) {
     story.class && badge(story.class),
     answeredInMs !== undefined && make("span", "figure", duration(answeredInMs)),
   );
-  const steps = make("ol", "", ...deliberation(story), ...conclusion(story));
-  return make("div", "trace", heading, steps, make("footer", "", spending(story.attempts, budget)));
+  const events = make("ol", "", ...story.events.map(drawEvent));
+  const lookups = story.lookups.map(({ command, text }) => folded(`What ${command} answered`, text));
+  return make("div", "trace", heading, events, ...lookups, make("footer", "", spending(story.attempts)));
 }
 
-/**
- * @param {boolean} isGood
- * @param {string} name
- * @param {...(Node | string | false | null | undefined)} content
- */
-function step(isGood, name, ...content) {
-  return make("li", isGood ? "" : "bad", make("b", "", name), make("div", "", ...content));
+/** @param {StoryEvent} event */
+function drawEvent({ text, is_setback, attempt }) {
+  const answer = attempt && folded(`Its answer, after ${duration(attempt.latency_ms)}`, attempt.answer);
+  return make("li", is_setback ? "bad" : "", text, answer);
 }
 
 /**
@@ -37,47 +34,13 @@ function folded(summary, whole) {
   return make("details", "", make("summary", "", summary), make("pre", "", whole || "(nothing)"));
 }
 
-/** @param {Story} story */
-function deliberation({ attempts, lookups, verdicts, floors }) {
-  const unplaced = [...verdicts];
-  const calls = attempts.map(({ caller, answer, fault, usage, latency_ms }) => {
-    // Each accepted answer of the verifier is one verdict.
-    const verdict = caller === "verifier" && !fault ? unplaced.shift() : undefined;
-    const finding = verdict && `${verdict.agrees ? "Agrees" : "Disagrees"}: ${verdict.reason}`;
-    const cost = `${duration(latency_ms)}, ${count(usage.input, "token")} in, ${usage.output} out`;
-    return step(!fault && verdict?.agrees !== false, caller, fault ?? finding, folded(cost, answer));
-  });
-  return [
-    ...calls,
-    ...lookups.map(({ command, ok, text }) => step(ok, "lookup", folded(command, text))),
-    ...floors.map(({ caller, reason }) => step(false, "floor", `${caller}: ${reason}`)),
-  ];
-}
-
-/** @param {Story} story */
-function conclusion(story) {
-  const { decision, click, role, approver } = story;
-  const what = story.line ?? decision?.command;
-  return [
-    decision && step(true, decision.how ?? "decision", what ? make("code", "", what) : decision.kind),
-    ...story.rebuffed.map((person) => step(false, "click", `by ${person}, to no effect`)),
-    click && step(true, "click", `${click.verb}, by ${click.by}`),
-    role && step(true, "role", role, approver && `, approved as ${story.approver_role}`),
-  ];
-}
-
-/**
- * @param {Attempt[]} attempts
- * @param {Setup["budget"]} budget
- */
-function spending(attempts, { reads, repairs }) {
+/** @param {Attempt[]} attempts */
+function spending(attempts) {
   if (attempts.length === 0) return "No model call.";
   const total = (/** @type {keyof Attempt["usage"]} */ kind) =>
     attempts.reduce((sum, attempt) => sum + attempt.usage[kind], 0);
-  const tokens = `${count(total("input") + total("output"), "token")}, ${total("cached").toLocaleString()} cached.`;
-  // The other callers have budgets of their own.
-  const last = attempts.findLast(({ caller }) => caller === "operator" || caller === "verifier");
-  return last ? `${tokens} Left: ${last.reads_left}/${reads} reads, ${last.repairs_left}/${repairs} repairs.` : tokens;
+  const tokens = count(total("input") + total("output"), "token");
+  return `${count(attempts.length, "model call")}, ${tokens}, ${total("cached").toLocaleString()} cached.`;
 }
 
 /** @type {(amount: number, thing: string) => string} */

@@ -3,7 +3,8 @@
 type Span =
   { text: string } | { code: string } | { link: string } | { person: string } | { notify: string } | { time: string };
 type Part = { text: Span[] } | { block: string } | { note: Span[] } | { chart: unknown };
-type Buttons = { offer: { dangerous: boolean; terms: { line: string } } } | { choices: { choices: string[] } };
+type Buttons =
+  { offer: { dangerous: boolean; terms: { line: string } } } | { choices: { question: string; choices: string[] } };
 type Button = { offer: "run" | "cancel" } | { choice: string };
 type Attachment = { name: string; media_type: string } & ({ content: string } | { base64: string });
 
@@ -32,13 +33,15 @@ interface News {
 }
 
 interface Attempt {
-  caller: string;
   answer: string;
-  fault: string | null;
   usage: { input: number; cached: number; output: number };
   latency_ms: number;
-  reads_left: number;
-  repairs_left: number;
+}
+
+interface StoryEvent {
+  text: string;
+  is_setback: boolean;
+  attempt: Attempt | null;
 }
 
 interface Story {
@@ -47,19 +50,13 @@ interface Story {
   outcome: string | null;
   surface?: string;
   person?: string;
-  role?: string | null;
   approver?: string | null;
-  approver_role?: string | null;
   line?: string | null;
   class?: string | null;
   text: string;
   attempts: Attempt[];
   lookups: { command: string; ok: boolean; text: string }[];
-  verdicts: { command: string; agrees: boolean; reason: string }[];
-  floors: { caller: string; reason: string }[];
-  decision: { kind: string; command: string | null; how: string | null } | null;
-  click: { by: string; verb: string } | null;
-  rebuffed: string[];
+  events: StoryEvent[];
   reply: string;
 }
 
@@ -69,21 +66,49 @@ interface Entry {
   description: string;
   class: string;
   destructive_when: string | null;
-  approval: { by: string[]; when: string } | null;
+  approval: { by: string[]; count: number; when: string } | null;
   allowed: boolean;
+  grants: Grant[];
+  params: { name: string; about: string; choices: string[]; positional: boolean; takes_value: boolean }[];
+}
+
+interface Grant {
+  role: string;
+  held: boolean;
+  when: string;
+  channels: string[] | null;
+}
+
+type Preparation = { asking: string[] } | { working: string } | { failed: string };
+
+interface Completion {
+  word: string;
+  about: string;
+  /** The whole message, once this is taken. */
+  text: string;
+}
+
+interface Outgoing {
+  key: string;
+  person: string;
+  thread: string | null;
+  channel: string;
+  text: string;
+  addressed: boolean;
 }
 
 interface Setup {
   revision: number;
   notices: { severity: "error" | "warning"; text: string }[];
   model: string | null;
+  preparation: Preparation | null;
+  outcomes: string[];
   person: string;
   people: { id: string; roles: string[] }[];
   channels: string[];
   catalogue: Entry[];
   suggestions: string[];
   has_alert: boolean;
-  budget: { reads: number; repairs: number };
   labels: Record<"run" | "cancel" | "confirm_title" | "confirm_text" | "confirm_no", string>;
 }
 

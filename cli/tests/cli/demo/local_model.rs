@@ -17,6 +17,7 @@ use super::{Running, assert_in_order};
 use crate::folder::Folder;
 
 const SET_UP: &str = r#"[ -f "$1" ] && [ -f "${1%/*}/chat.jinja" ] && [ "$2 $3" = "--cache $PWD/cache/usher/local-model" ] || exit 1
+[ "$4" = --plan ] && echo '[]' && exit
 echo '["./server", "--model", "small.gguf"]'"#;
 /// It only says where it should listen; the test listens there.
 const SERVER: &str = r#"trap 'echo ended > ended; exit' TERM
@@ -135,4 +136,18 @@ fn a_key_takes_the_place_of_the_local_model() {
     let output = demo_with(&folder, "exit 1", "exit 1").env("OPENAI_API_KEY", "never sent").output().unwrap();
     assert!(output.status.success(), "{output:?}");
     assert!(folder.read(".usher/demo/demo.toml").contains("\nprovider = \"openai\""));
+}
+
+#[test]
+fn nothing_is_downloaded_unasked_and_typed_lines_work_meanwhile() {
+    let set_up =
+        r#"[ "$4" = --plan ] && echo '["Download a model (6 GB)"]' && exit; echo > downloaded; exit 1"#;
+    let folder = Folder::new();
+    let mut demo = Running::start(&mut demo_with(&folder, set_up, SERVER));
+    demo.type_in("service list\nhelp\n");
+    let said = demo.finish();
+    assert!(said.contains("gateway") && !said.contains("in a sentence"), "{said}");
+    assert!(!folder.0.path().join("downloaded").exists());
+    demo_with(&folder, set_up, SERVER).arg("--download").output().unwrap();
+    assert!(folder.0.path().join("downloaded").exists());
 }

@@ -16,6 +16,9 @@ use usher_adapters::services::random_token;
 
 use estate::Estate;
 
+/// A deploy takes long enough for its progress to be seen.
+const DEPLOYS_IN_A_STEP: u32 = 8;
+
 pub struct Example {
     pub origin: String,
     token: String,
@@ -38,8 +41,8 @@ impl Example {
         let origin = format!("http://{}", listener.local_addr()?);
         let (token, signing_secret) = (random_token(), webhook::new_secret());
         let estate = Shared(Arc::new(Mutex::new(Estate::example())));
-        let router =
-            service::router(estate.clone(), &token).merge(agent::router(estate, &signing_secret, agent_pace));
+        let router = service::router(estate.clone(), &token, agent_pace / DEPLOYS_IN_A_STEP)
+            .merge(agent::router(estate, &signing_secret, agent_pace));
         let mut serving = JoinSet::new();
         serving.spawn(async { drop(axum::serve(listener, router).await) });
         Ok(Self { origin, token, signing_secret, _serving: serving })

@@ -1,6 +1,9 @@
 //! The backend of the operations starter.
 
+use std::time::Duration;
+
 use axum::extract::{Path, Query, Request, State};
+use axum::handler::Handler;
 use axum::http::StatusCode;
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
@@ -35,11 +38,15 @@ fn answer(value: impl Into<Value>) -> Answer {
     Ok(Json(value.into()))
 }
 
-pub fn router(estate: Shared, token: &str) -> Router {
+pub fn router(estate: Shared, token: &str, deploy_time: Duration) -> Router {
+    let slowly = middleware::map_request(move |request: Request| async move {
+        tokio::time::sleep(deploy_time).await;
+        request
+    });
     Router::new()
         .route("/services", get(list_services))
         .route("/services/{service}/scale", put(scale))
-        .route("/services/{service}/deploys", get(deploy_status).post(deploy))
+        .route("/services/{service}/deploys", get(deploy_status).post(deploy.layer(slowly)))
         .route("/services/{service}/rollbacks", post(roll_back))
         .route("/services/{service}/logs", get(search_logs))
         .route("/flags", get(list_flags))

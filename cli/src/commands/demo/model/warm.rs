@@ -11,19 +11,17 @@ use usher_core::model::{Completion, ModelResponse, Prompt, ToolCall};
 use usher_core::request::thread::Context;
 use usher_core::request::{Brief, Entrance};
 
-use super::progress;
 use crate::commands::ask::local_person;
-use crate::starter::ModelChoice;
 
 const SENTENCE: &str = "which services are there?";
 const ITS_TOOL: &str = "service_list";
 const TIME_FOR_A_PREFIX: Duration = Duration::from_secs(900);
 
-pub async fn warm(choice: &ModelChoice, door: &Door) -> Result<()> {
-    let (ModelChoice::Local(url), Some(model)) = (choice, &door.model) else { return Ok(()) };
+pub async fn warm(url: &str, door: &Door, report: &impl Fn(String)) -> Result<()> {
+    let Some(model) = &door.model else { return Ok(()) };
     let prompts = prompts(&door.config, door.services.clock.now());
     for (done, prompt) in prompts.iter().enumerate() {
-        let (caller, step, steps) = (prompt.caller, done + 1, prompts.len());
+        report(format!("The model is reading its instructions, part {} of {}", done + 1, prompts.len()));
         let _shown = progress(format!(
             "[{step}/{steps}] The model is reading the {caller} prompt, which can take a minute or two"
         ));

@@ -31,9 +31,14 @@ struct Terminal<'a> {
     open: Option<Post>,
 }
 
+/// Whether a person is at the keyboard, and no script.
+pub fn is_live(json: bool) -> bool {
+    std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && !json
+}
+
 /// Returns when the person leaves or the script ends. Replies' files are saved in `folder`.
 pub async fn converse(chat: &LocalChat, examples: &[&str], folder: &Path, json: bool) -> Result<()> {
-    let is_live = std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && !json;
+    let is_live = is_live(json);
     let mut terminal = Terminal {
         chat,
         person: local_person(),

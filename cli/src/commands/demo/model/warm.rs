@@ -22,9 +22,6 @@ pub async fn warm(url: &str, door: &Door, report: &impl Fn(String)) -> Result<()
     let prompts = prompts(&door.config, door.services.clock.now());
     for (done, prompt) in prompts.iter().enumerate() {
         report(format!("The model is reading its instructions, part {} of {}", done + 1, prompts.len()));
-        let _shown = progress(format!(
-            "[{step}/{steps}] The model is reading the {caller} prompt, which can take a minute or two"
-        ));
         let heard = model.hear(&Prompt { max_output: 1, timeout: TIME_FOR_A_PREFIX, ..prompt.clone() }).await;
         heard.answer.map_err(|trouble| anyhow!("the model at {url} {trouble}"))?;
     }

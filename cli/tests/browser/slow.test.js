@@ -66,7 +66,9 @@ test("a message is sent once, and as whoever wrote it", async (context) => {
 
 test("an answered question and an expired offer are dead, and a refusal lies by its offer", async (context) => {
   const { page, door, say, sees, configure } = await visit(context);
-  await say("deploy start api");
+  const deploy = { tool: "deploy_start", input: { service: "checkout", env: "staging" } };
+  door.answers.push("Certainly!", deploy, deploy, AGREE);
+  await say("deploy checkout");
   await page.getByRole("button", { name: "staging", exact: true }).dblclick();
   await sees("Answered: staging");
   await sees("Run this?");

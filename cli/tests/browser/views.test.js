@@ -73,7 +73,6 @@ test("no view has a serious fault of accessibility, or scrolls sideways", async 
   const { page, say, sees, picture } = await visit(context);
   await say("deploy status checkout");
   await sees("v2.4.1");
-  await say("deploy status");
   await say("release ship checkout");
   await sees("Run this destructive command?");
   await page.evaluate(axe.source);

@@ -88,7 +88,7 @@ def create(template: dict[str, Any], parameters: dict[str, str]) -> dict[str, in
         "roles": len(boto3.client("iam").list_roles()["Roles"]),
         "queues": len(boto3.client("sqs").list_queues()["QueueUrls"]),
         "tables": len(boto3.client("dynamodb").list_tables()["TableNames"]),
-        "schedules": len(boto3.client("events").list_rules()["Rules"]),
+        "rules": len(boto3.client("events").list_rules()["Rules"]),
     }
 
 
@@ -103,9 +103,9 @@ def main() -> None:
         "roles": 5,
         "queues": 4,
         "tables": 2,
-        "schedules": 2,
     }
     for parameters in PARAMETER_SETS:
+        expected["rules"] = 3 if "AlarmTrigger" in parameters else 2
         with mock_aws():
             created = create(expand(Path(sys.argv[1]), parameters), parameters)
         if created != expected:

@@ -120,7 +120,7 @@ fn run(run: &Value) -> Result<String, String> {
     let text = run["text"].as_str().filter(|text| !text.is_empty()).ok_or("a run has no text")?;
     Ok(match TIME.is_match(text) {
         true => "(time)".to_owned(),
-        false => LIVE.replace_all(text, "LIVE:$0").replace('\u{a0}', " "),
+        false => LIVE.replace_all(text, "LIVE:$0").replace('\u{a0}', " ").replace('\u{200b}', ""),
     })
 }
 

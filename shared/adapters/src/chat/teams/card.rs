@@ -91,9 +91,11 @@ impl<'a> Card<'a> {
         let is_offer = matches!(reply.buttons, Some(Buttons::Offer { .. }));
         let (mut body, mut entities) = (Vec::new(), Vec::new());
         for part in &reply.parts {
+            if let (Part::Block(line), true) = (part, is_offer) {
+                body.push(block(line, Style::Line));
+                continue;
+            }
             let too_long = match fit {
-                // An offer's block is the line that will run.
-                Fit::Clipped(_) if is_offer && matches!(part, Part::Block(_)) => None,
                 Fit::Clipped(chars) => Some(chars).filter(|chars| part.to_string().chars().count() > *chars),
                 Fit::Whole | Fit::TablesAsText => None,
             };
@@ -101,11 +103,13 @@ impl<'a> Card<'a> {
                 (Part::Text(_) | Part::Note(_), Some(chars), _) => {
                     paragraph(runs(&clip(&part.to_string(), chars), Style::Plain))
                 }
-                (_, Some(chars), _) => block(&clip(&part.to_string(), chars)),
+                (_, Some(chars), _) => block(&clip(&part.to_string(), chars), Style::Code),
                 (Part::Text(spans), ..) => paragraph(self.inlines(spans)),
                 (Part::Note(spans), ..) => self.note(spans),
                 (Part::Table(table), _, Fit::Whole) => grid(table),
-                (Part::Block(_) | Part::Table(_) | Part::Chart(_), ..) => block(&part.to_string()),
+                (Part::Block(_) | Part::Table(_) | Part::Chart(_), ..) => {
+                    block(&part.to_string(), Style::Code)
+                }
             });
             let mentions = self.mentions(part);
             if !mentions.is_empty() {
@@ -177,7 +181,7 @@ impl<'a> Card<'a> {
                 shown = shown.rsplit_once('\n').map_or(shown, |(whole_lines, _)| whole_lines);
                 body.extend(reply::file_cut(shown, text).parts.iter().map(|part| self.note(part.spans())));
             }
-            body.push(block(shown));
+            body.push(block(shown, Style::Code));
             let card = json!({"type": "AdaptiveCard", "body": body});
             let action = json!({"type": "Action.ShowCard", "title": label::show(name), "card": card});
             if end == 0 || units(&action) <= room {

@@ -85,6 +85,8 @@ function startThread() {
   goToComposer();
 }
 
+let isCutOff = false;
+
 /** Starts again from nothing, because what is private to one person must not stay for the next. */
 async function follow() {
   following.abort();
@@ -93,7 +95,9 @@ async function follow() {
   try {
     view.setup = await getSetup({ person: view.setup.person, channel: view.channel }, signal);
     drawSetup();
-    showTrouble(null);
+    // Any other trouble, such as a message that was not sent, is still true.
+    if (isCutOff) showTrouble(null);
+    isCutOff = false;
     for (let revision; ; ) {
       const news = await getNews({ person: view.setup.person, revision, setup: view.setup.revision }, signal);
       if (news.setup !== view.setup.revision) return void follow();
@@ -111,6 +115,7 @@ async function follow() {
     }
   } catch (error) {
     if (signal.aborted) return;
+    isCutOff = true;
     showTrouble(error);
     setTimeout(() => signal.aborted || follow(), RETRY_MS);
   }

@@ -5,8 +5,13 @@ import { button, find, make } from "./dom.js";
 
 const OLLAMA = "usher demo --model-url http://127.0.0.1:11434/v1 --model-name NAME";
 
+let drawn = "";
+
 /** @param {Preparation | null} preparation */
 export function drawModel(preparation) {
+  // Drawing the same again would take the button from under whoever is pressing it.
+  if (JSON.stringify(preparation) === drawn) return;
+  drawn = JSON.stringify(preparation);
   find("preparation", HTMLElement).replaceChildren(...(preparation ? content(preparation) : []));
 }
 

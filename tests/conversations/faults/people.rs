@@ -106,7 +106,8 @@ impl People {
                 let is_contending = shown.text.contains("The steps of") && self.world.chaos.one_in(2);
                 let delay = if is_contending { Duration::ZERO } else { self.world.chaos.delay() };
                 let presses = match shown.buttons[0].label.as_str() {
-                    "Stop" => STOPS,
+                    "Stop" if shown.text.contains("item cycle") => STOPS,
+                    "Stop" => &STOPS[..1],
                     _ if shown.text.contains("item wipe") => APPROVALS,
                     _ => PRESSES,
                 };

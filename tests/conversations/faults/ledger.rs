@@ -29,6 +29,8 @@ pub struct Conversation {
     pub has_consent: bool,
     /// The others who have pressed it.
     pub approvers: BTreeSet<&'static str>,
+    /// Each may be answered, even if its acknowledgement was lost.
+    pub stops_pressed: usize,
     pub shown: Vec<Shown>,
     pub effects: Vec<Effect>,
 }

@@ -150,6 +150,8 @@ impl People {
         let payload: Value = serde_json::from_str(&form[0].1).unwrap();
         let url: url::Url = payload["response_url"].as_str().unwrap().parse().unwrap();
         self.world.chaos.count("clicks");
+        let stops = usize::from(label == "Stop");
+        self.world.ledger.lock().unwrap().conversations[conversation].stops_pressed += stops;
         Post::Slack {
             body: String::from_utf8(body.into()).unwrap(),
             conversation,

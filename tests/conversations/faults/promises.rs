@@ -120,7 +120,7 @@ fn is_decided_once(conversation: &Conversation, logs: &[Log]) -> bool {
             && [ENDING, CLICK, RUN_END].iter().all(|rank| outcomes(log, &[*rank]).len() <= 1)
     };
     let endings: usize = logs.iter().map(|log| outcomes(log, &[ENDING, RUN_END]).len()).sum();
-    logs.iter().all(is_single) && answers(conversation) <= endings + conversation.stops()
+    logs.iter().all(is_single) && answers(conversation) <= endings + conversation.stops_pressed
 }
 
 fn is_in_order(effects: &[Effect]) -> bool {

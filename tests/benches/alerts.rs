@@ -15,6 +15,8 @@ use crate::project::Project;
 /// Each has a channel of its own, so that no alert is summarised.
 const CHANNELS: usize = 20;
 const STORM: usize = 1_000;
+const GROUP_SIZES: [usize; 2] = [10, 100];
+const GROUPS: usize = 9;
 
 fn trigger(number: usize) -> String {
     let call = |command, param| {
@@ -29,9 +31,10 @@ fn trigger(number: usize) -> String {
 
 fn firing(project: &Project, trigger: usize, services: std::ops::Range<usize>) -> Request<Body> {
     let alert = |number| json!({"status": "firing", "labels": {"alertname": "Slow", "service": format!("s{number}")}, "startsAt": "2027-01-01T00:00:00Z"});
-    let request = Request::post(format!("/v1/triggers/t{trigger}"))
-        .header("authorization", format!("Bearer {}", project.secret("CI_TOKEN")));
-    request.body(json!({"alerts": Value::from_iter(services.map(alert))}).to_string().into()).unwrap()
+    project.client_request(
+        &format!("/v1/triggers/t{trigger}"),
+        &json!({"alerts": Value::from_iter(services.map(alert))}),
+    )
 }
 
 pub async fn run() {
@@ -58,11 +61,20 @@ pub async fn run() {
     for number in 0..STORM {
         in_storm.time(dev.post(firing(&project, CHANNELS, number..number + 1))).await;
     }
+    let mut in_group = GROUP_SIZES.map(|_| Samples::default());
+    for (size, samples) in GROUP_SIZES.into_iter().zip(&mut in_group) {
+        for first in (0..GROUPS).map(|group| STORM * size + group * size) {
+            samples.time(dev.post(firing(&project, CHANNELS, first..first + size))).await;
+        }
+    }
+    let [of_ten, of_hundred] = in_group;
     heading(&["Until", "Median, ms", "p95, ms"]);
     for (name, samples) in [
         ("An alert is acknowledged", acknowledged),
         ("Its thread is posted, with one read", posted),
         ("Each of 1,000 in a row is acknowledged", in_storm),
+        ("A group of 10 is acknowledged, behind those", of_ten),
+        ("A group of 100", of_hundred),
     ] {
         row!(name, figure(samples.median()), figure(samples.percentile(95)));
     }

@@ -17,7 +17,7 @@ const POINTS: usize = 1_000;
 const ROUNDS: usize = 30;
 
 /// Each value keeps `memory` of the one before. At zero the lines fill the plot, which costs most.
-fn matrix(memory: f64) -> Value {
+pub fn matrix(series_count: usize, memory: f64) -> Value {
     let mut random = StdRng::seed_from_u64(7);
     let series = |number| {
         let mut value = 0.0;
@@ -27,14 +27,14 @@ fn matrix(memory: f64) -> Value {
         };
         json!({"metric": {"pod": format!("api-{number}")}, "values": (0..POINTS).map(sample).collect::<Value>()})
     };
-    json!({"data": {"result": (0..SERIES).map(series).collect::<Value>()}})
+    json!({"data": {"result": (0..series_count).map(series).collect::<Value>()}})
 }
 
 pub async fn run() {
     let keys = json!({"each": "result.data.result", "label": "item.metric", "points": "item['values']"});
     let keys: ChartLayout = serde_json::from_value(keys).unwrap();
     heading(&["Data", "Median, ms", "Of which drawing, ms", "PNG, KiB"]);
-    for (name, result) in [("drifting", matrix(0.98)), ("white noise", matrix(0.0))] {
+    for (name, result) in [("drifting", matrix(SERIES, 0.98)), ("white noise", matrix(SERIES, 0.0))] {
         let (mut whole, mut drawing, mut bytes) = (Samples::default(), Samples::default(), 0);
         for _ in 0..ROUNDS {
             let start = Instant::now();

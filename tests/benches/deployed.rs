@@ -1,5 +1,7 @@
 //! How long a person waits when every call takes as long as it might on AWS.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -11,11 +13,12 @@ use usher_adapters::job::{Job, Stage};
 use usher_tests::fake::lambda::{Sandbox, queue_event, url_event};
 use usher_tests::{Platform, Said, Who};
 
+use crate::bolt::Bolt;
 use crate::functions::{QUEUE_ARN, Queued, TIMEOUT, aws, function};
 use crate::inputs::{LINE, SENTENCE, USUAL_COMMANDS, WRITE};
 use crate::measure::{Samples, figure, heading, row};
-use crate::outside::Outside;
-use crate::project::{Project, binary, mention};
+use crate::outside::{Outside, RESULT};
+use crate::project::{Project, function_binary, mention};
 use crate::tls;
 
 const STORE: Duration = Duration::from_millis(8);
@@ -23,14 +26,20 @@ const QUEUE: Duration = Duration::from_millis(30);
 const CHAT: Duration = Duration::from_millis(100);
 const MODEL: Duration = Duration::from_millis(400);
 const ROUNDS: usize = 7;
-const FUNCTIONS: [&str; 4] = ["ingest", "route", "verify", "execute"];
 
 /// When each call arrived, and its operation or path.
 type Calls = Arc<Mutex<Vec<(Instant, String)>>>;
 
-struct Stack<'a> {
-    sandboxes: [Option<Sandbox>; 4],
+/// Usher, or the bot that it is compared with.
+struct Bot<'a> {
     start: &'a dyn Fn(&str) -> tokio::process::Command,
+    /// The function that takes this job.
+    consumer: fn(&str) -> &'static str,
+}
+
+struct Stack<'a> {
+    sandboxes: HashMap<&'static str, Sandbox>,
+    bot: &'a Bot<'a>,
     queued: &'a Queued,
     calls: &'a Calls,
     outside: &'a Outside,
@@ -44,7 +53,17 @@ pub async fn run() {
     let router = outside.router.clone().route("/", aws(queued.clone()).await).layer(delays);
     let url = tls::serve(router, keys.path()).await;
     let project = Project::new(&url, USUAL_COMMANDS);
-    let start = |name: &str| function(&project, &binary(&format!("usher-{name}")), &url, keys.path());
+    let usher = Bot {
+        start: &|name| function(&project, &function_binary(name), &url, keys.path()),
+        consumer: |job| match Job::decode(job).unwrap().stage() {
+            Stage::Route => "route",
+            Stage::Verify => "verify",
+            Stage::Execute => "execute",
+        },
+    };
+    let bolt = Bolt::bundle();
+    let by_hand =
+        Bot { start: &|name| bolt.function(name, &project, &url, keys.path()), consumer: |_| "worker" };
     let mut strangers = (0..).map(|number| Who(format!("p{number}").leak()));
 
     heading(&[
@@ -54,12 +73,17 @@ pub async fn run() {
         "Warm, within a minute of their last, ms",
         "Calls before the reply",
     ]);
-    for (name, text) in [("Sentence", SENTENCE), ("Typed line", LINE), ("Click", WRITE)] {
+    for (name, bot, text) in [
+        ("Sentence", &usher, SENTENCE),
+        ("Typed line", &usher, LINE),
+        ("Click", &usher, WRITE),
+        ("Sentence, in Bolt", &by_hand, SENTENCE),
+    ] {
         let (mut times, mut count) = (<[Samples; 3]>::default(), 0);
         for _ in 0..ROUNDS {
             let mut stack = Stack {
                 sandboxes: Default::default(),
-                start: &start,
+                bot,
                 queued: &queued,
                 calls: &calls,
                 outside: &outside,
@@ -71,8 +95,9 @@ pub async fn run() {
                 let who = said.who;
                 let mut waited = stack.answer(outside.slack.message(said, Timestamp::now())).await;
                 let shown = outside.reply().await;
+                assert!(text == WRITE || shown.text.contains(RESULT), "{name}: {shown}");
                 if let Some(run) = shown.buttons.first() {
-                    stack.sandboxes.iter_mut().filter(|_| column == 0).for_each(|it| *it = None);
+                    stack.sandboxes.retain(|_, _| column > 0);
                     waited = stack.answer(outside.slack.click(who, &shown, run, Timestamp::now())).await;
                     outside.reply().await;
                 }
@@ -104,21 +129,15 @@ impl Stack<'_> {
         let (parts, body) = request.into_parts();
         let request = Request::from_parts(parts, axum::body::to_bytes(body, usize::MAX).await.unwrap());
         self.calls.lock().unwrap().clear();
-        let (began, mut next) = (Instant::now(), Some((0, url_event(&request))));
-        while let Some((index, event)) = next {
-            let sandbox = match &mut self.sandboxes[index] {
-                Some(sandbox) => sandbox,
-                cold => cold.insert(Sandbox::start((self.start)(FUNCTIONS[index]), TIMEOUT).await),
+        let (began, mut next) = (Instant::now(), Some(("ingest", url_event(&request))));
+        while let Some((name, event)) = next {
+            let sandbox = match self.sandboxes.entry(name) {
+                Entry::Occupied(warm) => warm.into_mut(),
+                Entry::Vacant(cold) => cold.insert(Sandbox::start((self.bot.start)(name), TIMEOUT).await),
             };
             sandbox.invoke(&event).await.unwrap();
-            next = self.queued.lock().unwrap().take().map(|job| {
-                let index = match Job::decode(&job).unwrap().stage() {
-                    Stage::Route => 1,
-                    Stage::Verify => 2,
-                    Stage::Execute => 3,
-                };
-                (index, queue_event(QUEUE_ARN, "message", &job))
-            });
+            let job = self.queued.lock().unwrap().take();
+            next = job.map(|job| ((self.bot.consumer)(&job), queue_event(QUEUE_ARN, "message", &job)));
         }
         let (calls, ended) = (self.calls.lock().unwrap(), Instant::now());
         // A click's reply goes to its response URL, past the delays, as the last thing that is done.

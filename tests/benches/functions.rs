@@ -1,6 +1,6 @@
 //! The function binaries under a stand-in for Lambda, in turn with Bolt and a function that does nothing.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -15,10 +15,11 @@ use usher_tests::Platform;
 use usher_tests::fake::lambda::{Sandbox, queue_event, url_event};
 use usher_tests::fake::slack::SIGNING_SECRET;
 
+use crate::bolt::Bolt;
 use crate::inputs::{SENTENCE, USUAL_COMMANDS};
 use crate::measure::{Samples, figure, heading, memory_mib, row};
 use crate::outside::{Outside, RESULT};
-use crate::project::{Project, binary, mention};
+use crate::project::{Project, binary, function_binary, mention};
 use crate::tls;
 
 const COLD_STARTS: usize = 15;
@@ -51,21 +52,19 @@ pub async fn run() {
     let (outside, queued, keys) =
         (Outside::start(Duration::ZERO).await, Queued::default(), tempfile::tempdir().unwrap());
     let url = tls::serve(outside.router.clone().route("/", aws(queued.clone()).await), keys.path()).await;
-    let (usual, large, bolt) = (Project::new(&url, USUAL_COMMANDS), Project::new(&url, 1000), bundle_bolt());
+    let (usual, large, bolt) = (Project::new(&url, USUAL_COMMANDS), Project::new(&url, 1000), Bolt::bundle());
     let on_aws = |project: &Project, program: &Path| function(project, program, &url, keys.path());
-    let usher = |project, name: &str| on_aws(project, &binary(&format!("usher-{name}")));
-    let with = |mut command: Command, change: &dyn Fn(&mut Command) -> &mut Command| {
-        change(&mut command);
-        command
-    };
+    let usher = |project, name: &str| on_aws(project, &function_binary(name));
 
     let mut contenders = vec![
         Contender::new("Rust, doing nothing", Takes::Schedule, || on_aws(&usual, &binary("idle-function"))),
         Contender::new("Bolt for JavaScript", Takes::Request, || {
-            with(on_aws(&usual, &bolt.0), &|node| node.arg(&bolt.1))
+            bolt.function("ingest", &usual, &url, keys.path())
         }),
         Contender::new("ingest, secret from SSM", Takes::Request, || {
-            with(usher(&usual, "ingest"), &|ingest| ingest.env("USHER_SECRETS_PATH", "/usher"))
+            let mut ingest = usher(&usual, "ingest");
+            ingest.env("USHER_SECRETS_PATH", "/usher");
+            ingest
         }),
     ];
     for (project, size) in [(&usual, ""), (&large, ", 1,000 commands")] {
@@ -171,20 +170,4 @@ pub async fn aws(queued: Queued) -> axum::routing::MethodRouter {
         };
         (StatusCode::from_u16(status).unwrap(), [("content-type", "application/x-amz-json-1.0")], answer)
     })
-}
-
-/// Returns Node's own path, past any version manager, and the bundle's.
-fn bundle_bolt() -> (PathBuf, PathBuf) {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/bolt");
-    let run = |program: &str, arguments: &[&str]| {
-        let output = std::process::Command::new(program).args(arguments).current_dir(&folder).output();
-        let output = output.unwrap_or_else(|error| panic!("{program} is needed: {error}"));
-        assert!(output.status.success(), "{program}: {}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap()
-    };
-    if !folder.join("node_modules").exists() {
-        run("npm", &["ci"]);
-    }
-    run("npm", &["run", "build"]);
-    (run("node", &["-p", "process.execPath"]).trim().into(), folder.join("node_modules/.cache/index.cjs"))
 }

@@ -1,9 +1,11 @@
 //! Every speed, memory and cost figure of docs/performance.md. Arguments pick subjects by name.
 
 mod alerts;
+mod bolt;
 mod chart;
 mod cost;
 mod deployed;
+mod features;
 mod files;
 mod functions;
 mod growth;
@@ -24,6 +26,7 @@ use futures::FutureExt;
 async fn main() {
     let subjects = [
         ("surfaces", surfaces::run().boxed_local()),
+        ("features", features::run().boxed_local()),
         ("teams", teams::run().boxed_local()),
         ("alerts", alerts::run().boxed_local()),
         ("thread", growth::thread().boxed_local()),

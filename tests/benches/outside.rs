@@ -5,13 +5,16 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use axum::body::Bytes;
 use axum::extract::Request;
 use axum::middleware::{Next, from_fn};
 use axum::routing::any;
 use axum::{Json, Router};
 use serde_json::json;
 use tokio::sync::{Mutex, Notify, mpsc};
+use usher_adapters::services::Clock;
 use usher_tests::fake::slack::FakeSlack;
+use usher_tests::fake::teams::FakeTeams;
 use usher_tests::fake::{Breaches, model, serve};
 use usher_tests::{Platform, Setup, Shown};
 
@@ -25,6 +28,7 @@ pub struct Outside {
     /// The chat platforms, the model and the backend on one address.
     pub router: Router,
     pub slack: FakeSlack,
+    pub teams: FakeTeams,
     discord_messages: Mutex<mpsc::UnboundedReceiver<String>>,
     chat_was_called: Arc<Notify>,
     model_calls: Arc<AtomicUsize>,
@@ -48,11 +52,17 @@ impl Outside {
             }
         });
         let (posted, discord_messages) = mpsc::unbounded_channel();
-        let discord = async move |body: String| posted.send(body).map(|()| Json(json!({"id": "1"}))).unwrap();
+        let discord = async move |body: Bytes| {
+            posted.send(String::from_utf8_lossy(&body).into_owned()).unwrap();
+            Json(json!({"id": "1"}))
+        };
         let mut router = model::literal()
             .layer(thinking)
             .route("/discord/{*path}", any(discord))
             .route("/ops/{*path}", any(async || Json(json!({"production": RESULT, "staging": "v1.3.0"}))));
+        let teams =
+            FakeTeams::behind(Breaches::default(), Clock::default(), |api| api.layer(notifying.clone()))
+                .await;
         let slack = FakeSlack::behind(Breaches::default(), |api| {
             let api = api.layer(notifying);
             router = router.clone().merge(api.clone());
@@ -60,7 +70,7 @@ impl Outside {
         });
         let slack = slack.await;
         let (url, discord_messages) = (serve(|_| router.clone()).await, discord_messages.into());
-        Self { url, router, slack, discord_messages, chat_was_called, model_calls }
+        Self { url, router, slack, teams, discord_messages, chat_was_called, model_calls }
     }
 
     /// Since the last look.
@@ -74,8 +84,13 @@ impl Outside {
     }
 
     pub async fn reply(&self) -> Shown {
+        self.reply_on(&self.slack).await
+    }
+
+    /// Slack or Teams.
+    pub async fn reply_on(&self, platform: &dyn Platform) -> Shown {
         loop {
-            if let Some(shown) = self.slack.next_shown() {
+            if let Some(shown) = platform.next_shown() {
                 return shown;
             }
             tokio::time::timeout(PATIENCE, self.chat_was_called.notified()).await.expect("no reply came");

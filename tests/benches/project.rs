@@ -33,6 +33,15 @@ pub fn binary(name: &str) -> PathBuf {
     std::env::var_os("USHER_BENCH_BINARIES").map_or_else(own, |folder| Path::new(&folder).join(name))
 }
 
+/// `USHER_SAM_BUILD` names the folder that `sam build` filled, to time what would be deployed.
+pub fn function_binary(name: &str) -> PathBuf {
+    let resource = name[..1].to_uppercase() + &name[1..];
+    match std::env::var_os("USHER_SAM_BUILD") {
+        Some(folder) => Path::new(&folder).join(resource).join("bootstrap"),
+        None => binary(&format!("usher-{name}")),
+    }
+}
+
 pub struct Project {
     folder: tempfile::TempDir,
     secrets: Vec<(&'static str, String)>,
@@ -46,7 +55,10 @@ pub struct Finished {
 
 impl Project {
     pub fn new(url: &str, command_count: usize) -> Self {
-        let Setup { file, secrets, .. } = setup(url, command_count);
+        Self::of(setup(url, command_count), url)
+    }
+
+    pub fn of(Setup { file, secrets, .. }: Setup, url: &str) -> Self {
         let project = Self { folder: tempfile::tempdir().unwrap(), secrets };
         project.write("usher.toml", &file.replace("{slack}", &format!("{url}/api")));
         project
@@ -62,6 +74,16 @@ impl Project {
 
     pub fn secret(&self, name: &str) -> &str {
         &self.secrets.iter().find(|(known, _)| *known == name).unwrap().1
+    }
+
+    /// A request of the client `ci`, over HTTP or MCP.
+    pub fn client_request(&self, path: &str, body: &Value) -> Request<Body> {
+        let request = Request::post(path)
+            .header("authorization", format!("Bearer {}", self.secret("CI_TOKEN")))
+            .header("accept", "application/json, text/event-stream")
+            .header("mcp-protocol-version", "2025-11-25")
+            .header("content-type", "application/json");
+        request.body(body.to_string().into()).unwrap()
     }
 
     /// With the project's secrets, and nothing of this shell's environment.

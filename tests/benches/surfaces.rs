@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use axum::http::Request;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use usher_tests::fake::discord::FakeDiscord;
@@ -105,14 +104,7 @@ impl Door {
                     Shown { sight: Sight::Everyone, text: String::new(), buttons: Vec::new(), native };
                 samples.time(interact(discord.click(ANA, &offer, &run, now))).await
             }
-            Way::Http(path, body) => {
-                let request = Request::post(*path)
-                    .header("authorization", format!("Bearer {}", project.secret("CI_TOKEN")))
-                    .header("accept", "application/json, text/event-stream")
-                    .header("mcp-protocol-version", "2025-11-25")
-                    .header("content-type", "application/json");
-                samples.time(dev.post(request.body(body.to_string().into()).unwrap())).await
-            }
+            Way::Http(path, body) => samples.time(dev.post(project.client_request(path, body))).await,
             Way::Cli(verb, text) => {
                 let arguments: Vec<_> = [*verb].into_iter().chain(text.split(' ')).collect();
                 samples.time(project.usher(&arguments)).await.output

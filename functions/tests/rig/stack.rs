@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -24,6 +25,14 @@ pub const BINARIES: [(&str, &str); 5] = [
     ("Execute", env!("CARGO_BIN_EXE_usher-execute")),
     ("Replay", env!("CARGO_BIN_EXE_usher-replay")),
 ];
+
+/// `USHER_SAM_BUILD` names the folder that `sam build` filled, to test what would be deployed.
+fn binary(function: &str) -> PathBuf {
+    match std::env::var_os("USHER_SAM_BUILD") {
+        Some(folder) => PathBuf::from(folder).join(function).join("bootstrap"),
+        None => HashMap::from(BINARIES)[function].into(),
+    }
+}
 
 pub struct Outside {
     pub sqs: Endpoint,
@@ -153,7 +162,7 @@ impl Stack {
         };
         let output =
             File::options().create(true).append(true).open(self.folder.path().join("output")).unwrap();
-        let mut command = Command::new(HashMap::from(BINARIES)[function]);
+        let mut command = Command::new(binary(function));
         command.env_clear().stdout(output.try_clone().unwrap()).stderr(output);
         for (name, value) in self.template.environment(function) {
             command.env(name, bare(&value).replace("/opt", &layer));

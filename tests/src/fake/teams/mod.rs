@@ -7,6 +7,7 @@ pub mod token;
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use axum::Router;
 use axum::body::Body;
 use axum::http::Request;
 use jiff::Timestamp;
@@ -99,9 +100,14 @@ pub struct FakeTeams {
 
 impl FakeTeams {
     pub async fn start(breaches: Breaches, clock: Clock) -> Self {
+        Self::behind(breaches, clock, |api| api).await
+    }
+
+    /// With something in front of its API.
+    pub async fn behind(breaches: Breaches, clock: Clock, front: impl FnOnce(Router) -> Router) -> Self {
         let tenant = Tenant { key_id: "first", endorsements: vec!["skype", "msteams"], ..Tenant::default() };
         let fake = Self { url: String::new(), tenant: Arc::new(Mutex::new(tenant)), breaches, clock };
-        let url = super::serve(|url| api::router(Self { url: url.to_owned(), ..fake.clone() })).await;
+        let url = super::serve(|url| front(api::router(Self { url: url.to_owned(), ..fake.clone() }))).await;
         Self { url, ..fake }
     }
 

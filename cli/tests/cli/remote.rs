@@ -73,6 +73,16 @@ async fn a_slow_request_is_followed_to_its_answer() {
     assert_eq!((ran.code, ran.out.as_str()), (1, "It broke.\n"), "{}", ran.err);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_gateways_error_is_not_taken_to_mean_that_nothing_ran() {
+    let gateway = Router::new().route("/v1/commands", post(async || StatusCode::BAD_GATEWAY));
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, gateway).into_future());
+    let ran = with_token().usher(&["run", "--url", &url, "repo", "build"]);
+    assert!(ran.code == 1 && ran.err.contains("may have run"), "{ran:?}");
+}
+
 #[test]
 fn a_missing_token_and_a_plain_address_are_named() {
     let folder = Folder::new();

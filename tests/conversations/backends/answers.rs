@@ -199,6 +199,29 @@ async fn an_error_is_its_message_or_its_pages_title() {
 }
 
 #[tokio::test]
+async fn a_write_whose_answer_a_gateway_lost_is_unknown_and_is_not_sent_again() {
+    let mut team = Team::new().await;
+    let envoy = |reason| {
+        json!(format!("upstream connect error or disconnect/reset before headers. reset reason: {reason}"))
+    };
+    for (code, body, outcome) in [
+        (502, Value::Null, Outcome::Unknown),
+        (504, Value::Null, Outcome::Unknown),
+        (520, Value::Null, Outcome::Unknown),
+        (503, envoy("connection termination"), Outcome::Unknown),
+        (503, envoy("remote connection failure"), Outcome::Failed),
+        (500, Value::Null, Outcome::Failed),
+    ] {
+        team.backend.fails(code, body);
+        assert_eq!(
+            (run(&mut team, "cache purge home").await.0, team.backend.take().len()),
+            (outcome, 1),
+            "{code}"
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_short_retry_after_is_kept_a_long_one_is_reported_and_tries_are_counted() {
     let mut team = Team::new().await;
     let busy = |seconds| (StatusCode::TOO_MANY_REQUESTS, [("retry-after", seconds)]);

@@ -46,6 +46,11 @@ pub struct Remote {
     http: Http,
 }
 
+/// The request went out, and nothing that came back says what became of it.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Unheard(String);
+
 enum Progress {
     Answered(Box<Answer>),
     Pending(Pending),
@@ -65,7 +70,12 @@ impl Remote {
             Entrance::Line => ("commands", json!(Line { line: text })),
             Entrance::Prose | Entrance::Chat | Entrance::Button => ("messages", json!(Sentence { text })),
         };
-        match self.send(self.request(Method::POST, &["v1", path]).json(&body)).await? {
+        let sent = self.send(self.request(Method::POST, &["v1", path]).json(&body)).await;
+        let explained = |error: anyhow::Error| match error.is::<Unheard>() {
+            true => anyhow!("{error}. The request may have run; check before you repeat it"),
+            false => error,
+        };
+        match sent.map_err(explained)? {
             Progress::Answered(answer) => Ok(*answer),
             Progress::Pending(Pending { id, .. }) => {
                 tokio::time::timeout(MAX_JOB_AGE, self.follow(id.as_str()))
@@ -97,7 +107,11 @@ impl Remote {
 
     async fn send(&self, request: RequestBuilder) -> Result<Progress> {
         let door = self.url.origin().ascii_serialization();
-        let silent = |error| anyhow!("no answer from {door}: {}", cause_of(error));
+        let silent = |error: reqwest::Error| {
+            let was_sent = !error.is_connect();
+            let cause = format!("no answer from {door}: {}", cause_of(error));
+            if was_sent { Unheard(cause).into() } else { anyhow!(cause) }
+        };
         let response = request.send().await.map_err(silent)?;
         let status = response.status();
         let text = read_body(response, MAX_ANSWER_BYTES).await.map_err(silent)?.text;
@@ -109,8 +123,12 @@ impl Remote {
             _ => {
                 let detail = body["detail"].as_str().unwrap_or("this is not a door's answer");
                 let cause = crate::output::inert(&format!("{door} answered HTTP {status}: {detail}"));
-                let is_ours = status.is_client_error() && status != StatusCode::TOO_MANY_REQUESTS;
-                Err(if is_ours { UsageError(cause).into() } else { anyhow!(cause) })
+                Err(match status.as_u16() {
+                    429 => anyhow!(cause),
+                    400..500 => UsageError(cause).into(),
+                    500.. => Unheard(cause).into(),
+                    _ => anyhow!(cause),
+                })
             }
         }
     }

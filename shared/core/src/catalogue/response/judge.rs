@@ -153,7 +153,6 @@ impl<'a> Reading<'a> {
     }
 }
 
-/// Quotes only the words of an error. The rest is a result, which `reply` may be there to hide.
 /// The text that `strings` would find in a file. Compressed bytes hold every short shape by chance.
 fn readable_runs(bytes: &[u8]) -> String {
     const SHORTEST_RUN: usize = 12;
@@ -163,6 +162,7 @@ fn readable_runs(bytes: &[u8]) -> String {
     join(text.split(is_noise).filter(|run| run.len() >= SHORTEST_RUN), "\n")
 }
 
+/// Quotes only the words of an error. The rest is a result, which `reply` may be there to hide.
 fn refusal(body: &Value, otherwise: &str) -> Failure {
     Failure::lasting(body.as_object().and_then(stated_words).unwrap_or_else(|| otherwise.to_owned()))
 }
@@ -181,16 +181,28 @@ fn refused(status: Status, body: Body) -> Failure {
             Failure::lasting(words)
         };
     };
+    let is_in_doubt = is_gateways_doubt(*code, &words);
     let error = if words.is_empty() || words == *line {
         format!("HTTP {line}")
     } else {
         format!("{words} (HTTP {code})")
     };
     match code {
-        // A gateway that gave up waiting does not know what its service went on to do.
-        504 | 524 => Failure::Unknown { cause: error },
+        _ if is_in_doubt => Failure::Unknown { cause: error },
         404 => Failure::Failed { error, trouble: FailureKind::NotFound },
         429 | 500.. => Failure::passing(error),
         _ => Failure::lasting(error),
+    }
+}
+
+/// A gateway that passed the call on, and then lost its answer, does not know what the service did.
+fn is_gateways_doubt(code: u16, words: &str) -> bool {
+    // Envoy answers 503 both when it reached nobody and when the service hung up, and says which.
+    const HUNG_UP: [&str; 4] = ["connection termination", "remote reset", "local reset", "protocol error"];
+    match code {
+        // 520 and 524 are Cloudflare's, and some proxies time out with 598 or 599.
+        502 | 504 | 520 | 524 | 598 | 599 => true,
+        503 => words.contains("reset before headers") && HUNG_UP.iter().any(|reason| words.contains(reason)),
+        _ => false,
     }
 }

@@ -1,11 +1,12 @@
 //! Removes secrets before they reach a queue, a model, a table, a message or a log line.
 //!
 //! A secret is known by its own shape (`shapes`, `addresses`), by the name that labels it (`names`,
-//! `labelled`, `json`) or by the document that holds it (`manifests`). Every rule reads a bounded
+//! `labelled`, `columns`, `json`) or by the document that holds it (`manifests`). Every rule reads a bounded
 //! stretch of text for each place that it looks at, so the whole is linear.
 
 mod addresses;
 mod assignment;
+mod columns;
 mod hide;
 mod json;
 mod labelled;
@@ -71,6 +72,7 @@ fn redact_text(text: &str, layers: u8) -> Cow<'_, str> {
     shapes::find(&text, layers, &mut spans);
     addresses::find(&text, &mut spans);
     labelled::find(&text, &mut spans);
+    columns::find(&text, &mut spans);
     manifests::find(&text, &mut spans);
     spans.retain(|span| !span.is_empty() && &text[span.clone()] != MARK);
     if spans.is_empty() { text } else { marked(&text, spans).into() }

@@ -74,6 +74,36 @@ fn what_surrounds_a_secret_stays() {
 }
 
 #[test]
+fn a_column_is_known_by_its_heading() {
+    // The secrets stand between the marks.
+    for table in [
+        "user,password,role\nana,«hunter22»,admin\nben,«two words»,dev\ncy,,dev",
+        "\u{feff}Password;User\r\n«hunter22»;ana\r\n\r\n«letmein»;ben\r\n",
+        "id\tapi_key\n1\t«9f8e7d6c5b4a»\n2\tnot_set",
+        "Access key ID,Secret access key\nfirst,«9f8e/7d6c5b4a+Qz»",
+        "\"note\",\"password\"\n\"a, \"\"b\"\"\nc\",\"«hun,ter\"\"22»\"\nd,«hunter23»",
+        "Export of users\nname,token,note\nana,«9f8e7d6c5b4a39»\nben,«1a2b3c4d5e6f70»,one, two",
+        "name,value\nDB_PASSWORD,«hunter22»\nDB_HOST,db-main-2",
+        "a,b\n1,2\n\nuser,passwd\nana,«hunter22»",
+        " user | password \n------+----------\n ana  | «hunter22»\n(1 row)",
+        "+---+\n| user | password |\n+---+\n| ana | «hunter22» |\n+---+",
+        "TOKEN                     TTL\n«9f8e7d.6c5b4a3928170a1b»   23h",
+        "user,method,result\nana,password,accepted\nben,publickey,accepted",
+        "user,password_enabled,password_last_used,next_token\nana,true,2027-01-02,9f8e7d6c5b4a3928",
+        "NAME      SECRETS   AGE\ndefault   1         4d",
+        "pod,secret,key\napi,db-credentials,tls.crt",
+    ] {
+        let clean: String = table
+            .split(['«', '»'])
+            .enumerate()
+            .map(|(at, part)| if at % 2 == 0 { part } else { MARK })
+            .collect();
+        assert_eq!(redact(&table.replace(['«', '»'], "")), clean);
+        assert_eq!(redact(&clean), clean);
+    }
+}
+
+#[test]
 fn a_parameter_may_name_a_secret_but_not_hold_one() {
     assert!(!holds_secret(&json!({"secret": "db-main-2"})));
     assert!(!holds_secret(&json!({"password": "required"})));

@@ -67,6 +67,19 @@ async fn every_part_of_a_request_is_checked() {
 }
 
 #[tokio::test]
+async fn a_job_that_names_another_service_gets_the_bots_token_sent_nowhere_new() {
+    let mut team = team_in(Scope::Channel).await;
+    team.post(team.request(mention("help"))).await;
+    let job = team.queue.pop().unwrap();
+    assert!(job.contains(&team.teams.url));
+    let elsewhere = fake::serve(|_| team.backend.router()).await;
+    team.queue.push(job.replace(&team.teams.url, &elsewhere));
+    team.work().await;
+    team.heard();
+    assert!(!team.backend.has_been_called());
+}
+
+#[tokio::test]
 async fn a_key_must_be_endorsed_for_teams() {
     for endorsements in [vec![], vec!["skype"]] {
         let mut team = team_in(Scope::Channel).await;

@@ -67,8 +67,14 @@ impl Api {
     /// An address under `/v3/conversations`, at the service that holds this place.
     pub(super) fn conversations(&self, place: &Place, path: &[&str]) -> Url {
         let mut connector = self.connector.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(named) = place.service.as_ref().and_then(|url| url.as_str().parse().ok()) {
-            *connector = named;
+        // The place comes from a job, which anyone who can write to the queue may have made.
+        match place.service.as_ref().and_then(|url| url.as_str().parse::<Url>().ok()) {
+            Some(named) if self.cloud.is_connector(&named) => *connector = named,
+            Some(named) => tracing::warn!(
+                host = named.host_str(),
+                "not a connector of this cloud, so a known one is used"
+            ),
+            None => {}
         }
         Http::under(&connector, ["v3", "conversations"].iter().chain(path).copied())
     }

@@ -53,10 +53,10 @@ pub struct Args {
 #[command(next_help_heading = "Choosing cases")]
 struct Selection {
     /// Only the cases with these ids
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, value_delimiter = ',', value_parser = super::list_item::text())]
     id: Vec<String>,
     /// Only the cases of these kinds
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, value_delimiter = ',', value_parser = super::list_item::text())]
     kind: Vec<String>,
     /// Only N of them, drawn by the seed
     #[arg(long, value_name = "N")]

@@ -34,13 +34,13 @@ struct OpenapiArgs {
     #[arg(long, value_name = "NAME", value_parser = backend_name)]
     backend: BackendName,
     /// Only operations with one of these tags
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, value_delimiter = ',', value_parser = super::list_item::text())]
     tag: Vec<String>,
     /// Only these paths, and those below them
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, value_delimiter = ',', value_parser = super::list_item::text())]
     path: Vec<String>,
     /// Only these operations, by id or by command name
-    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    #[arg(long, value_name = "ID", value_delimiter = ',', value_parser = super::list_item::text())]
     operation: Vec<String>,
     #[command(flatten)]
     unstated: Unstated,
@@ -57,7 +57,7 @@ struct McpArgs {
     #[arg(long, value_name = "SECRET")]
     bearer: Option<String>,
     /// Only these tools
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = super::list_item::text())]
     tool: Vec<String>,
     #[command(flatten)]
     unstated: Unstated,
@@ -66,7 +66,7 @@ struct McpArgs {
 #[derive(clap::Args)]
 struct Unstated {
     /// Fields whose name ends in one of these words hold free text or a date, which a model may reword
-    #[arg(long = "unstated", value_name = "WORD", value_delimiter = ',', default_value = USUAL_UNSTATED)]
+    #[arg(long = "unstated", value_name = "WORD", value_delimiter = ',', value_parser = super::list_item::text(), default_value = USUAL_UNSTATED)]
     endings: Vec<String>,
 }
 

@@ -6,14 +6,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
+use clap::builder::EnumValueParser;
 use dialoguer::Select;
 use indexmap::IndexSet;
 use url::Url;
 use usher_adapters::services::random_token;
-use usher_core::common::text::join;
+use usher_core::common::text::{join, listed};
 use usher_core::config::Config;
 use usher_core::execute::ClickKeys;
 
+use super::list_item::Trimmed;
 use super::{Invocation, init_teams};
 use crate::output::{Exit, UsageError, say, say_json};
 use crate::project::{Project, read_text};
@@ -23,7 +25,7 @@ use crate::starter::{CASES_FILE, Cluster, Draft, Found, ModelChoice, Starter};
 #[derive(clap::Args)]
 pub struct Args {
     /// The catalogues to start from [default: operations]
-    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = Trimmed(EnumValueParser::<Starter>::new()))]
     starter: Vec<Starter>,
     /// Where the kubernetes starter finds its cluster [default: as kubectl does]
     #[arg(long, value_name = "FILE", requires = "starter")]
@@ -112,10 +114,10 @@ pub fn run(args: Args, Invocation { project, json }: Invocation) -> Result<Exit>
         let copied: Vec<_> =
             secrets.iter().filter(|(_, value)| value.is_some()).map(|(name, _)| name).collect();
         if !copied.is_empty() {
-            say(format!("Copied {} there from the kubeconfig.", join(copied, ", ")))?;
+            say(format!("Copied {} there from the kubeconfig.", listed(copied)))?;
         }
         if !to_fill.is_empty() {
-            say(format!("Fill in {} there.", join(&to_fill, " and ")))?;
+            say(format!("Fill in {} there.", listed(&to_fill)))?;
         }
         notes.iter().try_for_each(say)?;
         say("Next: usher check, usher run help, usher dev")?;

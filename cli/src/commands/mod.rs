@@ -13,6 +13,7 @@ pub mod eval;
 pub mod import;
 pub mod init;
 mod init_teams;
+mod list_item;
 pub mod replay;
 mod report;
 pub mod secrets;

@@ -1,6 +1,6 @@
 //! What `usher init` is about to write: the starters, fitted to the cluster and the region that it found.
 
-use usher_core::common::text::join;
+use usher_core::common::text::listed;
 
 use super::kubeconfig::{Cluster, SignIn};
 use super::{ModelChoice, Starter, configuration};
@@ -138,7 +138,7 @@ impl Draft {
         if !ignored.is_empty() {
             self.notes.push(format!(
                 "The kubeconfig's {} was left out: Usher connects to that address, and checks its certificate.",
-                join(ignored, " and ")
+                listed(ignored)
             ));
         }
         lines.join("\n")

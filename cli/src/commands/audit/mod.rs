@@ -38,10 +38,10 @@ pub struct Args {
     #[arg(long)]
     command: Option<String>,
     /// Of these classes
-    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = one_of::<Class>())]
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = super::list_item::Trimmed(one_of::<Class>()))]
     class: Vec<Class>,
     /// With these outcomes
-    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = one_of::<Outcome>())]
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = super::list_item::Trimmed(one_of::<Outcome>()))]
     outcome: Vec<Outcome>,
     /// Only the newest N that match
     #[arg(long, value_name = "N", visible_alias = "limit")]

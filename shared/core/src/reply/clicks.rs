@@ -132,8 +132,14 @@ fn needs(policy: &Policy, approval: &Approval, terms: &Terms) -> Vec<Span> {
 
 /// Nothing where nobody has approved.
 pub(super) fn approved_by<'a>(opening: &str, approvers: impl IntoIterator<Item = &'a PersonId>) -> Vec<Span> {
-    let named = |(position, approver)| spans![if position == 0 { opening } else { " and " }, approver];
-    approvers.into_iter().enumerate().flat_map(named).collect()
+    let approvers = Vec::from_iter(approvers);
+    let before = |position| match position {
+        0 => opening,
+        _ if position + 1 == approvers.len() => " and ",
+        _ => ", ",
+    };
+    let named = |(position, approver)| spans![before(position), approver];
+    approvers.iter().copied().enumerate().flat_map(named).collect()
 }
 
 pub fn remade() -> Reply {

@@ -44,10 +44,7 @@ fn init_at_home(folder: &Folder, starters: &str, variables: &[(&str, &str)]) -> 
 fn starters_combine_and_without_a_kubeconfig_leave_placeholders() {
     let folder = Folder::new();
     let said = init_at_home(&folder, &format!("{ALL},aws"), &[("AWS_REGION", "eu-north-1")]);
-    assert!(
-        said.contains("No kubeconfig was found") && said.contains("CLUSTER_CA and CLUSTER_TOKEN"),
-        "{said}"
-    );
+    assert!(said.contains("No kubeconfig was found") && said.contains("CLUSTER_CA, CLUSTER_TOKEN"), "{said}");
     assert_eq!(cluster(&folder)["url"], "https://your-cluster.example.org:6443");
     assert!(folder.read("usher.toml").contains("https://ecs.eu-north-1.amazonaws.com"));
     assert!(!folder.read("usher.toml").contains("us-east-1"));
@@ -55,6 +52,12 @@ fn starters_combine_and_without_a_kubeconfig_leave_placeholders() {
 
     let checked = folder.usher(&["check"]);
     assert_eq!((checked.code, checked.err.as_str()), (0, ""), "{}", checked.out);
+}
+
+#[test]
+fn starters_may_have_spaces_between_them_and_their_secrets_are_listed_as_in_a_sentence() {
+    let said = init_at_home(&Folder::new(), "github, PagerDuty ", &[]);
+    assert!(said.contains("Fill in GITHUB_TOKEN, USHER_CI_TOKEN and PAGERDUTY_KEY there."), "{said}");
 }
 
 #[test]

@@ -63,6 +63,31 @@ async fn it_follows_its_results_lists_what_it_ran_and_suggests_a_checked_fix() {
 }
 
 #[tokio::test]
+async fn a_suggested_name_must_be_among_the_real_ones_which_are_read_once() {
+    let listed = r#"
+        [commands."service restart"]
+        description = "Restart a service."
+        effect = "write"
+        destructive = false
+        risk = "It drops its connections."
+        call = { backend = "ops", method = "POST", path = "/services/{service}/restart" }
+        params.service = { type = "string", positional = true, values = { command = "service list" } }
+    "#;
+    let mut team = with_detective().adding(listed).start().await;
+    let suggested = ["service restart slow", "service restart checkout"];
+    answers(&team, "It hangs.", &suggested);
+    team.backend.answers(json!(["api", "checkout"]));
+    team.say(ANA, WHY).await;
+    assert_eq!(Vec::from_iter(team.heard().buttons.iter().map(|button| &button.label)), [suggested[1]]);
+    assert_eq!(team.backend.calls(), ["GET /services"]);
+
+    answers(&team, "It hangs.", &suggested);
+    team.backend.fails(403, Value::Null);
+    team.say(ANA, WHY).await;
+    team.hears("It hangs.\nagent:detective changed nothing, and ran no read");
+}
+
+#[tokio::test]
 async fn a_model_that_obeys_a_hostile_result_reaches_nothing_but_its_own_plain_reads() {
     let sensitive = "[commands.\"flag list\"]\nsensitive = true";
     let mut team = with_detective()

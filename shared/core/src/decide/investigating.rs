@@ -2,16 +2,19 @@
 //!
 //! Whatever the model asks for, only the agent's plain reads that the requester may run are sent.
 
+mod suggestions;
+
 use serde::{Deserialize, Serialize};
 
+use self::suggestions::Suggestions;
 use super::budget::Budget;
 use super::dialogue::{Dialogue, Reading, again_with};
 use super::prompts::investigator::{self, Move};
 use super::provenance::says;
-use super::{Decision, Instruction, Operation, Phase, StepContext, names};
+use super::{Decision, Instruction, Listed, Operation, Phase, StepContext, names};
 use crate::catalogue::{Agent, Bind, Param, Refusal, Task, line};
 use crate::common::ids::AgentName;
-use crate::common::limits::{MAX_LOOKUP_CHARS, MAX_SUGGESTIONS, MAX_TURN_CHARS, READS_AT_ONCE};
+use crate::common::limits::{MAX_LISTINGS, MAX_LOOKUP_CHARS, MAX_SUGGESTIONS, MAX_TURN_CHARS, READS_AT_ONCE};
 use crate::common::redact::redact;
 use crate::common::text::{clip, join};
 use crate::log::{Entry, Lookup};
@@ -31,6 +34,9 @@ pub struct Investigation {
     found: String,
     ran: Vec<String>,
     round: Option<Round>,
+    /// The model's answer, until the names in its suggestions have been looked up.
+    #[serde(default)]
+    answer: Option<(String, Suggestions)>,
 }
 
 /// The reads that the model has just asked for.
@@ -59,6 +65,10 @@ impl Investigation {
 
     /// What to do next, or how it ends if its time or its tokens are gone.
     pub(super) fn instruction(&self, at: &StepContext) -> Result<Instruction, Box<Phase>> {
+        if let Some((answer, suggestions)) = &self.answer {
+            let listing = suggestions.next_listing().cloned().map(Instruction::List);
+            return listing.ok_or_else(|| self.end(Ok(answer.clone()), suggestions.lines()).into());
+        }
         match &self.round {
             _ if !self.budget.allows_a_call(at.now) => {
                 Err(self.end(Err(Trouble::Timeout), Vec::new()).into())
@@ -78,6 +88,11 @@ impl Investigation {
             ran: self.ran.clone(),
             suggestions,
         }))
+    }
+
+    pub(super) fn take_names(mut self: Box<Self>, listed: Listed, at: &mut StepContext) -> Phase {
+        at.records.extend(self.answer.as_mut().and_then(|(_, suggestions)| suggestions.take(listed)));
+        Phase::Investigating(self)
     }
 
     /// `results` has an entry for each allowed read of the round.
@@ -128,6 +143,7 @@ impl Operation {
             found: String::new(),
             ran: Vec::new(),
             round: None,
+            answer: None,
         }))
     }
 
@@ -169,9 +185,11 @@ impl Operation {
                 .iter()
                 .take(MAX_SUGGESTIONS)
                 .filter_map(|text| self.check_line(text, &known, at).ok());
-            let lines: indexmap::IndexSet<_> = checked.map(|(line, _)| line).collect();
-            return state
-                .end(Ok(clip(&redact(answer.trim()), MAX_ANSWER_CHARS)), lines.into_iter().collect());
+            let lines: indexmap::IndexMap<_, _> = checked.collect();
+            let lists_left = MAX_LISTINGS.saturating_sub(self.listings).into();
+            let suggestions = Suggestions::of(lines, &at.config.catalogue, lists_left);
+            state.answer = Some((clip(&redact(answer.trim()), MAX_ANSWER_CHARS), suggestions));
+            return Phase::Investigating(state);
         }
 
         let mut round = Round {

@@ -188,6 +188,7 @@ impl Operation {
                 self.listed(*proposal, listing, listed, at)
             }
             (Phase::Investigating(state), Event::Read(results)) => state.take_results(results, at),
+            (Phase::Investigating(state), Event::Listed(listed)) => state.take_names(listed, at),
             (phase, Event::ModelResponse(heard)) => self.hear(phase, &heard, at),
             (phase, Event::Resume | Event::LookedUp(_) | Event::Listed(_) | Event::Read(_)) => phase,
         };

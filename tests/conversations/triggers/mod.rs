@@ -207,17 +207,22 @@ async fn an_alert_that_its_channel_refuses_goes_nowhere_else() {
 }
 
 #[tokio::test]
-async fn on_discord_the_messages_follow_each_other_in_the_channel() {
-    let setup = Setup { surface: Surface::Discord, ..watching() };
-    let mut team =
-        setup.changing("slack:C0OPS", &format!("discord:{}", fake::discord::CHANNEL)).start().await;
-    team.send(slow_api("firing")).await;
-    let shown = everything_shown(&team);
-    assert_eq!((shown.len(), shown[2].to_string().as_str()), (3, SUGGESTED));
-    team.click(ANA, &shown[2], "service scale api --replicas 6").await;
-    team.hears_among("[Run] [Cancel]");
-    team.send(slow_api("resolved")).await;
-    team.hears_among("(edited) Resolved: HighLatency");
+async fn on_discord_an_alert_opens_a_thread_if_the_bot_may() {
+    for may_open_threads in [true, false] {
+        let (setup, channel) = (Setup { surface: Surface::Discord, ..watching() }, fake::discord::CHANNEL);
+        let mut team = setup.changing("slack:C0OPS", &format!("discord:{channel}")).start().await;
+        team.discord.server().failures.extend((!may_open_threads).then_some(("POST thread", 403, 50013)));
+        team.send(slow_api("firing")).await;
+        let (first, read, suggested) = (team.heard(), team.heard(), team.hears(SUGGESTED));
+        team.click(ANA, &suggested, "service scale api --replicas 6").await;
+        let thread = first.native["id"].as_str().filter(|_| may_open_threads);
+        for shown in [read, suggested, team.hears_among("[Run] [Cancel]")] {
+            assert_eq!(shown.native["channel_id"], thread.unwrap_or(channel));
+        }
+        assert!(team.discord.server().threads.values().eq(thread.map(|_| "HighLatency")));
+        team.send(slow_api("resolved")).await;
+        team.hears_among("(edited) Resolved: HighLatency");
+    }
 }
 
 #[tokio::test]

@@ -61,7 +61,7 @@ impl Place {
         let thread = match self.surface.abilities().map(|abilities| abilities.threads) {
             Some(Threads::UnderMessage) => first.map(MessageId::as_str),
             Some(Threads::Named) => Some(request.as_str()),
-            Some(Threads::Never) | None => None,
+            None => None,
         };
         Self { thread: thread.map(ThreadId::new), ..self.clone() }
     }

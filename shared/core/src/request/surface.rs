@@ -52,7 +52,6 @@ pub enum Threads {
     UnderMessage,
     /// It may give one any name.
     Named,
-    Never,
 }
 
 #[derive(Clone, Copy)]
@@ -105,7 +104,7 @@ const SLACK: Abilities = Abilities {
 const DISCORD: Abilities = Abilities {
     groups: Some("discord-role"),
     hears: Hears::SlashOnly,
-    threads: Threads::Never,
+    threads: Threads::UnderMessage,
     tables: Tables::Text(1_700),
     buttons: ButtonSizes { per_message: 5, label_chars: 80, line_bytes: 1_500, token_chars: 100 },
     ..LOCAL

@@ -100,6 +100,7 @@ impl Server {
         let line = match path[..] {
             ["webhooks", .., "@original"] => format!("{method} original"),
             ["webhooks", ..] => format!("{method} follow-up"),
+            [.., "threads"] => format!("{method} thread"),
             _ => format!("{method} {}", path[0].trim_end_matches('s')),
         };
         self.calls.push(line.clone());
@@ -175,6 +176,18 @@ impl Server {
 
     fn as_bot(&mut self, method: &str, path: &[&str], body: Value) -> Result<Value, Refusal> {
         match (method, path) {
+            ("POST", ["channels", channel, "messages", id, "threads"])
+                if self.posted.get(*id).is_some_and(|at| at == channel) =>
+            {
+                self.threads.insert((*id).to_owned(), within(&body["name"], 1..=100)?.to_owned());
+                Ok(json!({"id": id, "type": 11, "parent_id": channel}))
+            }
+            // A message's id names a channel only once a thread has been opened under it.
+            ("POST", ["channels", channel, "messages"])
+                if self.posted.contains_key(*channel) && !self.threads.contains_key(*channel) =>
+            {
+                Err(Refusal::Ordinary(404, 10003))
+            }
             ("POST", ["channels", channel, "messages"]) => {
                 body.get("nonce").map(|nonce| within(nonce, 1..=25)).transpose()?;
                 // A direct conversation has its person's id, which is far shorter than a channel's.

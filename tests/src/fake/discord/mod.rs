@@ -86,6 +86,8 @@ pub struct Server {
     pub notified: Vec<String>,
     pub commands: Vec<Value>,
     pub thread: Option<String>,
+    /// The name of each thread that the bot has opened, by its id.
+    pub threads: HashMap<String, String>,
     last_id: u64,
     /// By token.
     interactions: HashMap<String, Interaction>,

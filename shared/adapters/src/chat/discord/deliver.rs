@@ -7,6 +7,7 @@ use reqwest::{Method, StatusCode};
 use serde_json::Value;
 use usher_core::common::digest::short_digest;
 use usher_core::common::ids::MessageId;
+use usher_core::common::text::clip;
 use usher_core::reply;
 use usher_core::reply::{Part, Reply};
 use usher_core::request::{Handle, Origin};
@@ -16,6 +17,8 @@ use super::layout::Layout;
 use crate::chat::{Audience, ChatError, Delivery};
 
 const ORIGINAL: &[&str] = &["messages", "@original"];
+const THREAD_NAME_CHARS: usize = 100;
+const UNKNOWN_CHANNEL: u64 = 10003;
 const DIRECT_MESSAGES_CLOSED: u64 = 50007;
 const MISSING_PERMISSIONS: u64 = 50013;
 
@@ -124,8 +127,13 @@ async fn send(
             api.as_interaction(Method::POST, token, &[], Some(&payload)).await?
         }
         Way::Update(message) => {
+            // A thread has the id of its first message, which itself stays in the parent channel.
+            let channel = if message.as_str() == channel { origin.place.channel.as_str() } else { channel };
             let path = ["channels", channel, "messages", message.as_str()];
             api.as_bot(Method::PATCH, &path, Some(&layout.payload())).await?
+        }
+        Way::Post if delivery.to.is_trigger() => {
+            post_for_trigger(api, origin, &delivery.reply, layout).await?
         }
         Way::Post => create(api, origin, channel, layout).await?,
         Way::Direct => {
@@ -139,6 +147,33 @@ async fn send(
     };
     let is_editable = !matches!(way, Way::Ephemeral(_) | Way::Direct);
     Ok(sent["id"].as_str().filter(|_| is_editable).map(MessageId::new))
+}
+
+/// An alert's first message gets a thread. Where the bot may not open one, the rest follows in the channel.
+async fn post_for_trigger(
+    api: &Api,
+    origin: &Origin,
+    reply: &Reply,
+    layout: &Layout,
+) -> Result<Value, Failure> {
+    let channel = origin.place.channel.as_str();
+    if let Some(thread) = &origin.place.thread {
+        return match create(api, origin, thread.as_str(), layout).await {
+            Err(Failure::Refused { code: UNKNOWN_CHANNEL, .. }) => create(api, origin, channel, layout).await,
+            sent => sent,
+        };
+    }
+    let sent = create(api, origin, channel, layout).await?;
+    let text = reply.to_string();
+    let heading = text.lines().next().unwrap_or_default();
+    // The name outlasts the "Firing:" that the heading starts with.
+    let name = clip(heading.split_once(": ").map_or(heading, |(_, name)| name), THREAD_NAME_CHARS);
+    let path = ["channels", channel, "messages", sent["id"].as_str().unwrap_or_default(), "threads"];
+    if let Err(error) = api.as_bot(Method::POST, &path, Some(&serde_json::json!({"name": name}).into())).await
+    {
+        tracing::warn!(%error, "an alert's thread could not be opened");
+    }
+    Ok(sent)
 }
 
 /// The nonce makes a retry harmless. Without an interaction, two equal replies could not be told from a retry.

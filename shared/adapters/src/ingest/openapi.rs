@@ -9,6 +9,7 @@ use usher_core::log::run::Report;
 use super::api::{Line, MAX_KEY_BYTES, Pending, Sentence};
 use super::callbacks::Taken;
 use super::problem::{PROBLEM_JSON, ProblemBody};
+use super::triggers::Queued;
 use super::typed::LONGEST_WAIT;
 use crate::store::Answer;
 
@@ -28,6 +29,7 @@ pub async fn serve() -> Json<Value> {
         "/v1/commands": {"post": describer.submission::<Line>("run", "Run a typed line.")},
         "/v1/requests/{id}": {"get": describer.reading()},
         "/v1/runs/{id}/events": {"post": describer.callback()},
+        "/v1/triggers/{name}": {"post": describer.notification()},
     });
     Json(json!({
         "openapi": "3.1.0",
@@ -80,11 +82,7 @@ impl Describer {
         responses["200"]["links"] =
             json!({"read": {"operationId": "read", "parameters": {"id": "$response.body#/id"}}});
         let parameters = json!([
-            {
-                "name": "Idempotency-Key", "in": "header",
-                "description": "A repeat under the same key runs nothing, and gets the first request's answer.",
-                "schema": {"type": "string", "minLength": 1, "maxLength": MAX_KEY_BYTES},
-            },
+            idempotency_key("A repeat under the same key runs nothing, and gets the first request's answer."),
             {
                 "name": "Prefer", "in": "header", "schema": {"type": "string"},
                 "description": format!("`wait=5` gives the 202 after 5 s, in place of {} s.", LONGEST_WAIT.as_secs()),
@@ -99,7 +97,7 @@ impl Describer {
     fn reading(&mut self) -> Value {
         json!({
             "operationId": "read", "summary": "Read the answer to one of this client's requests.",
-            "parameters": id_in_path(), "responses": self.answers(&[(404, "This client has no such request.")]),
+            "parameters": [in_path("id")], "responses": self.answers(&[(404, "This client has no such request.")]),
         })
     }
 
@@ -115,11 +113,39 @@ impl Describer {
         json!({
             "operationId": "report", "summary": "Report the progress or the end of an agent's run or a long job.",
             "description": "The token is the one that came with the run, or that of the job's `client`.",
-            "parameters": id_in_path(), "requestBody": self.body::<Report>(), "responses": responses,
+            "parameters": [in_path("id")], "requestBody": self.body::<Report>(), "responses": responses,
+        })
+    }
+
+    fn notification(&mut self) -> Value {
+        let mut responses = self.problems(&[
+            (400, "The body is not what the trigger's kind sends, or a header is malformed. Nothing was queued."),
+            (404, "No trigger of this name takes requests."),
+            TOO_LARGE,
+        ]);
+        responses["202"] = self.content::<Queued>(JSON, "The alerts are queued.");
+        let key = idempotency_key(
+            "For a `webhook` without an `id`, requests under one key are repeats of one alert.",
+        );
+        json!({
+            "operationId": "alert", "summary": "Start, repeat or end alerts.",
+            "description": "The body is the sender's own, as the trigger's `kind` says. A `webhook` reads `id`, `name`, \
+                `summary`, `labels`, `url` and `status`, all optional. The token is the trigger's, and not a client's. \
+                A trigger with a `signing_secret` needs PagerDuty's or Grafana's signature, in place of a token or beside it.",
+            "parameters": [in_path("name"), key],
+            "requestBody": {"required": true, "content": {JSON: {"schema": {"type": "object"}}}},
+            "responses": responses,
         })
     }
 }
 
-fn id_in_path() -> Value {
-    json!([{"name": "id", "in": "path", "required": true, "schema": {"type": "string"}}])
+fn in_path(name: &str) -> Value {
+    json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}})
+}
+
+fn idempotency_key(description: &str) -> Value {
+    json!({
+        "name": "Idempotency-Key", "in": "header", "description": description,
+        "schema": {"type": "string", "minLength": 1, "maxLength": MAX_KEY_BYTES},
+    })
 }

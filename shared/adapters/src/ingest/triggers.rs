@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
+use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde_json::Value;
@@ -29,7 +30,7 @@ const GRAFANA_TIMESTAMP: &str = "x-grafana-alerting-timestamp";
 /// Leaves room in an SQS message for the count of alerts that are done.
 const MAX_JOB_BYTES: usize = MAX_BODY_BYTES - 16;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Queued {
     /// How many alerts the body starts, repeats or ends.
     alerts: usize,

@@ -14,14 +14,11 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use usher_adapters::ingest::{Problem, RawBody, bearer};
-use usher_adapters::job::Job;
-use usher_adapters::queue::Inbox;
 use usher_adapters::services::random_token;
 use usher_core::common::ids::{ChannelId, MessageId, PersonId, RequestId, ThreadId};
-use usher_core::request::alert::Notification;
 use usher_core::request::{Entrance, Message};
 
-use super::{Playground, audit};
+use super::{Playground, audit, guards, values};
 use crate::local::chat::{Button, PressError, new_thread, people};
 
 /// Under the 30 s after which many proxies give up on an answer.
@@ -38,6 +35,8 @@ pub fn routes(playground: Arc<Playground>) -> Router<Arc<Playground>> {
         .route("/playground/alerts", post(fire))
         .route("/playground/requests", get(audit::page))
         .route("/playground/requests/{id}", get(audit::story))
+        .route("/playground/values", post(values::names))
+        .route("/playground/guards", get(guards::list))
         .route("/playground/download", post(allow_download))
         .route_layer(from_fn_with_state(playground, authenticate))
 }
@@ -63,7 +62,7 @@ pub(super) fn invalid(cause: impl Into<String>) -> Problem {
     Problem::new(StatusCode::BAD_REQUEST, cause)
 }
 
-fn require_known(playground: &Playground, person: &PersonId) -> Result<(), Problem> {
+pub(super) fn require_known(playground: &Playground, person: &PersonId) -> Result<(), Problem> {
     let is_known = people::everyone(&playground.chat.runner.door().config.policy).contains(person);
     is_known.then_some(()).ok_or_else(|| invalid("no role names this person"))
 }
@@ -151,10 +150,8 @@ async fn press(State(playground): Shared, body: RawBody) -> Answer {
 }
 
 async fn fire(State(playground): Shared) -> Answer {
-    let (trigger, event) = playground.alert.get().cloned().ok_or_else(Problem::nothing_here)?;
-    let received = Some(playground.chat.runner.door().services.clock.now());
-    let job = Job::Trigger(Notification { trigger, event, received, delivery: random_token(), done: 0 });
-    playground.chat.queue.admit(&job).await.map_err(Problem::unavailable)?;
+    playground.alert_trigger.get().ok_or_else(Problem::nothing_here)?;
+    playground.alert_wanted.notify_one();
     Ok(Json(json!({})))
 }
 

@@ -4,10 +4,12 @@
 
 mod api;
 mod audit;
+mod guards;
 mod page;
 mod preparation;
 mod reload;
 mod setup;
+mod values;
 
 use std::sync::{Arc, OnceLock};
 
@@ -16,7 +18,6 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::map_response;
 use axum::response::Response;
-use serde_json::Value;
 use subtle::ConstantTimeEq;
 use tokio::sync::{Notify, watch};
 use url::Url;
@@ -46,13 +47,15 @@ pub struct Playground {
     last_check: watch::Sender<reload::Check>,
     /// What an empty thread proposes, in place of the catalogue's simplest reads.
     suggestions: OnceLock<Vec<String>>,
-    /// The body that the page's button sends to a trigger. Without one, it has no such button.
-    alert: OnceLock<(TriggerName, Value)>,
+    /// The trigger that an example alert goes to. Without one, the page has no button for it.
+    alert_trigger: OnceLock<TriggerName>,
+    /// Notified when that button is pressed.
+    pub alert_wanted: Notify,
 }
 
 impl Playground {
     pub fn new(chat: LocalChat, project: Project) -> Arc<Self> {
-        let (last_check, suggestions, alert) = Default::default();
+        let (last_check, suggestions, alert_trigger) = Default::default();
         Arc::new(Self {
             chat,
             download_allowed: Notify::new(),
@@ -60,7 +63,8 @@ impl Playground {
             token: random_token()[..TOKEN_CHARS].to_owned(),
             last_check,
             suggestions,
-            alert,
+            alert_trigger,
+            alert_wanted: Notify::new(),
         })
     }
 
@@ -73,8 +77,8 @@ impl Playground {
         self.suggestions.get_or_init(|| messages.iter().map(ToString::to_string).collect());
     }
 
-    pub fn offer_alert(&self, trigger: TriggerName, body: Value) {
-        self.alert.get_or_init(|| (trigger, body));
+    pub fn offer_alert(&self, trigger: TriggerName) {
+        self.alert_trigger.get_or_init(|| trigger);
     }
 
     pub fn router(self: Arc<Self>) -> Router {

@@ -25,7 +25,7 @@ const OLD_LINK: &str = include_str!("page/old-link.html");
 const FILES: &[(&str, &str, &str)] = files! {
     "text/javascript; charset=utf-8":
         "api.js", "app.js", "audit.js", "buttons.js", "catalogue.js", "completion.js", "composer.js", "dom.js",
-        "model.js", "post.js", "thread.js", "trace.js";
+        "guards.js", "model.js", "post.js", "thread.js", "trace.js", "values.js";
     "text/css; charset=utf-8": "base.css", "chat.css", "sheets.css";
     "image/svg+xml": "arrow.svg", "icon.svg";
 };

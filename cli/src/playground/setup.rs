@@ -59,7 +59,7 @@ impl Playground {
             "channels": channels,
             "catalogue": Value::from_iter(commands.chain(agents)),
             "suggestions": self.suggestions(&config),
-            "has_alert": self.alert.get().is_some_and(|(trigger, _)| config.triggers.contains_key(trigger)),
+            "has_alert": self.alert_trigger.get().is_some_and(|trigger| config.triggers.contains_key(trigger)),
             "labels": {
                 "run": label::RUN,
                 "cancel": label::CANCEL,
@@ -119,6 +119,7 @@ fn parameter(param: &Param) -> Value {
         "name": param.name,
         "about": about_param(param),
         "choices": param.choices(),
+        "has_values": param.values.is_some(),
         "positional": param.positional,
         "takes_value": param.kind() != ValueKind::Boolean,
     })

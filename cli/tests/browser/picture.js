@@ -11,5 +11,6 @@ test("picture", async (context) => {
   await press("Run");
   await page.getByRole("dialog").getByRole("button", { name: "Run" }).click();
   await sees("It ran, as the role");
+  await sees("Resolved: HighErrorRate");
   await page.screenshot({ path: "../../../docs/playground.png" });
 });

@@ -65,8 +65,8 @@ test("a second person approves, and never sees the first one's private reply", a
 test("markup stays text, a long answer is a file, and chatter is let pass", async (context) => {
   const { page, door, say, press, sees } = await visit(context);
   const markup = "<img src=x id=injected>";
-  await say(`deploy status '${markup}'`);
-  await sees(`There is no service ${markup}`);
+  await say(`oncall show '${markup}'`);
+  await sees(`There is no team ${markup}`);
   const long = `${markup}\n`.repeat(60).trim();
   door.answers.push(long);
   await say("agent:general go on");
@@ -130,4 +130,12 @@ test("an alert is fired, and followed to its fix", async (context) => {
   await press("Run");
   await page.getByRole("dialog").getByRole("button", { name: "Run" }).click();
   await sees("confirmed by");
+  await sees("Resolved: HighErrorRate");
+
+  await press("Fire an alert");
+  await sees("Firing: HighErrorRate");
+  await page
+    .locator("#exchanges")
+    .getByText(/production\s+v2\.4\.1/)
+    .waitFor();
 });

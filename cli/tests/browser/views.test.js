@@ -24,6 +24,60 @@ test("the composer completes a line, and a previewed change can be undone", asyn
   await sees("api goes from 9 to 6 replicas.");
 });
 
+test("the composer completes real names, which are read once and as the requester", async (context) => {
+  const { page, door, configure, picture } = await visit(context);
+  await configure(`
+[backends.slow]
+kind = "http"
+url = "${door.backendUrl}"
+
+[commands."shard list"]
+description = "List the shards of a service."
+effect = "read"
+call = { backend = "slow", method = "GET", path = "/{service}/shards" }
+params.service = { type = "string" }
+
+[commands."shard show"]
+description = "Show a shard."
+effect = "read"
+call = { backend = "slow", method = "GET", path = "/{service}/shards/{shard}" }
+params.service = { type = "string", positional = true, values = { command = "service list" } }
+params.shard = { type = "string", values = { command = "shard list", input = { service = "{{ service }}" }, pick = "['east', 'far west']" } }
+`);
+  const proposed = (/** @type {string} */ name) => page.locator("#completions").getByText(name).waitFor();
+  await page.keyboard.type("shard show ");
+  await proposed("gateway");
+  await picture("completion");
+  for (const key of ["ArrowDown", "Tab", "Tab"]) await page.keyboard.press(key);
+  await proposed("east");
+  await page.keyboard.type("fa");
+  await page.keyboard.press("Tab");
+  assert.equal(
+    await page.getByLabel("Message", { exact: true }).inputValue(),
+    'shard show billing --shard "far west" ',
+  );
+  assert.deepEqual(door.calls, ["/billing/shards"]);
+  await page.getByRole("link", { name: "Audit log" }).click();
+  await page.locator("#stories summary", { hasText: "shard list --service billing" }).getByText("local:you").waitFor();
+});
+
+test("a lock and a freeze are shown while they hold, and can be ended from there", async (context) => {
+  const { page, say, press, sees } = await visit(context);
+  const guards = page.getByRole("link", { name: "Guards" });
+  await say("freeze start audit");
+  await press("Run");
+  await guards.getByText("1").waitFor();
+  await say("lock take release/api --reason migration");
+  await press("Run");
+  await guards.getByText("2").click();
+  await sees("release/api is locked by local:you");
+  await sees("holds until it is ended: audit.");
+  await press("End with freeze end");
+  await page.keyboard.press("Enter");
+  await press("Run");
+  await guards.getByText("1").waitFor();
+});
+
 test("the catalogue shows conditions and ranges, and the best match first", async (context) => {
   const { page, sees } = await visit(context);
   await page.setViewportSize({ width: 390, height: 800 });
@@ -70,13 +124,16 @@ test("an old link says what to do", async (context) => {
 });
 
 test("no view has a serious fault of accessibility, or scrolls sideways", async (context) => {
-  const { page, say, sees, picture } = await visit(context);
+  const { page, say, press, sees, picture } = await visit(context);
+  await say("lock take release/api --reason migration");
+  await press("Run");
+  await sees("You hold");
   await say("deploy status checkout");
   await sees("v2.4.1");
   await say("release ship checkout");
   await sees("Run this destructive command?");
   await page.evaluate(axe.source);
-  for (const view of ["Chat", "Catalogue", "Audit log"]) {
+  for (const view of ["Chat", "Catalogue", "Guards", "Audit log"]) {
     await page.getByRole("link", { name: view }).click();
     if (view === "Audit log") await page.locator("#stories summary").first().click();
     for (const width of [390, 1280]) {

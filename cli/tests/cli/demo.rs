@@ -94,7 +94,7 @@ fn every_command_of_the_starter_meets_real_state() {
         ("cache purge homepage\ny", "was dropped"),
         ("cache purge homepage\ny", "was not in"),
         ("oncall show payments", "is on call for payments"),
-        ("deploy status mainframe", "There is no service mainframe. Try api"),
+        ("deploy status mainframe", "deploy status has no service mainframe"),
         ("repo test acme/mobile", "Onboard it first, with `repo onboard acme/mobile`"),
         ("repo onboard acme/mobile\ny\nrepo test acme/mobile", "pass at main"),
         ("repo build acme/mobile", "Build 1 of acme/mobile"),

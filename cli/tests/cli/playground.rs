@@ -101,6 +101,19 @@ fn dev_prints_its_plain_address_and_then_the_link() {
 }
 
 #[tokio::test]
+async fn names_are_completed_only_for_someone_who_may_list_them() {
+    let page = Page::of_demo();
+    let names = async |person, line| {
+        page.post("values", json!({"person": person, "channel": HOME, "line": line, "param": "service"}))
+            .await
+            .1
+    };
+    assert_eq!(names(ME, "deploy start --env staging ").await[2], "checkout");
+    assert_eq!(names("guest:stranger", "deploy start ").await, json!([]));
+    assert_eq!(names(ME, "flag list ").await, json!([]));
+}
+
+#[tokio::test]
 async fn nothing_answers_without_the_launch_token() {
     let page = Page::of_demo();
     let wrong = "0".repeat(page.token().len());

@@ -21,6 +21,9 @@ const STARTER_ORIGIN: &str = "http://127.0.0.1:8090";
 const STARTER_MODEL: &str = "\"SmolLM3-3B\"";
 const STARTER_RISK: &str = "{{ service }} will run {{ replicas }} replicas.";
 const PREVIEWED_RISK: &str = "{{ service }} goes from {{ preview[0].replicas }} to {{ replicas }} replicas.";
+const STARTER_SERVICE: &str = r#"params.service = { type = "string", positional = true }"#;
+const LISTED_SERVICE: &str =
+    r#"params.service = { type = "string", positional = true, values = { command = "service list" } }"#;
 const PORT_FILE: &str = "demo.port";
 
 pub struct Folder {
@@ -53,6 +56,7 @@ impl Folder {
         let starter = configuration(model, &[Starter::Operations]);
         let mut source = format!("{HEADER}{starter}\n{ADDITIONS}")
             .replace(STARTER_ORIGIN, origin)
+            .replace(STARTER_SERVICE, LISTED_SERVICE)
             .replace(STARTER_RISK, PREVIEWED_RISK);
         if let Some(name) = options.model_name.as_deref() {
             source = source.replacen(STARTER_MODEL, &toml::Value::from(name).to_string(), 1);

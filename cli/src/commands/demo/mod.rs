@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
+use tokio::task::JoinSet;
 use usher_adapters::services::{Aws, Secrets, Services, random_token};
 use usher_core::catalogue::line;
 use usher_core::common::ids::TriggerName;
@@ -25,6 +26,8 @@ use example::Example;
 use folder::Folder;
 use model::{Children, Preparer, Source, Work};
 
+/// As `additions.toml` names it.
+const TRIGGER: &str = "alerts";
 /// What to try first.
 const EXAMPLES: [&str; 6] = [
     "what version of checkout is running?",
@@ -77,8 +80,7 @@ async fn hold(args: &Args, folder: &Folder, started: &mut Started, json: bool) -
     let source = args.model.source();
     let example = Example::start(args.agent_pace).await?;
     folder.configure(&source.at_start(), &args.model, &example.origin)?;
-    let random_secrets = [ClickKeys::SECRET, "ALERTS_TOKEN"].map(|name| (name.to_owned(), random_token()));
-    let own_secrets = example.secrets().into_iter().chain(random_secrets);
+    let own_secrets = example.secrets().into_iter().chain([(ClickKeys::SECRET.to_owned(), random_token())]);
     let services = Services::new(Secrets::fixed(Secrets::environment().chain(own_secrets)), Aws::default());
     let port = args.port.or_else(|| folder.last_port()).unwrap_or_default();
     let server = &*started.server.insert(Server::start(&folder.project, services, port).await?);
@@ -87,8 +89,11 @@ async fn hold(args: &Args, folder: &Folder, started: &mut Started, json: bool) -
 
     let examples: Vec<_> = EXAMPLES.into_iter().filter(|words| works_with(&door.config, words)).collect();
     server.playground.suggest(&EXAMPLES);
-    let alert = json!({"name": "HighErrorRate", "summary": "12% of checkouts fail since the last deploy.", "labels": {"service": "checkout"}});
-    server.playground.offer_alert(TriggerName::new("alerts"), alert);
+    let (monitor, page) =
+        (example.monitor(server.url.join(&format!("v1/triggers/{TRIGGER}"))?), server.playground.clone());
+    let mut watching = JoinSet::new();
+    page.offer_alert(TriggerName::new(TRIGGER));
+    watching.spawn(async move { monitor.watch(&page.alert_wanted).await });
     let playground = server.playground.link(&server.url);
     let Project { config_path, data } = &folder.project;
     let audit =

@@ -61,6 +61,12 @@ export const getStory = (request) => get(`requests/${encodeURIComponent(request)
 /** @type {(search: Record<string, string | null>, signal: AbortSignal) => Promise<{stories: Story[], next: string | null}>} */
 export const getStories = (search, signal) => get("requests", search, signal);
 
+/** @type {() => Promise<Guards>} */
+export const getGuards = () => get("guards", {});
+
+/** @type {(wanted: Wanted) => Promise<string[]>} */
+export const getNames = (wanted) => call("values", { method: "POST", body: JSON.stringify(wanted) });
+
 /** @type {() => Promise<object>} */
 export const allowDownload = () => post("download", {});
 

@@ -5,10 +5,11 @@ import { refreshAudit, startAudit } from "./audit.js";
 import { drawCatalogue } from "./catalogue.js";
 import { compose, drawComposer, startComposer } from "./composer.js";
 import { find, make } from "./dom.js";
+import { refreshGuards, startGuards } from "./guards.js";
 import { drawModel } from "./model.js";
 import { drawThread, drawThreads, scrollToEnd } from "./thread.js";
 
-const TABS = ["chat", "catalogue", "audit"];
+const TABS = ["chat", "catalogue", "guards", "audit"];
 const RETRY_MS = 2000;
 
 const person = find("person", HTMLSelectElement);
@@ -111,6 +112,7 @@ async function follow() {
       const opened = alert ?? reopened;
       if (opened) open(opened.place.thread, opened.place.channel);
       else drawChat();
+      refreshGuards();
       if (currentTab() === "audit" && news.posts.length > 0) refreshAudit();
     }
   } catch (error) {
@@ -144,6 +146,7 @@ addEventListener("keydown", (event) => {
 
 startComposer(view, (thread) => open(thread, view.channel));
 startAudit(view.setup);
+startGuards(goToComposer);
 drawSetup();
 drawTab();
 compose();

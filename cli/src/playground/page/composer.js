@@ -3,6 +3,7 @@
 import { say, showTrouble } from "./api.js";
 import { complete } from "./completion.js";
 import { button, find, make } from "./dom.js";
+import { namesOf } from "./values.js";
 
 const form = find("composer", HTMLFormElement);
 const text = find("text", HTMLTextAreaElement);
@@ -26,6 +27,7 @@ export function startComposer(view, onSent) {
   let unconfirmed = null;
   /** @type {Completion[]} */
   let completions = [];
+  let chosen = 0;
   form.onsubmit = (event) => {
     event.preventDefault();
     const words = text.value.trim();
@@ -47,30 +49,37 @@ export function startComposer(view, onSent) {
   };
   text.onkeydown = (event) => {
     if (event.shiftKey || event.isComposing) return;
+    const [completion, count] = [completions[chosen], completions.length];
     if (event.key === "Enter") form.requestSubmit();
-    else if (event.key === "Tab" && completions[0]) compose(completions[0].text);
+    else if (event.key === "Tab" && completion) compose(completion.text);
+    else if (event.key === "ArrowDown" && completion) show(completions, (chosen + 1) % count);
+    else if (event.key === "ArrowUp" && completion) show(completions, (chosen + count - 1) % count);
     else if (event.key === "Escape") show([]);
     else return;
     event.preventDefault();
   };
-  const show = (/** @type {Completion[]} */ found) => {
-    completions = found;
+  const show = (/** @type {Completion[]} */ found, position = 0) => {
+    [completions, chosen] = [found, position];
     const choices = found.map(({ word, about, text }, at) =>
       button(
-        "",
+        at === chosen ? "chosen" : "",
         () => compose(text),
         make("code", "", word),
         make("span", "quiet", about),
-        at === 0 ? make("kbd", "", "Tab") : "",
+        at === chosen ? make("kbd", "", "Tab") : "",
       ),
     );
     find("completions", HTMLElement).replaceChildren(...choices);
   };
-  text.oninput = () => {
-    const { entry, completions } = complete(view.setup.catalogue, text.value);
+  const propose = () => {
+    const asker = { person: view.setup.person, channel: view.channel };
+    const { entry, completions } = complete(view.setup.catalogue, text.value, (line, param) =>
+      namesOf({ ...asker, line, param }, propose),
+    );
     find("hint", HTMLElement).textContent = entry?.usage ?? "";
     show(completions);
   };
+  text.oninput = propose;
 }
 
 /** @param {View} view */

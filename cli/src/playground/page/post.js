@@ -39,7 +39,7 @@ export function drawPost(view, post, answer) {
 }
 
 /** @param {Part} part */
-function drawPart(part) {
+export function drawPart(part) {
   // Its picture is the reply's file.
   if ("chart" in part) return null;
   // A wide table scrolls, and the keyboard must reach whatever scrolls.

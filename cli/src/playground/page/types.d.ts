@@ -69,8 +69,33 @@ interface Entry {
   approval: { by: string[]; count: number; when: string } | null;
   allowed: boolean;
   grants: Grant[];
-  params: { name: string; about: string; choices: string[]; positional: boolean; takes_value: boolean }[];
+  params: Param[];
 }
+
+interface Param {
+  name: string;
+  about: string;
+  choices: string[];
+  has_values: boolean;
+  positional: boolean;
+  takes_value: boolean;
+}
+
+/** The names that `param` may take, after this much of a line. */
+interface Wanted {
+  person: string;
+  channel: string;
+  line: string;
+  param: string;
+}
+
+interface Guard {
+  holds: boolean;
+  about: Reply;
+  ending: string | null;
+}
+
+type Guards = Record<"locks" | "freezes" | "roles", Guard[] | null>;
 
 interface Grant {
   role: string;

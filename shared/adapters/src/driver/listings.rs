@@ -4,11 +4,14 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 use jiff::Timestamp;
+use serde_json::Value;
+use usher_core::catalogue::Bind;
 use usher_core::common::limits::LISTING_MEMORY;
 use usher_core::decide::{Cache, Listed, Listing};
+use usher_core::execute::Cause;
 
 use super::{Door, Invocation, Result};
-use crate::job::Arrival;
+use crate::job::{Arrival, Stage};
 use crate::store::Lease;
 
 /// Each list with the time at which it expires.
@@ -16,6 +19,14 @@ use crate::store::Lease;
 pub struct Listings(Mutex<HashMap<String, (Timestamp, Vec<String>)>>);
 
 impl Door {
+    /// Runs a plain read at once, as a request of its own that nobody is answered. Nothing if it fails or is refused.
+    pub async fn preview(&self, arrival: Arrival, read: Bind) -> Result<Option<Value>> {
+        let stage = Stage::Execute;
+        let invocation = Invocation { stage, until: self.now() + stage.timeout(), is_dead_letter: false };
+        let end = self.execute(arrival, Cause::Preview(read), invocation).await?;
+        Ok(end.and_then(|end| end.result))
+    }
+
     pub(super) async fn list(
         &self,
         arrival: &Arrival,

@@ -14,7 +14,7 @@ use crate::catalogue::{
 use crate::common::digest::short_digest;
 use crate::common::ids::{RoleName, RunId};
 use crate::common::limits::MAX_PLAN_CALLS;
-use crate::log::guards::{ChatFreeze, lent_to};
+use crate::log::guards::{all_freezes, lent_to};
 use crate::log::{Attribution, Outcome};
 use crate::reply::clicks::Details;
 use crate::reply::{Reply, decisions, guards, plans};
@@ -163,15 +163,10 @@ impl<'c> Execution<'c> {
 
     /// Every freeze of the file and of chat, with its end if it holds now.
     pub(super) fn all_freezes(&self) -> Known<Vec<(Freeze, Option<Option<Timestamp>>)>> {
-        let Some(configured) = &self.config.freezes else { return Ok(Vec::new()) };
-        let from_chat =
-            self.facts.freezes()?.value.iter().filter(|it| it.holds_at(self.now)).map(ChatFreeze::as_freeze);
-        let zone = self.config.door.timezone.time_zone();
-        let with_end = |freeze: Freeze| {
-            let end = freeze.period.end_of(self.now, &zone);
-            (freeze, end)
-        };
-        Ok(configured.iter().cloned().chain(from_chat).map(with_end).collect())
+        if self.config.freezes.is_none() {
+            return Ok(Vec::new());
+        }
+        Ok(all_freezes(self.config, &self.facts.freezes()?.value, self.now))
     }
 
     /// A runbook is frozen from the start if one of its steps is known to be.

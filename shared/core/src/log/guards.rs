@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalogue::{Action, Condition, Freeze, Period};
 use crate::common::ids::{PersonId, RequestId, RoleName, RunId};
+use crate::config::Config;
 
 /// A stored value, and the mark of its last write. A change lands only if that mark still stands.
 #[derive(Clone, Debug, Default)]
@@ -62,6 +63,21 @@ impl ChatFreeze {
             overriders: Vec::new(),
         }
     }
+}
+
+/// The configuration's freezes and those from chat, each with its end if it holds now.
+pub fn all_freezes(
+    config: &Config,
+    from_chat: &[ChatFreeze],
+    now: Timestamp,
+) -> Vec<(Freeze, Option<Option<Timestamp>>)> {
+    let from_chat = from_chat.iter().filter(|it| it.holds_at(now)).map(ChatFreeze::as_freeze);
+    let zone = config.door.timezone.time_zone();
+    let with_end = |freeze: Freeze| {
+        let end = freeze.period.end_of(now, &zone);
+        (freeze, end)
+    };
+    config.freezes.iter().flatten().cloned().chain(from_chat).map(with_end).collect()
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,6 +8,10 @@ use strum::Display;
 use usher_adapters::ingest::Problem;
 use usher_core::common::text::join;
 
+/// The service of the example alert, and the version of it that fails. It starts out in production.
+pub const FRAGILE_SERVICE: &str = "checkout";
+const BAD_VERSION: &str = "v2.4.1";
+
 pub struct Estate {
     pub services: IndexMap<String, Service>,
     pub flags: IndexMap<String, Switch>,
@@ -79,6 +83,20 @@ impl Estate {
             cache: ["homepage", "pricing", "catalogue", "user:42"].map(String::from).into(),
             rotas: named(teams.map(|team| (team, format!("{team}-primary@example.com")))),
             repos: named([("acme/api", 212), ("acme/infrastructure", 57), ("acme/web", 340)]),
+        }
+    }
+
+    pub fn runs_bad_version(&self) -> bool {
+        self.services[FRAGILE_SERVICE].versions[&Environment::Production]
+            .last()
+            .is_some_and(|it| it == BAD_VERSION)
+    }
+
+    pub fn deploy_bad_version(&mut self) {
+        if !self.runs_bad_version() {
+            let service = &mut self.services[FRAGILE_SERVICE];
+            service.versions[&Environment::Production].push(BAD_VERSION.to_owned());
+            service.note(&format!("info deployed {BAD_VERSION} to production"));
         }
     }
 

@@ -484,7 +484,7 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: { BuildMethod: makefile, WorkingDirectory: .. }
     Properties:
-      Description: Gives the verdict on an inferred command
+      Description: Gives the verdict on a command whose values execute has checked
       CodeUri: .
       Timeout: 70
       Role: { Fn::GetAtt: [VerifyRole, Arn] }
@@ -561,6 +561,7 @@ Resources:
       Environment:
         Variables:
           USHER_ROUTE_QUEUE: { Ref: RouteQueue }
+          USHER_VERIFY_QUEUE: { Ref: VerifyQueue }
           USHER_EXECUTE_QUEUE: { Ref: ExecuteQueue }
           USHER_DEAD_QUEUE: { Ref: DeadQueue }
           USHER_DEAD_QUEUE_ARN: { Fn::GetAtt: [DeadQueue, Arn] }
@@ -610,7 +611,10 @@ Resources:
                 Resource: [{ Fn::GetAtt: [ExecuteQueue, Arn] }, { Fn::GetAtt: [DeadQueue, Arn] }]
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: [{ Fn::GetAtt: [RouteQueue, Arn] }, { Fn::GetAtt: [ExecuteQueue, Arn] }]
+                Resource:
+                  - Fn::GetAtt: [RouteQueue, Arn]
+                  - Fn::GetAtt: [VerifyQueue, Arn]
+                  - Fn::GetAtt: [ExecuteQueue, Arn]
               - Effect: Allow
                 Action: [dynamodb:PutItem, dynamodb:Query]
                 Resource: [{ Fn::GetAtt: [Log, Arn] }, { Fn::Sub: "${Log.Arn}/index/timeline" }]

@@ -129,7 +129,7 @@ async fn an_offer_survives_a_restart_and_a_key_rotation(surface: Surface) {
     team.click(ANA, &offer, "Run").await;
     team.hears_among("confirmed by @ana");
     let reads_the_log = |call: &fake::store::Exchange| {
-        call.operation != "TransactWriteItems" && call.request.contains(r#""TableName":"log""#)
+        call.operation == "Query" && call.request.contains(r#""TableName":"log""#)
     };
     assert!(!team.store.take().iter().any(reads_the_log));
 }

@@ -31,7 +31,7 @@ async fn every_hop_may_come_twice() {
     let mut team = Team::new().await;
     team.model.binds("repo_test", json!({"repo": "acme/api"}));
     post(&mut team, "test acme/api").await;
-    for _ in 0..3 {
+    for _ in 0..2 {
         let job = team.step().await.unwrap();
         team.handle(&job, false).await.unwrap();
     }
@@ -67,6 +67,32 @@ async fn an_idempotent_effect_is_sent_again_under_the_same_key() {
     let calls = team.backend.take();
     assert_eq!((calls.len(), calls[0].header("idempotency-key").len()), (2, 24));
     assert_eq!(calls[0].header("idempotency-key"), calls[1].header("idempotency-key"));
+}
+
+#[tokio::test]
+async fn a_read_whose_function_died_is_made_again_and_never_said_not_to_have_run() {
+    for is_dead_letter in [false, true] {
+        let mut team = Team::new().await;
+        post(&mut team, "deploy status api").await;
+        team.step().await;
+        let job = die_during_the_effect(&team).await;
+        team.clock.advance(Stage::Execute.visibility());
+        team.handle(&job, is_dead_letter).await.unwrap();
+        team.hears_among(if is_dead_letter { "was started, but its outcome is unknown" } else { "ok" });
+        assert_eq!(team.backend.calls().len(), if is_dead_letter { 1 } else { 2 });
+    }
+}
+
+#[tokio::test]
+async fn a_checkpoint_that_was_not_stored_with_its_reads_start_is_stored_with_its_end() {
+    let mut team = Team::new().await;
+    team.store.fail(|request| request.contains(r#""pk":{"S":"checkpoint#"#) && request.contains(r#""Item""#));
+    team.say(ANA, "deploy status api").await;
+    assert!(!team.backend.has_been_called());
+    team.store.recover();
+    team.retry().await;
+    team.hears("ok");
+    assert!(json!(team.store.items("state")).to_string().contains("checkpoint#"));
 }
 
 #[tokio::test]
@@ -122,7 +148,7 @@ async fn nothing_on_a_request_path_scans_and_every_item_has_a_version() {
         team.store.take().iter().all(|call| call.operation != "Scan" && !call.request.contains("/respond/"))
     );
     assert!(
-        scan("log").len() > 4 && scan("log").iter().chain(&scan("state")).all(|item| item["v"]["N"] == "1")
+        scan("log").len() >= 4 && scan("log").iter().chain(&scan("state")).all(|item| item["v"]["N"] == "1")
     );
 }
 

@@ -1,5 +1,7 @@
 //! Each kind of request, across the processes and under their roles.
 
+use std::time::{Duration, Instant};
+
 use axum::body::Body;
 use axum::http::Request;
 use serde_json::{Value, json};
@@ -14,7 +16,7 @@ pub async fn ask_for_a_read(rig: &Rig) {
     rig.backend.answers(json!("v41 everywhere"));
     rig.say(ANA, "what is api running?").await;
     assert_eq!(rig.heard().to_string(), "routed: deploy status api\nv41 everywhere");
-    assert_eq!(rig.path(), "Ingest Route Verify Execute");
+    assert_eq!(rig.path(), "Ingest Route Execute");
     assert_eq!(rig.backend.take()[0].header("authorization"), "Bearer ops-token-of-the-rig");
 }
 
@@ -30,11 +32,11 @@ pub async fn confirm_a_write(rig: &Rig) {
     rig.send(rig.press(ANA, &offer)).await;
     assert!(rig.heard().to_string().starts_with("(only ana)"));
     assert_eq!(rig.backend.calls(), [r#"POST /services/api/deploys {"env":"staging"}"#]);
-    assert_eq!(rig.path(), "Ingest Route Verify Execute Ingest Execute Ingest Execute");
+    assert_eq!(rig.path(), "Ingest Route Execute Ingest Execute Ingest Execute");
 }
 
 #[tokio::test]
-async fn an_inferred_read_crosses_all_four_functions_and_is_measured() {
+async fn an_inferred_read_crosses_three_functions_and_is_measured() {
     let rig = Rig::new().await;
     ask_for_a_read(&rig).await;
 
@@ -59,16 +61,52 @@ async fn a_lookup_goes_to_execute_and_back() {
     rig.backend.answers(json!(["api", "billing-v2"])).answers(json!("v7"));
     rig.say(ANA, "what is the invoices service running?").await;
     assert_eq!(rig.heard().to_string(), "routed: deploy status billing-v2\nv7");
-    assert_eq!(rig.path(), "Ingest Route Execute Route Verify Execute");
+    assert_eq!(rig.path(), "Ingest Route Execute Route Execute");
 }
 
 #[tokio::test]
-async fn a_veto_goes_back_to_route() {
+async fn a_veto_is_put_right_within_route() {
     let rig = Rig::new().await;
     rig.model.calls("service_list", json!({})).disagrees().binds("flag_list", json!({}));
     rig.say(ANA, "what can be switched?").await;
     assert_eq!(rig.heard().to_string(), "routed: flag list\nok");
-    assert_eq!(rig.path(), "Ingest Route Verify Route Verify Execute");
+    assert_eq!(rig.path(), "Ingest Route Execute");
+}
+
+#[tokio::test]
+async fn a_sentence_whose_values_execute_has_checked_gets_its_verdict_from_verify() {
+    let command = r#"
+        [commands."host show"]
+        description = "Show a host."
+        effect = "read"
+        call = { backend = "ops", method = "GET", path = "/hosts/{name}" }
+        params.name = { type = "string", values = { command = "service list", pick = "result" } }
+    "#;
+    let file = crate::rig::configuration() + command;
+    let rig = Deployment { file, ..Deployment::default() }.start().await;
+    rig.model.binds("host_show", json!({"name": "web"}));
+    rig.backend.answers(json!(["web"])).answers(json!("up"));
+    rig.say(ANA, "how is web doing?").await;
+    assert_eq!(rig.heard().to_string(), "routed: host show --name web\nup");
+    assert_eq!(rig.path(), "Ingest Route Execute Verify Execute");
+}
+
+#[tokio::test]
+async fn a_warm_ingest_sends_a_line_past_route_and_a_sentence_to_it() {
+    let rig = Rig::new().await;
+    let path_of_a_line = async || {
+        rig.say(ANA, "flag list").await;
+        assert_eq!(rig.heard().to_string(), "ok");
+        assert_eq!(rig.backend.take().len(), 1);
+        rig.path()
+    };
+    assert_eq!(path_of_a_line().await, "Ingest Route Execute");
+    // Ingest reads the configuration in its own time.
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while path_of_a_line().await != "Ingest Execute" {
+        assert!(Instant::now() < deadline, "every line went through route");
+    }
+    ask_for_a_read(&rig).await;
 }
 
 #[tokio::test]

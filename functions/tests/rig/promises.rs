@@ -145,7 +145,7 @@ fn queues_backends_and_bedrock_are_open_only_to_those_that_use_them() {
     let senders = |queue| who_may(&wide, Access::new("sqs:SendMessage", wide.attribute(queue, "Arn")));
     assert_eq!(
         ["RouteQueue", "VerifyQueue", "ExecuteQueue", "DeadQueue"].map(senders),
-        ["Ingest Verify Execute", "Route", "Ingest Route Verify Execute", ""]
+        ["Ingest Verify Execute", "Route Execute", "Ingest Route Verify Execute", ""]
     );
 
     let invokers = |template, arn: &str| who_may(template, Access::new("lambda:InvokeFunction", arn));

@@ -7,13 +7,16 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter};
 use usher_core::common::ids::RunId;
 use usher_core::common::limits::FORMAT_VERSION;
-use usher_core::decide::{Instruction, Operation};
+use usher_core::decide::{Decision, Instruction, Operation};
+use usher_core::execute::WorkSign;
 use usher_core::log::run::Report;
 use usher_core::model::Purpose;
 pub use usher_core::request::Arrival;
 use usher_core::request::alert::Notification;
 use usher_core::request::thread::Position;
-use usher_core::request::{Click, Entrance, Message};
+use usher_core::request::{Brief, Click, Entrance, Message};
+
+use crate::chat::Identified;
 
 /// A function behind a queue.
 #[derive(Clone, Copy, Debug, Display, EnumIter, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -44,7 +47,13 @@ impl Stage {
         }
     }
 
-    /// Route may ask the operator, the choice of an agent and an agent in turn.
+    /// Route has the model's key, so it gets the verdict itself and saves a hop.
+    pub fn performs(self, instruction: &Instruction) -> bool {
+        let needed = Self::of(instruction);
+        self == needed || (self, needed) == (Self::Route, Self::Verify)
+    }
+
+    /// Route may ask the operator with its verdicts, the choice of an agent and an agent in turn.
     pub fn timeout(self) -> Duration {
         Duration::from_secs(match self {
             Self::Route => 140,
@@ -67,7 +76,10 @@ impl Stage {
 #[serde(rename_all = "snake_case")]
 pub enum Job {
     Message(Arrival, Message),
+    /// A message that ingest took for a typed line, and so sent past route.
+    Line(Arrival, Message),
     Step(Arrival, Box<InProgress>),
+    Decided(Arrival, Box<Decided>),
     Click(Arrival, Click),
     Report {
         run: RunId,
@@ -95,7 +107,31 @@ pub struct InProgress {
     pub has_sign: bool,
     /// Saves the next function from asking the platform again. It is queued, and never stored.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub requester: Option<crate::chat::Identified>,
+    pub requester: Option<Identified>,
+}
+
+/// All that execute needs of an operation that has its decision.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Decided {
+    pub brief: Brief,
+    pub decision: Decision,
+    pub turn: Option<Position>,
+    pub sign: WorkSign,
+    /// As in [`InProgress`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub requester: Option<Identified>,
+}
+
+impl InProgress {
+    pub fn decided(&self) -> Option<Decided> {
+        Some(Decided {
+            decision: self.operation.decision()?.clone(),
+            brief: self.operation.brief().clone(),
+            turn: self.turn,
+            sign: if self.has_sign { WorkSign::Shown } else { WorkSign::Absent },
+            requester: self.requester.clone(),
+        })
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -119,6 +155,8 @@ impl Job {
             Self::Message(_, message) if message.entrance != Entrance::Line => Stage::Route,
             Self::Step(_, in_progress) => in_progress.stage,
             Self::Message(..)
+            | Self::Line(..)
+            | Self::Decided(..)
             | Self::Click(..)
             | Self::Report { .. }
             | Self::Trigger(_)
@@ -127,12 +165,23 @@ impl Job {
         }
     }
 
+    /// What the function before this one was told of the sender.
+    pub fn requester(&self) -> Option<(&Arrival, &Identified)> {
+        match self {
+            Self::Step(arrival, step) => Some(arrival).zip(step.requester.as_ref()),
+            Self::Decided(arrival, decided) => Some(arrival).zip(decided.requester.as_ref()),
+            _ => None,
+        }
+    }
+
     /// What its log lines are filed under.
     pub fn subject(&self) -> &str {
         match self {
-            Self::Message(arrival, _) | Self::Step(arrival, _) | Self::Click(arrival, _) => {
-                arrival.id.as_str()
-            }
+            Self::Message(arrival, _)
+            | Self::Line(arrival, _)
+            | Self::Step(arrival, _)
+            | Self::Decided(arrival, _)
+            | Self::Click(arrival, _) => arrival.id.as_str(),
             Self::Report { run, .. } | Self::Silence { run } => run.as_str(),
             Self::Trigger(notification) => notification.trigger.as_str(),
             Self::Sweep => "sweep",

@@ -11,7 +11,7 @@ use usher_core::config::Config;
 
 use crate::config_files::read_sources;
 use crate::driver::{Door, Invocation};
-use crate::ingest::Gateway;
+use crate::ingest::{ConfigSource, Gateway, Shortcut};
 use crate::job::{Job, Stage};
 use crate::queue::{Inbox, Queue, QueueName, Received, Retry, Sqs};
 use crate::services::{Aws, Secrets, Services};
@@ -77,7 +77,9 @@ pub fn config() -> Result<Arc<Config>, String> {
 pub async fn serve_requests() -> Result<(), Error> {
     static CONFIG: LazyLock<Result<Arc<Config>, String>> = LazyLock::new(config);
     let Environment { services, store, queue, .. } = Environment::load().await;
-    lambda_http::run(Gateway { services, queue, store, config: Arc::new(|| CONFIG.clone()) }.router()).await
+    let config: ConfigSource = Arc::new(|| CONFIG.clone());
+    let queue = Arc::new(Shortcut::new(queue, config.clone()));
+    lambda_http::run(Gateway { services, queue, store, config }.router()).await
 }
 
 /// Route, verify or execute, behind its queue. Each names its own `door`, and links only what that uses.

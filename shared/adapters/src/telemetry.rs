@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 use usher_core::log::Entry;
 use usher_core::model::{Fault, Purpose};
 
@@ -13,18 +14,17 @@ pub const NAMESPACE: &str = "Usher";
 /// `USHER_LOG` sets the level of the door's own lines. Libraries stay at warnings whatever it
 /// says, because their debug lines hold headers and bodies.
 pub fn log_to_stderr(default_level: &str) {
-    let level = std::env::var("USHER_LOG")
-        .ok()
-        .filter(|level| level.parse::<tracing::level_filters::LevelFilter>().is_ok());
+    let levels = std::env::var("USHER_LOG").into_iter().chain([default_level.to_owned()]);
+    let level =
+        levels.filter(|it| !it.is_empty()).find_map(|it| it.parse().ok()).unwrap_or(LevelFilter::WARN);
     // The MCP library logs a server's address and answers, which may hold a secret; the door reports them itself,
     // as it does a certificate that is refused.
-    let filter = EnvFilter::new(format!(
-        "warn,rmcp=off,rustls_platform_verifier=off,usher={}",
-        level.as_deref().unwrap_or(default_level)
-    ));
-    let logs =
-        tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false).with_env_filter(filter);
-    let _ = logs.with_writer(std::io::stderr).try_init();
+    let filter = Targets::new()
+        .with_default(LevelFilter::WARN)
+        .with_targets(["rmcp", "rustls_platform_verifier"].map(|library| (library, LevelFilter::OFF)))
+        .with_target("usher", level);
+    let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_span_list(false);
+    let _ = tracing_subscriber::registry().with(lines.with_writer(std::io::stderr)).with(filter).try_init();
 }
 
 /// Takes one value of the metric with this name.

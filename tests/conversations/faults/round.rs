@@ -9,8 +9,9 @@ use axum::http::Request;
 use tower::ServiceExt;
 use usher::local::database::{Embedded, client_on, store_with};
 use usher_adapters::driver::{Door, Invocation};
-use usher_adapters::ingest::Gateway;
+use usher_adapters::ingest::{ConfigSource, Gateway, Shortcut};
 use usher_adapters::job::{Job, MAX_DELIVERIES, Stage};
+use usher_adapters::queue::Queue;
 use usher_adapters::services::{Aws, Clock, Secrets, Services};
 use usher_core::config::Config;
 use usher_tests::fake::slack::{FakeSlack, signed};
@@ -77,7 +78,11 @@ impl Round {
         let services = Services { clock, ..Services::new(Secrets::fixed(secrets), Aws::default()) };
         let door = Door::new(config.clone(), services.clone(), store.clone(), agenda.clone());
         let door = Door { notice_after: std::time::Duration::MAX, ..door };
-        let ingest = Gateway { services, store, queue: agenda, config: Arc::new(move || Ok(config.clone())) };
+        let config: ConfigSource = Arc::new(move || Ok(config.clone()));
+        // As on Lambda, typed lines go past route. As in `usher serve`, they go through it.
+        let queue: Arc<dyn Queue> =
+            if seed.is_multiple_of(2) { Arc::new(Shortcut::new(agenda, config.clone())) } else { agenda };
+        let ingest = Gateway { services, store, queue, config };
         Self {
             seed,
             people: People { world: world.clone(), slack },

@@ -30,11 +30,14 @@ pub fn entries(embedded: &Embedded, request: &RequestId) -> Vec<(u8, Entry)> {
         json!({"TableName": "log", "KeyConditionExpression": "pk = :pk", "ExpressionAttributeValues": key});
     let found: Value =
         serde_json::from_str(&embedded.answer("Query", query.to_string().as_bytes()).1).unwrap();
-    let entry = |item: &Value| {
-        let record: Record = serde_json::from_str(item["body"]["S"].as_str().unwrap()).unwrap();
-        (item["sk"]["S"].as_str().unwrap()[..2].parse().unwrap(), record.entry)
+    let entries = |item: &Value| {
+        let mut records: Vec<Record> =
+            serde_json::from_str(item["earlier"]["S"].as_str().unwrap_or("[]")).unwrap();
+        records.push(serde_json::from_str(item["body"]["S"].as_str().unwrap()).unwrap());
+        let rank: u8 = item["sk"]["S"].as_str().unwrap()[..2].parse().unwrap();
+        records.into_iter().map(move |record| (rank, record.entry))
     };
-    found["Items"].as_array().unwrap().iter().map(entry).collect()
+    found["Items"].as_array().unwrap().iter().flat_map(entries).collect()
 }
 
 fn refusal(fault: Fault, operation: &str, body: &[u8]) -> (u16, String) {

@@ -104,6 +104,7 @@ impl LocalChat {
                 Job::Step(arrival, step) => {
                     (arrival, &step.operation.brief().text, step.operation.brief().addressed)
                 }
+                Job::Decided(arrival, decided) => (arrival, &decided.brief.text, decided.brief.addressed),
                 _ => return,
             };
             let Origin { place, message: Some(post), .. } = &arrival.origin else { return };

@@ -74,7 +74,7 @@ impl Door {
             until: self.now() + self.time_left(invocation),
         };
         let mut execution = Execution::new(&self.config, arrival, cause, job);
-        let (mut event, mut has_ended) = (Event::Continue, false);
+        let (mut event, mut has_ended, mut sign) = (Event::Continue, false, None);
         loop {
             let Transition { writes, instruction } = execution.step(event, self.now());
             match self.write(lease.as_ref(), writes).await {
@@ -92,6 +92,7 @@ impl Door {
                     let (claim, facts) = tokio::join!(self.claim(&request, key, invocation), loading);
                     let Claim { lease: taken, started, result, .. } = claim?;
                     *lease = Some(taken);
+                    sign = execution.sign_if_slow().and_then(|(origin, after)| self.show_sign(origin, after));
                     let progress = match (result, started) {
                         (Some(outbox), _) => Progress::Ended(outbox),
                         (None, Some((attribution, at))) => Progress::Begun(attribution, at),
@@ -129,6 +130,9 @@ impl Door {
                     Event::Executed(self.execute(*arrival, cause, invocation).await?)
                 }
                 Instruction::ClearSign(origin) => {
+                    if let Some(sign) = sign.take() {
+                        sign.settle().await;
+                    }
                     if let Some(chat) = chat {
                         chat.show_working(&origin, false).await;
                     }

@@ -4,6 +4,7 @@
 //! [`decide`] drives core's deciding machine until a message has its decision. [`execute`] drives the
 //! executing machine for that decision, and for clicks, reports and timers.
 
+mod admit;
 mod background;
 mod decide;
 mod execute;
@@ -24,9 +25,8 @@ use serde::de::DeserializeOwned;
 use tracing::Instrument;
 use url::Url;
 use usher_core::common::ids::{RequestId, RoleName};
-use usher_core::common::limits::MAX_JOB_AGE;
 use usher_core::config::Config;
-use usher_core::execute::{Cause, News};
+use usher_core::execute::{Cause, News, WorkSign};
 use usher_core::log::guards::lent_to;
 use usher_core::log::{ClaimKey, Entry};
 use usher_core::request::thread::Context;
@@ -36,7 +36,7 @@ pub use executor::Executor;
 use executor::WithBackends;
 
 use crate::chat::{ChatError, Chats, Freshness};
-use crate::job::{Arrival, Job, LEASE_MARGIN, Stage};
+use crate::job::{Decided, Job, LEASE_MARGIN, Stage};
 use crate::model::Model;
 use crate::queue::{Queue, QueueError};
 use crate::services::Services;
@@ -160,40 +160,42 @@ impl Door {
 
     /// Returns the job that follows, if there is one.
     async fn take_step(&self, job: Job, invocation: Invocation) -> Result<Option<Job>> {
-        if let Job::Step(arrival, step) = &job
-            && let Some((chat, requester)) =
-                self.chats.get(&arrival.origin.place.surface).zip(step.requester.clone())
+        if let Some((arrival, requester)) = job.requester()
+            && let Some(chat) = self.chats.get(&arrival.origin.place.surface)
         {
-            chat.remember(requester);
+            chat.remember(requester.clone());
         }
+        let given_up = |brief: Brief, turn| Cause::Message {
+            brief: brief.into(),
+            decision: None,
+            turn,
+            sign: WorkSign::Absent,
+        };
         match job {
-            Job::Message(arrival, message) if invocation.is_dead_letter => {
+            Job::Message(arrival, message) | Job::Line(arrival, message) if invocation.is_dead_letter => {
                 if message.addressed || self.is_for_door(&arrival, &message).await? {
-                    let brief = Brief::new(
-                        arrival.sender.id.clone(),
-                        Vec::new(),
-                        message.entrance,
-                        &message.text,
-                        Context::default(),
-                    );
-                    self.execute(
-                        arrival,
-                        Cause::Message { brief: brief.into(), decision: None, turn: None },
-                        invocation,
-                    )
-                    .await?;
+                    let sender = arrival.sender.id.clone();
+                    let brief =
+                        Brief::new(sender, Vec::new(), message.entrance, &message.text, Context::default());
+                    self.execute(arrival, given_up(brief, None), invocation).await?;
                 }
             }
-            Job::Message(arrival, message) => return self.begin(arrival, message, invocation).await,
-            Job::Step(arrival, step) if invocation.is_dead_letter || step.operation.decision().is_some() => {
-                let (brief, decision) =
-                    (step.operation.brief().clone().into(), step.operation.decision().cloned());
-                let unsigned = (!step.has_sign).then(|| arrival.origin.clone());
-                let executing =
-                    self.execute(arrival, Cause::Message { brief, decision, turn: step.turn }, invocation);
-                self.with_sign_if_slow(unsigned, executing.boxed()).await?;
+            Job::Message(arrival, message) | Job::Line(arrival, message) => {
+                return self.begin(arrival, message, invocation).await;
             }
-            Job::Step(arrival, in_progress) => return self.resume(arrival, *in_progress, invocation).await,
+            Job::Step(arrival, step) => match step.decided() {
+                Some(decided) => return Ok(Some(Job::Decided(arrival, decided.into()))),
+                None if invocation.is_dead_letter => {
+                    self.execute(arrival, given_up(step.operation.brief().clone(), step.turn), invocation)
+                        .await?;
+                }
+                None => return self.resume(arrival, *step, invocation).await,
+            },
+            Job::Decided(arrival, decided) => {
+                let Decided { brief, decision, turn, sign, .. } = *decided;
+                let cause = Cause::Message { brief: brief.into(), decision: Some(decision), turn, sign };
+                self.execute(arrival, cause, invocation).await?;
+            }
             Job::Click(arrival, click) => drop(self.execute(arrival, Cause::Click(click), invocation).await?),
             Job::Report { run, report, received } => {
                 self.execute_news(&run, News::Report(report), received, invocation).await?
@@ -222,10 +224,6 @@ impl Door {
     fn time_left(&self, invocation: Invocation) -> Duration {
         let left = self.services.clock.until(invocation.until);
         left - TIME_TO_SETTLE.min(left / 4)
-    }
-
-    fn is_too_old(&self, arrival: &Arrival) -> bool {
-        arrival.received + MAX_JOB_AGE < self.now()
     }
 
     /// On a typed surface, ingest has already established who is asking.

@@ -2,30 +2,36 @@
 
 use std::time::Duration;
 
-use futures::future::BoxFuture;
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
 use tracing::Instrument;
-use usher_core::request::{Arrival, Origin};
+use usher_core::request::Origin;
 
 use super::Door;
 
-/// A reply that comes sooner needs no sign, which would only delay it.
-const SLOW: Duration = Duration::from_millis(500);
+/// A sign on its way up. Dropping this calls it off, if its time has not come.
+pub(super) struct Sign {
+    wanted: oneshot::Sender<()>,
+    showing: JoinHandle<()>,
+}
+
+impl Sign {
+    /// After this, the sign is either up or never will be, so it can be cleared.
+    pub async fn settle(self) {
+        drop(self.wanted);
+        let _ = self.showing.await;
+    }
+}
 
 impl Door {
-    pub(super) fn start_showing_work(&self, arrival: &Arrival) -> Option<tokio::task::JoinHandle<()>> {
-        let (chat, origin) = (self.chats.get(&arrival.origin.place.surface)?.clone(), arrival.origin.clone());
-        Some(tokio::spawn(async move { chat.show_working(&origin, true).await }.in_current_span()))
-    }
-
-    pub(super) async fn with_sign_if_slow<T>(&self, on: Option<Origin>, mut work: BoxFuture<'_, T>) -> T {
-        let chat = on.as_ref().and_then(|origin| self.chats.get(&origin.place.surface));
-        let Some((chat, origin)) = chat.zip(on) else { return work.await };
-        if let Ok(done) = tokio::time::timeout(SLOW, &mut work).await {
-            return done;
-        }
-        let (done, ()) = tokio::join!(work, chat.show_working(&origin, true));
-        // The work's own clearing may have come before the sign was up.
-        chat.show_working(&origin, false).await;
-        done
+    pub(super) fn show_sign(&self, origin: &Origin, after: Duration) -> Option<Sign> {
+        let (chat, origin) = (self.chats.get(&origin.place.surface)?.clone(), origin.clone());
+        let (wanted, called_off) = oneshot::channel();
+        let showing = async move {
+            if after.is_zero() || tokio::time::timeout(after, called_off).await.is_err() {
+                chat.show_working(&origin, true).await;
+            }
+        };
+        Some(Sign { wanted, showing: tokio::spawn(showing.in_current_span()) })
     }
 }

@@ -5,6 +5,7 @@ mod callbacks;
 mod mcp;
 mod openapi;
 mod problem;
+mod shortcut;
 mod triggers;
 mod typed;
 
@@ -21,6 +22,7 @@ use usher_core::config::Config;
 
 pub use api::{Line, Pending, Sentence};
 pub use problem::{Problem, RawBody};
+pub use shortcut::Shortcut;
 pub use typed::{LONGEST_WAIT, Ticket, Typed, bearer};
 
 use crate::chat::{discord, slack, teams};
@@ -32,7 +34,7 @@ use crate::store::Store;
 /// How old a platform's signed timestamp may be.
 pub const SIGNATURE_TOLERANCE: Duration = Duration::from_secs(300);
 
-/// Gives the configuration, or why there is none. Requests from Slack and Discord never call it.
+/// Gives the configuration, or why there is none. Requests from Slack and Discord never wait for it.
 pub type ConfigSource = Arc<dyn Fn() -> Result<Arc<Config>, String> + Send + Sync>;
 
 #[derive(Clone)]

@@ -33,6 +33,7 @@ pub struct Lease {
     pub(super) step: ClaimKey,
     /// Names this one attempt at the step.
     pub(super) holder: String,
+    pub(super) until: Timestamp,
 }
 
 pub struct Claim<R> {
@@ -62,7 +63,7 @@ impl Store {
         until: Timestamp,
     ) -> Result<Claim<R>, StoreError> {
         let now = self.clock.now();
-        let lease = Lease { request: request.clone(), step, holder: self.new_holder() };
+        let lease = Lease { request: request.clone(), step, holder: self.new_holder(), until };
         let take_from = |holder: &str| {
             let is_free =
                 Clause::only_if("attribute_not_exists(#lease) OR #lease < :now OR #holder = :holder");
@@ -70,6 +71,7 @@ impl Store {
                 .set("holder", text(&lease.holder))
                 .set("lease", millis(until))
                 .set_once("claimed", millis(now))
+                .count("tries")
                 .expiring(now + CLAIM_MEMORY)
         };
         let mut taken = self.change(take_from(&lease.holder)).await?;
@@ -80,14 +82,15 @@ impl Store {
         }
         let item = taken.ok_or(StoreError::Lost(Guard::Lease))?;
         let first_claimed = item.time("claimed").unwrap_or(now);
-        Ok(Claim {
-            lease,
-            first_claimed,
-            started: item
-                .json("started")?
-                .map(|started| (started, item.time("began").unwrap_or(first_claimed))),
-            result: self.unpack(&item, "result").await?,
-        })
+        let result = self.unpack(&item, "result").await?;
+        let mut started =
+            item.json("started")?.map(|started| (started, item.time("began").unwrap_or(first_claimed)));
+        // A read leaves only its audit entry to show that it began.
+        let is_retry = item.number("tries").is_some_and(|tries| tries > 1);
+        if is_retry && lease.step == ClaimKey::Ending && result.is_none() && started.is_none() {
+            started = self.first_start(&lease).await?;
+        }
+        Ok(Claim { lease, first_claimed, started, result })
     }
 
     pub async fn was_claimed(&self, request: &RequestId, key: &ClaimKey) -> Result<bool, StoreError> {

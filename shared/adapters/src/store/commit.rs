@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use usher_core::catalogue::Class;
 use usher_core::execute::{Outbox, Write};
 use usher_core::log::{ClaimKey, Entry};
 
@@ -17,12 +18,14 @@ impl Store {
         retention: Option<Duration>,
     ) -> Result<Vec<Entry>, StoreError> {
         let (mut batch, mut last_request) = (self.batch(), None);
+        let is_plain_read = lease.is_some_and(|lease| self.begins_plain_read(lease, &writes));
         for write in writes {
             match (write, lease) {
                 (Write::RunProgress(run, text, received), _) => {
                     self.note_progress(&run, &text, received).await?.ok_or(StoreError::Lost(Guard::Run))?;
                 }
                 (Write::LastRequest(person), Some(lease)) => last_request = Some((person, &lease.request)),
+                (Write::Begin(..), _) if is_plain_read => batch.each_apart(),
                 (write, Some(lease)) => self.add(&mut batch, lease, write, retention).await?,
                 (_, None) => return Err(StoreError::Lost(Guard::Lease)),
             }
@@ -34,6 +37,17 @@ impl Store {
             }
         };
         tokio::join!(batch.commit(), remembering).0.map(|()| entries)
+    }
+
+    /// A read that begins with nothing else at stake needs no transaction, which would cost twice as much.
+    /// Its audit entry is its mark of having begun, and [`Store::claim`] looks for it there. Only a claim's
+    /// own item can tell that a lease has been lost, so one that has run out takes the usual way.
+    fn begins_plain_read(&self, lease: &Lease, writes: &[Write]) -> bool {
+        let is_plain = |write: &Write| match write {
+            Write::Begin(attribution, _) => attribution.class == Some(Class::Read),
+            other => matches!(other, Write::Log(Entry::Started(_)) | Write::Checkpoint(..)),
+        };
+        lease.step == ClaimKey::Ending && self.clock.now() < lease.until && writes.iter().all(is_plain)
     }
 
     /// Adds the write to the batch, or makes it at once if it lands apart.
@@ -48,7 +62,7 @@ impl Store {
             Write::Log(entry) => batch.log(lease, entry, retention),
             Write::LogIn(request, entry) => {
                 let step = ClaimKey::Click(lease.request.clone());
-                batch.log(&Lease { request, step, holder: lease.holder.clone() }, entry, retention);
+                batch.log(&Lease { request, step, ..lease.clone() }, entry, retention);
             }
             Write::Begin(attribution, at) => batch.start(lease, &attribution, at),
             Write::End(outbox @ Outbox::Deliver(_)) => batch.finish_and_hold(lease, &outbox).await?,

@@ -7,17 +7,21 @@ use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use usher_core::catalogue::Class;
 use usher_core::common::ids::{PersonId, RequestId};
-use usher_core::log::{Entry, Outcome, Record, Story};
+use usher_core::log::{Attribution, Entry, Outcome, Record, Story};
 
 use super::claims::rank;
 use super::item::{BODY, Item, Key, json, text};
-use super::schema::{TIMELINE, TIMELINE_PARTITION, TIMELINE_SORT};
+use super::schema::{SORT, TIMELINE, TIMELINE_PARTITION, TIMELINE_SORT};
 use super::write::Clause;
 use super::{Batch, Guard, Lease, Store, StoreError};
 
 /// The timeline's partitions, each of which takes 1,000 writes a second. None may ever be dropped.
 const FEEDS: [&str; 10] = ["all", "1", "2", "3", "4", "5", "6", "7", "8", "9"];
 const STORIES_AT_ONCE: usize = 8;
+/// A list of the records that were written with an item's `body`, and come before it.
+const EARLIER: &str = "earlier";
+/// Far below an item's 400 KB, and far above the 1 KB that a write is charged by.
+const SHARED_ITEM_BYTES: usize = 32_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
@@ -51,6 +55,37 @@ fn moment(at: Timestamp) -> String {
 
 fn feed_of(request: &RequestId) -> &'static str {
     FEEDS[request.as_str().bytes().map(usize::from).sum::<usize>() % FEEDS.len()]
+}
+
+/// An item of the log, with the records that share it to save a write each.
+pub(super) struct LogItem {
+    step: (RequestId, u8),
+    item: Item,
+    earlier: Vec<String>,
+}
+
+impl LogItem {
+    /// The timeline has one row an item, so a listed record is its item's last.
+    fn has_room_for(&self, next: &Self) -> bool {
+        let records = self.earlier.iter().map(String::as_str);
+        let bytes: usize =
+            records.chain(self.item.text(BODY)).chain(next.item.text(BODY)).map(str::len).sum();
+        self.step == next.step && self.item.text(TIMELINE_SORT).is_none() && bytes <= SHARED_ITEM_BYTES
+    }
+}
+
+impl From<LogItem> for Item {
+    fn from(LogItem { item, earlier, .. }: LogItem) -> Self {
+        item.with(EARLIER, (!earlier.is_empty()).then(|| text(format!("[{}]", earlier.join(",")))))
+    }
+}
+
+fn records_of<'a>(items: impl IntoIterator<Item = &'a Item>) -> Result<Vec<Record>, StoreError> {
+    let mut records = Vec::new();
+    for item in items {
+        records.extend(item.json::<Vec<Record>>(EARLIER)?.into_iter().flatten().chain(item.json(BODY)?));
+    }
+    Ok(records)
 }
 
 impl Batch {
@@ -87,13 +122,19 @@ impl Batch {
                 .with("class", attribution.class.map(text))
                 .with("outcome", text(outcome));
         }
-        let table = self.store.tables.log.clone();
         if guard.is_some() {
             let is_first =
                 Clause::only_if("attribute_not_exists(#pk) OR #holder = :me").with("me", text(&lease.holder));
+            let table = self.store.tables.log.clone();
             self.put_in(table, item.with("holder", text(&lease.holder)), is_first, guard);
         } else {
-            self.put_in(table, item, Clause::default(), None);
+            let mut next =
+                LogItem { step: (lease.request.clone(), rank(&lease.step)), item, earlier: Vec::new() };
+            if let Some(last) = self.log_items.pop_if(|last| last.has_room_for(&next)) {
+                next.earlier = last.earlier;
+                next.earlier.extend(last.item.text(BODY).map(str::to_owned));
+            }
+            self.log_items.push(next);
         }
         self.entries.push(record.entry);
     }
@@ -124,11 +165,22 @@ impl Filter {
 impl Store {
     pub async fn story(&self, id: &RequestId) -> Result<Option<Story>, StoreError> {
         let items = self.partition(&self.tables.log, Key::of("request", id).partition).await?;
-        let records = items
-            .iter()
-            .filter_map(|item| item.json::<Record>(BODY).transpose())
-            .collect::<Result<Vec<_>, _>>()?;
+        let records = records_of(&items)?;
         Ok((!records.is_empty()).then(|| Story::of(id.clone(), records)))
+    }
+
+    /// The first effect that the log says was begun under this step, and when.
+    pub(super) async fn first_start(
+        &self,
+        lease: &Lease,
+    ) -> Result<Option<(Attribution, Timestamp)>, StoreError> {
+        let items = self.partition(&self.tables.log, Key::of("request", &lease.request).partition).await?;
+        let step = format!("{:02}#", rank(&lease.step));
+        let own = items.iter().filter(|item| item.text(SORT).is_some_and(|key| key.starts_with(&step)));
+        Ok(records_of(own)?.into_iter().find_map(|Record { at, entry }| match entry {
+            Entry::Started(attribution) => Some((attribution, at)),
+            _ => None,
+        }))
     }
 
     /// Up to `size` rows of the timeline, without a scan. A request is listed once, at its latest outcome.

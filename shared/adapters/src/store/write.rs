@@ -5,10 +5,12 @@ use std::time::Duration;
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
 use aws_sdk_dynamodb::types::{AttributeValue, Delete, Put, ReturnValue, TransactWriteItem, Update};
 use backon::{ExponentialBuilder, Retryable};
+use futures::future::join_all;
 use jiff::Timestamp;
 use usher_core::common::limits::FORMAT_VERSION;
 
 use super::item::{Attributes, Item, Key, VERSION, number};
+use super::log::LogItem;
 use super::schema::EXPIRES;
 use usher_core::execute::Guard;
 
@@ -109,6 +111,10 @@ impl ItemUpdate {
 pub struct Batch {
     pub(super) store: Store,
     writes: Vec<(TransactWriteItem, Option<Guard>)>,
+    /// The log's items without a condition. The last may take more entries.
+    pub(super) log_items: Vec<LogItem>,
+    /// Whether some of the writes may land without the others.
+    may_land_apart: bool,
     /// The log's entries among them, for the metrics.
     pub(crate) entries: Vec<usher_core::log::Entry>,
     pub(super) answers: bool,
@@ -143,12 +149,39 @@ impl Batch {
         self.writes.push((TransactWriteItem::builder().set_delete(delete).build(), None));
     }
 
+    /// Lets some of the writes land without the others, if they are all puts without a condition.
+    pub(super) fn each_apart(&mut self) {
+        self.may_land_apart = true;
+    }
+
     /// Every condition also holds for its own writer, so repeating a write that landed succeeds.
-    pub async fn commit(self) -> Result<(), StoreError> {
-        let (writes, guards): (Vec<_>, Vec<_>) = self.writes.into_iter().unzip();
-        if writes.is_empty() {
-            return Ok(());
+    pub async fn commit(mut self) -> Result<(), StoreError> {
+        for item in std::mem::take(&mut self.log_items) {
+            self.put_in(self.store.tables.log.clone(), item.into(), Clause::default(), None);
         }
+        // A write costs twice as much in a transaction.
+        let needs_no_transaction = self.may_land_apart || self.writes.len() <= 1;
+        let plain_puts: Option<Vec<_>> = (self.writes.iter())
+            .map(|(write, _)| write.put().filter(|put| put.condition_expression.is_none()))
+            .collect();
+        match plain_puts.filter(|_| needs_no_transaction) {
+            Some(puts) => {
+                let puts = puts.into_iter().map(|put| self.store.put_in(&put.table_name, put.item.clone()));
+                join_all(puts).await.into_iter().collect::<Result<(), _>>()?
+            }
+            None => self.transact().await?,
+        }
+        if let Some(flush) = self.store.flush.as_ref().filter(|_| self.precedes_change) {
+            flush().map_err(StoreError::of)?;
+        }
+        if self.answers {
+            self.store.answered.notify_waiters();
+        }
+        Ok(())
+    }
+
+    async fn transact(&self) -> Result<(), StoreError> {
+        let (writes, guards): (Vec<_>, Vec<_>) = self.writes.iter().cloned().unzip();
         let reasons = |error: &aws_sdk_dynamodb::error::SdkError<_>| match error.as_service_error() {
             Some(TransactWriteItemsError::TransactionCanceledException(cancelled)) => cancelled
                 .cancellation_reasons()
@@ -173,14 +206,8 @@ impl Batch {
         send.retry(patience())
             .when(is_passing)
             .await
-            .map_err(|error| lost(&error).map_or_else(|| StoreError::of(error), StoreError::Lost))?;
-        if let Some(flush) = self.store.flush.as_ref().filter(|_| self.precedes_change) {
-            flush().map_err(StoreError::of)?;
-        }
-        if self.answers {
-            self.store.answered.notify_waiters();
-        }
-        Ok(())
+            .map(drop)
+            .map_err(|error| lost(&error).map_or_else(|| StoreError::of(error), StoreError::Lost))
     }
 }
 
@@ -193,6 +220,8 @@ impl Store {
         Batch {
             store: self.clone(),
             writes: Vec::new(),
+            log_items: Vec::new(),
+            may_land_apart: false,
             entries: Vec::new(),
             answers: false,
             precedes_change: false,
@@ -200,11 +229,16 @@ impl Store {
     }
 
     pub(super) async fn put(&self, item: Item) -> Result<(), StoreError> {
-        self.client
-            .put_item()
-            .table_name(&self.tables.state)
-            .set_item(Some(item.0))
-            .send()
+        self.put_in(&self.tables.state, item.0).await
+    }
+
+    async fn put_in(&self, table: &str, item: Attributes) -> Result<(), StoreError> {
+        let put = self.client.put_item().table_name(table).set_item(Some(item));
+        let send = || put.clone().send();
+        send.retry(patience())
+            .when(|error| {
+                error.as_service_error().is_some_and(|error| error.is_transaction_conflict_exception())
+            })
             .await
             .map(drop)
             .map_err(StoreError::of)

@@ -3,6 +3,7 @@
 //! [`Operation::step`] takes an event and returns the records to store and one effect. The
 //! operation travels in the job, so whichever function an effect belongs to can carry on.
 
+mod admission;
 mod agents;
 mod budget;
 mod decision;
@@ -26,6 +27,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use admission::Admission;
 pub use decision::Decision;
 pub use investigating::{Findings, ReadResult};
 pub use proposal::{Cache, Listed, Listing};

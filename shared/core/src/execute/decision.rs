@@ -6,7 +6,7 @@ use super::conclusion::{Conclusion, Visibility};
 use super::facts::Known;
 use super::machine::{Judgement, Next, Phase};
 use super::rule::{Way, way};
-use super::{Execution, Freshness, Instruction, Permit, Query, Write};
+use super::{Execution, Freshness, Instruction, Permit, Progress, Query, Write};
 use crate::catalogue::{Class, Refusal, Task};
 use crate::common::ids::{AgentName, RunId};
 use crate::decide::{Decision, Question, Rewording};
@@ -198,7 +198,12 @@ impl<'c> Execution<'c> {
                 let receipt = results::receipt(attribution.line.as_deref().unwrap_or_default());
                 match self.go_ahead(checked, attribution, None)? {
                     Judgement::Run(permit, mut step) => {
-                        step.writes_after.extend(remembered);
+                        // Beside a read's audit entry, the checkpoint needs no transaction. If that try dies,
+                        // the next one stores it with its ending.
+                        match (step.task.class(), &self.progress) {
+                            (Class::Read, Progress::NotBegun) => step.writes_before.extend(remembered),
+                            _ => step.writes_after.extend(remembered),
+                        }
                         if how == How::Inferred {
                             step.lead = receipt;
                             step.after_failure =

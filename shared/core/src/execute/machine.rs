@@ -1,5 +1,7 @@
 //! The phases of an execution, and its recovery from an earlier one that died.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
 use super::alerts::Alerting;
@@ -10,10 +12,10 @@ use super::facts::{Facts, Known};
 use super::plan::Pace;
 use super::{
     Cause, DeliveryError, Event, Fact, Freshness, Guard, Instruction, JobContext, JobSource, Outbox, Permit,
-    Progress, Query, Transition, Write,
+    Progress, Query, Transition, WorkSign, Write,
 };
+use crate::catalogue::Refusal;
 use crate::common::ids::{PersonId, RequestId, RoleName, RunId};
-use crate::common::limits::MAX_JOB_AGE;
 use crate::config::Config;
 use crate::log::run::Run;
 use crate::log::{Attribution, ClaimKey, Outcome};
@@ -23,6 +25,8 @@ use crate::request::{Arrival, Origin, Person, Place, Sender};
 
 /// Each conflict means that someone else made progress, so a few suffice. Then the queue spaces the tries.
 const MAX_CONFLICTS: usize = 8;
+/// A reply that comes sooner needs no sign of work.
+const SLOW: Duration = Duration::from_millis(500);
 
 pub struct Execution<'c> {
     pub(super) config: &'c Config,
@@ -156,6 +160,12 @@ impl<'c> Execution<'c> {
         let (Cause::Click(_), Phase::Calling(step)) = (&self.cause, &self.phase) else { return None };
         let (to, reply) = (step.attribution.person.clone(), clicks::running(&step.attribution));
         Some((self.arrival.origin.clone(), Delivery { to, audience: Audience::Clicked, reply }))
+    }
+
+    /// Where a sign of work goes, and how long after the claim, unless the request has ended by then.
+    pub fn sign_if_slow(&self) -> Option<(&Origin, Duration)> {
+        matches!(self.cause, Cause::Message { sign: WorkSign::Absent, .. })
+            .then_some((&self.arrival.origin, SLOW))
     }
 
     fn get(&mut self, query: Query) -> Instruction<'c> {
@@ -340,6 +350,6 @@ impl<'c> Execution<'c> {
     }
 
     pub(super) fn is_too_old(&self) -> bool {
-        self.arrival.received + MAX_JOB_AGE < self.now
+        Refusal::for_age(&self.arrival, self.now).is_some()
     }
 }

@@ -51,7 +51,8 @@ pub use findings::permit_agents_read;
 pub use machine::Execution;
 pub use plan::{PlanEntry, StepOrder};
 pub use protocol::{
-    Cause, ChannelKind, Event, Guard, Instruction, JobContext, JobSource, News, Progress, Transition, Write,
+    Cause, ChannelKind, Event, Guard, Instruction, JobContext, JobSource, News, Progress, Transition,
+    WorkSign, Write,
 };
 pub use rule::{Permit, Ruling, permit_lookup, rule};
 pub use token::{ClickKeys, KeyError, Opened};

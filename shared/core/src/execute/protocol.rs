@@ -1,6 +1,7 @@
 //! What passes between the machine and its driver.
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{
@@ -26,6 +27,7 @@ pub enum Cause {
         decision: Option<Decision>,
         /// Where the message stands among its thread's turns.
         turn: Option<Position>,
+        sign: WorkSign,
     },
     Click(Click),
     Run(Box<RunState>, News),
@@ -35,6 +37,14 @@ pub enum Cause {
     Trigger(TriggerName, TriggerNews),
     /// The time for a client's offer is up.
     Expiry(Box<Unconfirmed>),
+}
+
+/// The sign on a message that the door is working on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkSign {
+    Shown,
+    Absent,
 }
 
 #[derive(Clone, Debug)]

@@ -17,14 +17,20 @@ pub struct People {
     /// Those that some role names.
     groups: Vec<GroupId>,
     clock: Clock,
-    /// Slack's answers, by the id that was asked about.
-    known: Mutex<HashMap<String, (Timestamp, Arc<Value>)>>,
+    /// Each group's members are fetched once for all who ask.
+    rosters: Mutex<HashMap<GroupId, Roster>>,
     identified: Mutex<HashMap<PersonId, Identified>>,
+}
+
+#[derive(Clone)]
+struct Roster {
+    users: Arc<[Value]>,
+    until: Timestamp,
 }
 
 impl People {
     pub fn new(team: WorkspaceId, groups: Vec<GroupId>, clock: Clock) -> Self {
-        Self { team, groups, clock, known: Mutex::default(), identified: Mutex::default() }
+        Self { team, groups, clock, rosters: Mutex::default(), identified: Mutex::default() }
     }
 
     fn identified(&self) -> MutexGuard<'_, HashMap<PersonId, Identified>> {
@@ -48,43 +54,34 @@ impl People {
         if let Some(known) = self.recall(&sender.id).filter(|_| freshness == Freshness::Recent) {
             return known.person;
         }
-        let person = self.look_up(api, sender, freshness).await;
-        // It is as old as the oldest answer that it rests on, and is not kept if one is missing.
-        let known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        let asked = self.groups.iter().map(GroupId::native).chain([sender.id.native()]);
-        let until = asked.map(|id| known.get(id).map(|(until, _)| *until)).min().flatten();
-        let mut identified = self.identified();
-        identified.remove(&sender.id);
-        identified
-            .extend(until.map(|until| (sender.id.clone(), Identified { person: person.clone(), until })));
-        person
-    }
-
-    async fn look_up(&self, api: &Api, sender: &Sender, freshness: Freshness) -> Person {
-        let id = sender.id.native();
-        let groups = self.groups.iter().map(|group| async move {
-            let listed =
-                self.ask(api, "usergroups.users.list", ("usergroup", group.native()), freshness).await?;
-            Some(listed["users"].as_array()?.iter().any(|user| user == id).then(|| group.clone()))
-        });
-        let (info, groups) = tokio::join!(
-            self.ask(api, "users.info", ("user", id), freshness),
-            futures::future::join_all(groups)
-        );
+        let (id, asked) = (sender.id.native(), self.clock.now());
+        let rosters = self.groups.iter().map(|group| self.roster(api, group, freshness));
+        let (info, rosters) =
+            tokio::join!(ask(api, "users.info", ("user", id)), futures::future::join_all(rosters));
+        self.identified().remove(&sender.id);
         let Some(user) = info.as_ref().map(|info| &info["user"]).filter(|user| user.is_object()) else {
             return Person::new(sender.id.clone(), Standing::Unknown);
         };
-        Person {
+        let is_listed = |roster: &Roster| roster.users.iter().any(|user| user == id);
+        let groups = self.groups.iter().zip(&rosters).filter(|(_, it)| it.as_ref().is_some_and(is_listed));
+        let is_whole = rosters.iter().all(Option::is_some);
+        let person = Person {
             id: sender.id.clone(),
-            standing: match self.is_member(user, sender) {
-                false => Standing::Outsider,
-                true if groups.contains(&None) => Standing::PartlyKnown,
-                true => Standing::Member,
+            standing: match (self.is_member(user, sender), is_whole) {
+                (false, _) => Standing::Outsider,
+                (true, false) => Standing::PartlyKnown,
+                (true, true) => Standing::Member,
             },
-            groups: groups.into_iter().flatten().flatten().collect(),
+            groups: groups.map(|(group, _)| group.clone()).collect(),
             email: user["profile"]["email"].as_str().map(str::to_owned),
             zone: user["tz"].as_str().and_then(|name| name.to_owned().try_into().ok()),
+        };
+        // It is as old as the oldest answer that it rests on, and is not kept if one is missing.
+        if is_whole {
+            let until = rosters.iter().flatten().map(|it| it.until).fold(asked + MEMBERSHIP_MEMORY, Ord::min);
+            self.remember(Identified { person: person.clone(), until });
         }
+        person
     }
 
     fn is_member(&self, user: &Value, sender: &Sender) -> bool {
@@ -101,30 +98,23 @@ impl People {
         !is_apart && (is_in_grid || is_at_home)
     }
 
-    async fn ask(
-        &self,
-        api: &Api,
-        method: &str,
-        argument: (&str, &str),
-        freshness: Freshness,
-    ) -> Option<Arc<Value>> {
-        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        let now = self.clock.now();
-        let remembered = known()
-            .get(argument.1)
-            .filter(|(until, _)| freshness == Freshness::Recent && now < *until)
-            .cloned();
-        if let Some((_, answer)) = remembered {
-            return Some(answer);
+    async fn roster(&self, api: &Api, group: &GroupId, freshness: Freshness) -> Option<Roster> {
+        let (rosters, now) =
+            (|| self.rosters.lock().unwrap_or_else(PoisonError::into_inner), self.clock.now());
+        let kept = rosters().get(group).cloned();
+        if let Some(kept) = kept.filter(|kept| freshness == Freshness::Recent && now < kept.until) {
+            return Some(kept);
         }
-        let answer = api
-            .get(method, &[argument])
-            .await
-            .inspect_err(|error| tracing::warn!(method, %error, "Slack did not say"));
-        let answer = answer.ok().map(Arc::new);
-        let mut known = known();
-        known.retain(|id, (until, _)| now < *until && id != argument.1);
-        known.extend(answer.clone().map(|answer| (argument.1.to_owned(), (now + MEMBERSHIP_MEMORY, answer))));
-        answer
+        let answer = ask(api, "usergroups.users.list", ("usergroup", group.native())).await;
+        rosters().remove(group);
+        let roster =
+            Roster { users: answer?["users"].as_array()?[..].into(), until: now + MEMBERSHIP_MEMORY };
+        rosters().insert(group.clone(), roster.clone());
+        Some(roster)
     }
+}
+
+async fn ask(api: &Api, method: &str, argument: (&str, &str)) -> Option<Value> {
+    let answer = api.get(method, &[argument]).await;
+    answer.inspect_err(|error| tracing::warn!(method, %error, "Slack did not say")).ok()
 }

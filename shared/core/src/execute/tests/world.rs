@@ -121,7 +121,15 @@ impl<'c> World<'c> {
             Err(_) => Decision::Withdraw,
         };
         let brief = Brief::new(PersonId::new(REQUESTER), Vec::new(), entrance, text, Context::default());
-        self.queue(REQUESTER, Cause::Message { brief: brief.into(), decision: Some(decision), turn: None });
+        self.queue(
+            REQUESTER,
+            Cause::Message {
+                brief: brief.into(),
+                decision: Some(decision),
+                turn: None,
+                sign: crate::execute::WorkSign::Shown,
+            },
+        );
     }
 
     /// People press what they are shown, some of them twice, and some what is not theirs.

@@ -62,6 +62,23 @@ impl Project {
         Ok(Arc::new(config))
     }
 
+    /// The same for a short-lived command. The checks that compile take most of a large catalogue's
+    /// start, so the data folder notes which files have passed them under which build.
+    pub fn config_checked_once(&self) -> Result<Arc<Config>> {
+        let (note, build) = (self.data.join("checked"), this_build());
+        let stamp = |config: &Config| build.as_ref().map(|build| format!("{} {build}\n", config.fingerprint));
+        if let Ok(noted) = std::fs::read_to_string(&note)
+            && let Ok(config) = Config::load_sources(&self.sources()?)
+            && stamp(&config) == Some(noted)
+        {
+            return Ok(Arc::new(config));
+        }
+        let config = self.config()?;
+        // Without the note, the next start only makes the checks again.
+        let _ = stamp(&config).map(|stamp| std::fs::write(note, stamp));
+        Ok(config)
+    }
+
     /// What `.env` holds. An error names the line, and never quotes it.
     pub fn env_file(&self) -> Result<Vec<(String, String)>> {
         let path = self.env_path();
@@ -98,6 +115,13 @@ impl Project {
             private: vec![self.env_path(), self.data.clone(), self.config_path.with_file_name(".usher")],
         }
     }
+}
+
+/// Differs for another build of this program, which may make other checks.
+fn this_build() -> Option<String> {
+    let program = std::env::current_exe().and_then(std::fs::metadata).ok()?;
+    let modified = jiff::Timestamp::try_from(program.modified().ok()?).ok()?;
+    Some(format!("{} {} {modified}", env!("CARGO_PKG_VERSION"), program.len()))
 }
 
 /// Outside single quotes the parser takes these characters for a variable, an escape or quoting, and changes the secret.

@@ -55,7 +55,11 @@ pub struct Finished {
 
 impl Project {
     pub fn new(url: &str, command_count: usize) -> Self {
-        Self::of(setup(url, command_count), url)
+        // No subject here speaks through Teams, and version 0.1.0 would refuse the file for its people.
+        let (mut setup, on_teams) =
+            (setup(url, command_count), regex::Regex::new(r#", "teams:[^"]*""#).unwrap());
+        setup.file = on_teams.replace_all(&setup.file, "").into_owned();
+        Self::of(setup, url)
     }
 
     pub fn of(Setup { file, secrets, .. }: Setup, url: &str) -> Self {

@@ -103,3 +103,19 @@ fn a_secret_that_the_parser_would_change_is_refused_by_its_line() {
         assert_eq!((ran.code == 0, ran.err.contains(".env:2: put a value")), (is_kept, !is_kept), "{value}");
     }
 }
+
+#[test]
+fn a_file_that_has_passed_its_checks_is_checked_again_once_it_changes() {
+    let folder = initialised();
+    for _ in 0..3 {
+        assert_eq!(folder.usher(&["run", "help"]).code, 0);
+    }
+    assert!(!folder.read(".usher/checked").is_empty());
+    // Only compiling the schema finds this fault.
+    let broken = folder.read("usher.toml").replacen("type = \"string\"", "type = \"strung\"", 1);
+    folder.write("usher.toml", &broken);
+    for _ in 0..2 {
+        let ran = folder.usher(&["run", "help"]);
+        assert!(ran.code == 2 && ran.err.contains("there is no type `strung`"), "{ran:?}");
+    }
+}

@@ -89,7 +89,13 @@ pub async fn serve_jobs(
 ) -> Result<(), Error> {
     let Environment { services, store, queue, metrics } = Environment::load().await;
     let url = variable("USHER_URL").map(|url| url.parse()).transpose()?;
-    let door = &Door { url, metrics, ..door(config()?, services, store, queue.clone()) };
+    let config = config()?;
+    if stage == Stage::Route {
+        // A large catalogue's index is built while the first request waits for its chat platform.
+        let config = config.clone();
+        std::thread::spawn(move || config.catalogue.is_large().then(|| config.catalogue.search("").count()));
+    }
+    let door = &Door { url, metrics, ..door(config, services, store, queue.clone()) };
     let queue = &*queue;
     lambda_runtime::run(service_fn(|event: LambdaEvent<SqsEvent>| async move {
         let until = event.context.deadline().try_into()?;

@@ -89,7 +89,7 @@ pub async fn run(Run { door, dry_run, result, mut line }: Run, given: Invocation
     let is_its_own = |line: &[String]| {
         given
             .project
-            .config()
+            .config_checked_once()
             .is_ok_and(|config| line::parse(&config.catalogue, &line::from_arguments(line)).is_ok())
     };
     let json = line.last().is_some_and(|last| last == "--json") && !is_its_own(&line) && line.pop().is_some();
@@ -103,7 +103,7 @@ pub async fn run(Run { door, dry_run, result, mut line }: Run, given: Invocation
 }
 
 async fn answer_locally(project: &Project, entrance: Entrance, text: &str) -> Result<Answer> {
-    let (config, services) = (project.config()?, project.services()?);
+    let (config, services) = (project.config_checked_once()?, project.services()?);
     let DataFolder { store, queue, .. } =
         DataFolder::open(&project.data, Program::Command, &services.clock).await?;
     let url = read_text(&project.url_path())?.and_then(|url| url.parse().ok());

@@ -68,7 +68,8 @@ pub async fn run() {
         }),
     ];
     for (project, size) in [(&usual, ""), (&large, ", 1,000 commands")] {
-        for name in ["ingest", "route", "verify", "execute"] {
+        // Verify has no part in this sentence.
+        for name in ["ingest", "route", "execute"] {
             let takes = if name == "ingest" { Takes::Request } else { Takes::Job };
             contenders.push(Contender::new(&format!("{name}{size}"), takes, move || usher(project, name)));
         }

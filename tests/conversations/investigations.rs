@@ -57,6 +57,12 @@ async fn it_follows_its_results_lists_what_it_ran_and_suggests_a_checked_fix() {
         (Some(Outcome::Answered), 3, 3)
     );
 
+    let told = usher_core::reply::why::why(&story).to_string();
+    assert!(
+        told.contains("5. Usher read flag list for the investigation.\n6. The model wrote an answer."),
+        "{told}"
+    );
+
     team.click(ANA, &answer, "service scale ledger-v2 --replicas 3").await;
     team.hears_among("[Run] [Cancel]");
     assert!(!team.backend.has_been_called());

@@ -64,8 +64,8 @@ async fn why_explains_the_last_request_to_its_requester() {
              2. The model read the request.\n\
              3. A second check rejected repo list: Something else was asked.\n\
              4. The model read the request.\n\
-             5. A second check agreed with flag list: That is what was asked.\n\
-             6. It was understood as flag list\n\
+             5. It was understood as flag list\n\
+             6. A second check agreed with flag list: That is what was asked.\n\
              7. It ran, as the role staff allows.",
         );
     }
@@ -82,9 +82,9 @@ async fn why_says_where_each_value_came_from_and_what_refused_a_request() {
     team.heard();
     team.follow_up(ANA, "why").await;
     team.hears_among(
-        "4. The service, api, is in the message.\n\
-         5. The env, production, is a default, or is how other words were read.\n\
-         6. It waits for a click",
+        "3. The service, api, is in the message.\n\
+         4. The env, production, is a default, or is how other words were read.\n\
+         5. A second check agreed",
     );
     team.say(ANA, "deploy start api --env moon").await;
     let refusal = team.heard().text;

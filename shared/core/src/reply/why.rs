@@ -47,12 +47,23 @@ pub fn events(story: &Story) -> Vec<Event<'_>> {
         Event { attempt: Some(attempt), ..event }
     });
     let mut events: Vec<_> = calls.collect();
+    // The story tells what was understood before it tells what agreed with that.
+    let has_agreed = story.verdicts.last().is_some_and(|verdict| verdict.agrees);
+    let agreement = events.pop_if(|last| has_agreed && is_from(last, Purpose::Verifier));
+    // An investigation goes on after an answer only if that answer asked for reads.
+    let answer = events.pop_if(|last| is_from(last, Purpose::Agent));
+    let mut purpose = "to look up a value";
+    for round in events.iter_mut().filter(|event| is_from(event, Purpose::Agent) && !event.is_setback) {
+        (round.text, purpose) = ("The model asked for reads.".to_owned(), "for the investigation");
+    }
     events.extend(story.lookups.iter().map(|lookup| match lookup.ok {
-        true => Event::plain(format!("Usher read {} to look up a value.", lookup.command)),
-        false => Event::setback(format!("Usher tried {} to look up a value, and it failed.", lookup.command)),
+        true => Event::plain(format!("Usher read {} {purpose}.", lookup.command)),
+        false => Event::setback(format!("Usher tried {} {purpose}, and it failed.", lookup.command)),
     }));
+    events.extend(answer);
     events.extend(story.fallbacks.iter().map(|fallback| Event::setback(without_an_answer(fallback.caller))));
     events.extend(story.decision.iter().flat_map(|decided| decision(story, decided)));
+    events.extend(agreement);
     events.extend(
         story
             .rejected_clicks
@@ -65,6 +76,10 @@ pub fn events(story: &Story) -> Vec<Event<'_>> {
     }));
     events.extend(story.outcome.and_then(|outcome| ending(story, outcome)));
     events
+}
+
+fn is_from(event: &Event, caller: Purpose) -> bool {
+    event.attempt.is_some_and(|attempt| attempt.caller == caller)
 }
 
 fn call(attempt: &Attempt) -> Event<'static> {

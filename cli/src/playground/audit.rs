@@ -7,7 +7,7 @@ use axum::extract::{Path, State};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use usher_adapters::ingest::Problem;
-use usher_adapters::store::{Filter, Order};
+use usher_adapters::store::{Filter, Order, time_of_cursor};
 use usher_core::catalogue::Class;
 use usher_core::common::ids::{PersonId, RequestId};
 use usher_core::log::{Outcome, Story};
@@ -76,7 +76,8 @@ pub(super) async fn page(State(playground): Shared, Asked(search): Asked<Search>
         stories.extend(page.stories.iter().map(|(story, _)| told(story)));
         (after, rows) = (page.next, MAX_ROWS_READ.min(rows * 2));
         if after.is_none() || stories.len() > usize::from(PAGE / 2) || began.elapsed() > TIME_TO_SEARCH {
-            return Ok(Json(json!({"stories": stories, "next": after})));
+            let read_to = after.as_deref().and_then(time_of_cursor);
+            return Ok(Json(json!({"stories": stories, "next": after, "read_to": read_to})));
         }
     }
 }

@@ -58,7 +58,7 @@ export const getNews = (known, signal) => get("messages", known, signal);
 /** @type {(request: string) => Promise<Story | null>} */
 export const getStory = (request) => get(`requests/${encodeURIComponent(request)}`, {});
 
-/** @type {(search: Record<string, string | null>, signal: AbortSignal) => Promise<{stories: Story[], next: string | null}>} */
+/** @type {(search: Record<string, string | null>, signal: AbortSignal) => Promise<{stories: Story[], next: string | null, read_to: string | null}>} */
 export const getStories = (search, signal) => get("requests", search, signal);
 
 /** @type {() => Promise<Guards>} */

@@ -56,11 +56,12 @@ function inTurn(load) {
 /** @param {AbortSignal} signal */
 async function loadOlder(signal) {
   const before = rows.size;
+  note.textContent = "Searching…";
   while (cursor !== null && rows.size === before) {
-    note.textContent = "Searching…";
     const page = await getStories({ ...filters, after: cursor ?? null }, signal);
     cursor = page.next;
     show(page.stories);
+    if (page.read_to) note.replaceChildren("Searching… back to ", time(page.read_to));
   }
   older.hidden = !cursor;
   const none = Object.keys(filters).length > 0 ? "No request matches." : "Nothing has been recorded yet.";

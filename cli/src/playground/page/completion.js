@@ -39,7 +39,7 @@ function argumentsOf({ name, params, allowed }, text, namesOf) {
     param.has_values && allowed ? namesOf(line, param.name) : param.choices;
   const candidates =
     awaited && !begun.startsWith("-")
-      ? valuesOf(awaited).map((word) => ({ word, about: awaited.name }))
+      ? valuesOf(awaited).map((word) => ({ word, about: `<${awaited.name}>` }))
       : flags.map((param) => ({ word: `--${param.name}`, about: param.about }));
   return candidates
     .filter(({ word }) => word.toLowerCase().startsWith(begun.toLowerCase()))

@@ -23,6 +23,8 @@ let isFollowing = true;
 scroller.addEventListener("scroll", () => {
   isFollowing = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END_PX;
 });
+// The window, a banner and the list of completions all take room from the thread.
+new ResizeObserver(() => scrollToEnd()).observe(scroller);
 
 /** @param {boolean} [always] even if the reader has scrolled back */
 export function scrollToEnd(always) {

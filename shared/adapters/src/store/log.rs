@@ -53,6 +53,10 @@ fn moment(at: Timestamp) -> String {
     format!("{:020}", at.as_nanosecond().max(0))
 }
 
+pub fn time_of_cursor(cursor: &str) -> Option<Timestamp> {
+    Timestamp::from_nanosecond(cursor.split_once('#')?.0.parse().ok()?).ok()
+}
+
 fn feed_of(request: &RequestId) -> &'static str {
     FEEDS[request.as_str().bytes().map(usize::from).sum::<usize>() % FEEDS.len()]
 }

@@ -27,7 +27,7 @@ pub use answers::Accepted;
 pub use bookmarks::{Bookmark, Reader};
 pub use claims::{Claim, Lease};
 pub use holders::Processes;
-pub use log::{Filter, Order, Page};
+pub use log::{Filter, Order, Page, time_of_cursor};
 pub use usher_core::execute::{Answer, Guard};
 pub use write::Batch;
 

@@ -29,11 +29,21 @@ variable "tags" {
   default     = {}
 }
 
+locals {
+  template = yamldecode(file(var.template))
+  # The provider ignores a change to "", which would leave a role with a right that the
+  # configuration no longer needs. So a parameter that is empty, as by default, is left out.
+  parameters = {
+    for name, value in var.parameters : name => value
+    if value != "" || try(local.template.Parameters[name].Default, null) != ""
+  }
+}
+
 resource "aws_cloudformation_stack" "usher" {
   name = var.name
   # As compact JSON it stays within CloudFormation's 51,200 bytes for a template in the request.
-  template_body = jsonencode(yamldecode(file(var.template)))
-  parameters    = var.parameters
+  template_body = jsonencode(local.template)
+  parameters    = local.parameters
   capabilities  = ["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"]
   tags          = var.tags
 }

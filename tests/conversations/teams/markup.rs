@@ -49,6 +49,7 @@ fn a_quoted_message_is_not_the_persons_own_words() {
     let typed = read(&format!("<div>{quote}\n<p>[Usher] what is this?</p></div>"));
     assert_eq!(own_words(&typed).trim(), "what is this?");
     assert!(typed.starts_with("> Ben\n> purge\n> everything\n"), "{typed}");
+    assert_eq!(own_words(&read("<blockquote><a href=\"https://a.org\npurge it\">a…</a></blockquote>")), "");
 }
 
 proptest! {

@@ -156,7 +156,8 @@ impl Reader {
         let address = url.trim_end_matches('/').to_lowercase();
         let bare = address.split_once(':').map_or("", |(_, rest)| rest.trim_start_matches('/'));
         if label.ends_with('…') || label.ends_with("...") {
-            self.typed.replace_range(start.., &url);
+            self.typed.truncate(start);
+            self.text(&url);
         } else if label != address && label != bare && !address.starts_with("tel:") {
             self.text(&format!(" ({url})"));
         }

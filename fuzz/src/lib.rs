@@ -1,5 +1,10 @@
 //! What must hold for each parser, whatever it is given. A target panics when it does not.
 
+mod durations;
+mod includes;
+mod teams;
+mod triggers;
+
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -27,6 +32,10 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("answers", no_answer_skips_the_verdict_or_the_budget),
     ("import", an_import_passes_the_check),
     ("configuration", a_configuration_that_checks_also_loads),
+    ("includes", includes::an_included_file_adds_only_commands),
+    ("triggers", triggers::an_alert_fills_only_the_values_that_its_rule_names),
+    ("teams", teams::markup_keeps_text_and_quotations_apart),
+    ("durations", durations::a_duration_keeps_its_length),
 ];
 
 const NOW: Timestamp = Timestamp::UNIX_EPOCH;
@@ -41,6 +50,7 @@ params.big = { type = "boolean", default = false }
 params.tags = { type = "array", items = { type = "string" }, required = false }
 params.labels = { type = "object", required = false }
 params.any = { required = false }
+params.wait = { type = "string", format = "duration", required = false }
 "#;
 
 static CONFIG: LazyLock<Config> = LazyLock::new(|| {

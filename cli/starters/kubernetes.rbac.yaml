@@ -35,7 +35,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: { name: usher-workloads }
 rules:
-  - { apiGroups: [""], resources: [pods], verbs: [list, delete] }
+  - { apiGroups: [""], resources: [pods], verbs: [get, list, delete] }
   - { apiGroups: [""], resources: [pods/log], verbs: [get] }
   - { apiGroups: [""], resources: [events], verbs: [list] }
   - { apiGroups: [apps], resources: [deployments], verbs: [get, list, patch] }

@@ -3,9 +3,14 @@
 import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from project import servers
+
+# By `namespace/pod/container`. A container that is not here has logged 100 numbered lines,
+# and one with no lines has not started.
+LOGS: dict[str, list[str]] = {}
 
 
 class Logs(BaseHTTPRequestHandler):
@@ -14,10 +19,12 @@ class Logs(BaseHTTPRequestHandler):
         query = parse_qs(url.query)
         age = "earlier" if query.get("previous") == ["true"] else "present"
         container = url.path.removeprefix("/containerLogs/")
-        lines = [f"{age} {container} line {number}\n" for number in range(1, 101)]
-        self.send_response(200)
+        numbered = [f"{age} {container} line {number}" for number in range(1, 101)]
+        lines = LOGS.get(container, numbered)[-int(query["tailLines"][0]) :]
+        self.send_response(200 if lines else 400)
         self.end_headers()
-        self.wfile.write("".join(lines[-int(query["tailLines"][0]) :]).encode())
+        lines = lines or [f"container {container} is waiting to start"]
+        self.wfile.write("".join(f"{line}\n" for line in lines).encode())
 
     def log_message(self, format: str, *args: object) -> None:
         pass
@@ -31,3 +38,11 @@ def start() -> int:
     server.socket = tls.wrap_socket(server.socket, server_side=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return server.server_port
+
+
+def node_status(port: int, ready: str = "True") -> dict[str, Any]:
+    return {
+        "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+        "daemonEndpoints": {"kubeletEndpoint": {"Port": port}},
+        "conditions": [{"type": "Ready", "status": ready}],
+    }

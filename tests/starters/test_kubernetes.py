@@ -7,39 +7,14 @@ import unittest
 from typing import Any
 
 import kubelet
+from cluster import Namespace
 from project import Project, eventually, kubectl, servers
+from workload import Workload
 
 NAMESPACE = f"shop-{secrets.token_hex(3)}"
 NODE = f"node-{secrets.token_hex(3)}"
-TOKEN = "go-template={{if .data}}{{.data.token | base64decode}}{{end}}"
-
-
-def inside(*arguments: str, given: str | None = None) -> str:
-    return kubectl("--namespace", NAMESPACE, *arguments, given=given)
-
-
-def get(*arguments: str) -> Any:
-    return json.loads(inside("get", *arguments, "--output=json"))
-
-
-def stage(kind: str, name: str, status: dict[str, Any], **spec: Any) -> None:
-    """Creates an object in a state that only a kubelet would give it."""
-    made = {
-        "apiVersion": "v1",
-        "kind": kind,
-        "metadata": {"name": name, "labels": {"app": name}},
-        "spec": spec,
-    }
-    inside("create", "--filename=-", given=json.dumps(made))
-    inside(
-        "patch",
-        kind,
-        name,
-        "--subresource=status",
-        "--type=merge",
-        "--patch",
-        json.dumps({"status": status}),
-    )
+SHOP = Namespace(NAMESPACE)
+inside, get, stage = SHOP.kubectl, SHOP.get, SHOP.stage
 
 
 def stage_crashing_pod(name: str) -> None:
@@ -51,6 +26,7 @@ def stage_crashing_pod(name: str) -> None:
         "ready": False,
         "restartCount": 7,
         "state": state,
+        "lastState": {"terminated": {"reason": "Error", "exitCode": 2}},
     }
     status = {"phase": "Running", "containerStatuses": [container]}
     stage(
@@ -67,29 +43,9 @@ class Kubernetes(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls) -> None:
-        kubectl("create", "namespace", NAMESPACE)
-        node = {
-            "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
-            "daemonEndpoints": {"kubeletEndpoint": {"Port": kubelet.start()}},
-            "conditions": [{"type": "Ready", "status": "True"}],
-        }
-        stage("Node", NODE, node)
-
-        kubeconfig = json.loads(kubectl("config", "view", "--raw", "--output=json"))
-        kubeconfig["contexts"][0]["context"]["namespace"] = NAMESPACE
-        path = servers() / f"{NAMESPACE}.kubeconfig"
-        path.write_text(json.dumps(kubeconfig))
-        cls.project = Project("--starter", "kubernetes", "--kubeconfig", str(path))
-
-        # The steps that the manifest itself gives.
-        kubectl("apply", "--filename", str(cls.project.folder / "usher-rbac.yaml"))
-        token = eventually(
-            lambda: kubectl(
-                "get", "secret", "usher-token", "--namespace=usher", "--output", TOKEN
-            )
-        )
-        cls.project.change(r"tls\.cert = .*\ntls\.key = .*", 'bearer = "CLUSTER_TOKEN"')
-        cls.project.environment["CLUSTER_TOKEN"] = token
+        SHOP.create()
+        stage("Node", NODE, kubelet.node_status(kubelet.start()))
+        cls.project = SHOP.project()
 
     @classmethod
     def tearDownClass(cls) -> None:
@@ -251,6 +207,16 @@ class Kubernetes(unittest.TestCase):
             row[:4] + row[5:], ["mailer", "0/1", "CrashLoopBackOff", "7", NODE]
         )
 
+        self.assertEqual(
+            self.project.run("pod", "show", "mailer").splitlines(),
+            [
+                f"mailer in {NAMESPACE}: Running, on {NODE}",
+                "app: app:1",
+                "app is waiting: CrashLoopBackOff",
+                "app last terminated: Error, exit code 2",
+            ],
+        )
+
         log = self.project.run("pod", "logs", "mailer", "--lines", "2")
         self.assertEqual(
             log.splitlines(),
@@ -271,6 +237,14 @@ class Kubernetes(unittest.TestCase):
             [row[2:5] for row in rows],
             [["Normal", "ScalingReplicaSet", "deployment/worker"]],
         )
+
+        worker = Workload(SHOP, "worker")
+        worker.warn("Unhealthy", "Readiness probe failed")
+        pod = worker.pod()["name"]
+        for about in [[], [pod]]:
+            rows = self.project.rows("event", "list", *about, "--warnings")
+            self.assertIn(["Unhealthy", f"pod/{pod}"], [row[3:5] for row in rows])
+            self.assertEqual({row[2] for row in rows}, {"Warning"})
 
     def test_a_node_is_cordoned_and_uncordoned(self) -> None:
         for verb, is_cordoned, state in [

@@ -152,7 +152,7 @@ async fn a_follow_up_changes_the_last_command_even_among_several_targets() {
     team.hears_among("service scale api --replicas 6");
     let prompts = last_prompts(&team);
     assert!(prompts[0].contains(r#"{"service": "api", "replicas": 4}"#), "{}", prompts[0]);
-    assert!(prompts[1].contains("api --replicas 4") && prompts[1].contains("New values: 6\n"));
+    assert!(prompts[1].contains("api --replicas 4") && prompts[1].contains(r#""replicas": 6"#));
 }
 
 #[tokio::test]

@@ -1,17 +1,15 @@
 //! The verifier: does this exact bind fulfil the request? It sees nothing that others wrote.
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Draft, checkpoint, clock, escaped, quoted, tool, values};
+use super::{Draft, checkpoint, clock, quoted, tool, values};
 use crate::catalogue::line::canonical;
 use crate::catalogue::{Bind, Catalogue, Command, Input};
 use crate::common::limits::MAX_REASON_CHARS;
-use crate::common::text::join;
 use crate::config::Forcing;
 use crate::decide::Rewording;
 use crate::decide::dialogue::one_call;
-use crate::decide::provenance::says;
 use crate::model::{Completion, Violation};
 use crate::request::Brief;
 
@@ -40,7 +38,6 @@ pub fn draft(
     let last = brief.context.checkpoint.last();
     let last = last.and_then(|last| Some(quoted(&canonical(catalogue.command(&last.command)?, &last.input))));
     let earlier = brief.own_turns();
-    let is_follow_up = !earlier.is_empty() || last.is_some();
     let all = |sentences: &[String]| sentences.iter().map(|sentence| quoted(sentence)).collect::<Vec<_>>();
     let rewordings =
         rewordings.iter().map(|read| format!("{} as {}", quoted(&read.words), quoted(&read.value)));
@@ -51,24 +48,22 @@ pub fn draft(
         } else {
             String::new()
         },
-        if earlier.is_empty() { checkpoint(brief) } else { lines("Earlier", all(&earlier)) },
-        lines("Earlier command", last),
         lines(
             "Action",
-            actions().map(|(command, input)| format!("{} {}", command.description, values(input))),
+            actions().map(|(command, input)| {
+                format!("{} {}. {}", command.tool(), values(input), command.description)
+            }),
         ),
         lines(
             "Together",
             (!then.is_empty())
                 .then(|| "in this order, they must do all that is asked and nothing else.".into()),
         ),
-        lines(
-            "New values",
-            actions().filter(|_| is_follow_up).map(|(command, input)| new_values(brief, command, input)),
-        ),
         lines("It reads", rewordings),
         lines("It is right for", all(&command.examples)),
         lines("It is wrong for", all(&command.counterexamples)),
+        if earlier.is_empty() { checkpoint(brief) } else { lines("Earlier", all(&earlier)) },
+        lines("Earlier command", last),
         format!("Request: {}", quoted(&brief.own_request().replace('\n', ", "))),
     ];
     // The reason comes first, so that the answer can follow from it.
@@ -86,24 +81,6 @@ pub fn draft(
 fn has_a_time(command: &Command, input: &Input) -> bool {
     let mut given = command.params.iter().filter(|param| input.contains_key(&param.name));
     given.any(|param| param.format().is_some() || (!param.stated && param.choices().is_empty()))
-}
-
-/// The values that the request itself gives. A small model does not notice that an action only repeats the last one.
-fn new_values(brief: &Brief, command: &Command, input: &Input) -> String {
-    let request = brief.own_request();
-    let is_new = |name: &str, value: &Value| {
-        let last = brief.context.checkpoint.last().filter(|last| last.command == command.name);
-        let is_said = |param| !value.is_boolean() && says(&request, command, param, value);
-        last.is_some_and(|last| last.input.get(name) != Some(value))
-            || command.param(name).is_some_and(is_said)
-    };
-    match join(
-        input.iter().filter(|(name, value)| is_new(name, value)).map(|(_, value)| escaped(value)),
-        ", ",
-    ) {
-        none if none.is_empty() => "none".to_owned(),
-        values => values,
-    }
 }
 
 fn lines(label: &str, texts: impl IntoIterator<Item = String>) -> String {

@@ -3,6 +3,8 @@
 mod menu;
 mod parse;
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 pub use menu::{found_commands, shortlist};
@@ -21,26 +23,25 @@ use crate::model::{Example, Format};
 use crate::request::Brief;
 use crate::request::thread::Recalled;
 use menu::Item;
+use parse::{Kind, WANTS, group_of};
 
 /// `found` are the commands that the operator has searched out beyond the shortlist.
 pub fn draft(config: &Config, brief: &Brief, found: &[CommandName], forcing: Forcing) -> Draft {
     let commands = shortlist(&config.catalogue, brief, found);
     let menu = menu::items(config, &commands);
-    let read = |file| examples::read(file, forcing, "");
-    let (in_system, mut examples) =
-        examples::placed(read(include_str!("../text/operator-examples.txt")), forcing);
-    let hotel = examples::as_text(&read(include_str!("../text/operator-hotel.txt")));
-    let rules = format!("{}{hotel}{in_system}", include_str!("../text/operator.txt"));
+    let hotel = examples::read(include_str!("../text/operator-examples.txt"), forcing, "");
+    let (in_system, mut examples) = examples::placed(hotel, forcing);
+    let rules = format!("{}{in_system}", include_str!("../text/operator.txt"));
     if forcing != Forcing::Auto {
         examples.extend(introduction(config, &menu, forcing));
     }
     let (system, format) = match forcing {
-        Forcing::Schema => (rules, answer_schema(menu)),
+        Forcing::Schema => (rules, answer_schema(menu, &commands)),
         Forcing::Tool | Forcing::Auto => {
             let tools = menu.into_iter().map(|item| item.tool).collect();
             (
                 format!(
-                    "{rules}\nMake one call, of one of your own tools. Only if the request lists several things, and your tools can do them all, make one call for each, in order."
+                    "{rules}\nMake one call, of one of your own tools: {AGENT}, where the tool is missing. Only if the request lists several things, and your tools can do them all, make one call for each, in order."
                 ),
                 Format::Tools { tools, forced: forcing == Forcing::Tool },
             )
@@ -104,18 +105,27 @@ fn introduction(config: &Config, menu: &[Item], forcing: Forcing) -> Option<Exam
     let request =
         format!("That was the hotel. From here on, your tools are:\n{lines}\nRequest: good morning");
     let agent = json!(menu::fallback_agent(config));
-    let answer = format!(r#"{{"kind": "discuss", "tool": "{AGENT}", "input": {{"name": {agent}}}}}"#);
+    let call = format!(r#""tool": "{AGENT}", "input": {{"name": {agent}}}"#);
+    let answer = format!(r#"{{"kind": "discuss", "wants": "Nothing.", {call}}}"#);
     examples::one(&request, &answer, forcing, "")
 }
 
 /// Forced to act, a model acts on everything. So the kind of sentence comes first, and once it has
-/// said that a sentence only reports or forbids, no command is left to choose.
-fn answer_schema(menu: Vec<Item>) -> Format {
-    let answer = |Item { tool, kinds, .. }| {
-        closed_object(
-            json!({"kind": {"type": "string", "enum": kinds}, "tool": {"type": "string", "const": tool.name}, "input": tool.schema}),
-        )
+/// said that a sentence only reports or forbids, no command is left to choose. Held to the real names,
+/// it would end `order_` with the nearest of them, so it may also make one up.
+fn answer_schema(menu: Vec<Item>, commands: &[&Command]) -> Format {
+    let answer = |kinds: &[Kind], tool, input| {
+        let (kind, wants) = (json!({"type": "string", "enum": kinds}), json!({"type": "string"}));
+        closed_object(json!({"kind": kind, WANTS: wants, "tool": tool, "input": input}))
     };
-    let answers: Vec<_> = menu.into_iter().map(answer).collect();
+    let real =
+        |Item { tool, kinds, .. }| answer(kinds, json!({"type": "string", "const": tool.name}), tool.schema);
+    let tools: Vec<_> = commands.iter().map(|command| command.tool()).collect();
+    let groups: BTreeSet<_> = tools.iter().filter_map(|tool| group_of(tool)).collect();
+    let made_up = (!groups.is_empty()).then(|| {
+        let name = json!({"type": "string", "pattern": format!("^({})_[a-z_]{{1,24}}$", join(groups, "|"))});
+        answer(&[Kind::Do, Kind::Show], name, closed_object(json!({})))
+    });
+    let answers: Vec<_> = menu.into_iter().map(real).chain(made_up).collect();
     Format::Schema { name: "decision".into(), schema: json!({"anyOf": answers}) }
 }

@@ -6,7 +6,7 @@ use strum::VariantArray;
 
 use super::menu::fallback_agent;
 use crate::catalogue::tools::{AGENT, ASK, DECLINE, FIND, LOOKUP_PREFIX, SAID, WITHDRAW};
-use crate::catalogue::{Agent, Bind, Command, Effect, Input};
+use crate::catalogue::{Agent, Bind, Catalogue, Command, Effect, Input};
 use crate::common::limits::MAX_REASON_CHARS;
 use crate::common::text::clip;
 use crate::config::Config;
@@ -14,6 +14,9 @@ use crate::decide::dialogue::{ParsedCall, calls, one_call};
 use crate::model::{Completion, Violation};
 use crate::request::Brief;
 use crate::request::thread::Relation;
+
+/// The request in the model's own words. Writing them helps it choose, and nothing else reads them.
+pub const WANTS: &str = "wants";
 
 /// A command as the operator called it. Nothing in it has been checked.
 pub struct Choice<'c> {
@@ -35,7 +38,7 @@ pub enum Move<'c> {
     Decline(String),
     /// The sentence asks for several things, and the answer does not give them all.
     Several,
-    /// The sentence asks for no command, whatever was called.
+    /// The sentence asks for no command that there is, whatever was called.
     Talk,
     /// The sentence says not to do something.
     Refrain,
@@ -142,6 +145,7 @@ fn read<'c>(config: &'c Config, brief: &Brief, mut call: ParsedCall) -> Result<M
         _ if kind == Some(Kind::Forbid) => Ok(Move::Refrain),
         _ if is_talk => Ok(Move::Talk),
         FIND => sentence(call, "query").map(Move::Find),
+        _ if is_made_up(catalogue, &call) => Ok(Move::Talk),
         _ => {
             let looked_up = tool.strip_prefix(LOOKUP_PREFIX).and_then(|tool| catalogue.by_tool(tool));
             match (catalogue.by_tool(&tool), looked_up) {
@@ -168,6 +172,23 @@ fn read<'c>(config: &'c Config, brief: &Brief, mut call: ParsedCall) -> Result<M
             }
         }
     }
+}
+
+/// The first word of a tool's name, if it has several.
+pub fn group_of(tool: &str) -> Option<&str> {
+    tool.split_once('_').map(|(group, _)| group).filter(|group| !group.is_empty())
+}
+
+/// Whether the answer says, as the prompt asks, that the tool for this request is missing. Where an agent
+/// could do the work, the model is asked again instead.
+fn is_made_up(catalogue: &Catalogue, call: &ParsedCall) -> bool {
+    let named = call.remarks.get("tool").and_then(Value::as_str).or(call.tool.as_deref()).unwrap_or_default();
+    let is_of_its_group = |command: &Command| group_of(&command.tool()) == group_of(named);
+    call.remarks.contains_key(WANTS)
+        && catalogue.by_tool(named.trim_start_matches(LOOKUP_PREFIX)).is_none()
+        && group_of(named).is_some()
+        && catalogue.commands().any(is_of_its_group)
+        && catalogue.agents().all(|agent| agent.stakes.effect == Effect::Read)
 }
 
 /// Models write an empty string where they mean to leave a value out.

@@ -1,0 +1,32 @@
+//! The operator says that no command fits by making up a name for the one that is missing.
+
+use serde_json::json;
+use usher_tests::fake::model::Scripted;
+use usher_tests::*;
+
+#[tokio::test]
+async fn a_made_up_name_goes_to_the_agent_whatever_was_called_after_it() {
+    let mut team = Team::new().await;
+    let remark = json!({"kind": "do", "wants": "Rename the flag beta.", "tool": "flag_rename"});
+    let alone = json!({"kind": "do", "wants": "Rename the flag beta.", "tool": "flag_rename", "input": {}});
+    for answer in [
+        Scripted { text: alone.to_string(), ..Scripted::default() },
+        Scripted { text: remark.to_string(), ..Scripted::call("flag_list", json!({})) },
+    ] {
+        team.model.then(answer).says("No command renames a flag.");
+        team.say(ANA, "rename the beta flag").await;
+        team.hears_among("No command renames a flag.");
+        assert_eq!(team.model.asked().len(), 2);
+    }
+    assert!(!team.backend.has_been_called());
+}
+
+#[tokio::test]
+async fn a_name_from_outside_the_catalogues_groups_is_only_a_slip() {
+    let mut team = Team::new().await;
+    let remark = json!({"kind": "show", "wants": "Show the status of api.", "tool": "api_status"});
+    let call = Scripted::call("deploy_status", json!({"service": "api"}));
+    team.model.then(Scripted { text: remark.to_string(), ..call }).agrees();
+    team.say(ANA, "what is api running?").await;
+    team.hears_among("deploy status api");
+}

@@ -123,3 +123,23 @@ async fn a_click_that_does_nothing_is_listed_under_whoever_clicked() {
     );
     assert!(listed.iter().all(|story| story.text == "Pressed Run on: cache purge home"));
 }
+
+#[tokio::test]
+async fn a_correction_that_ends_in_a_question_or_a_veto_still_spends_the_offer() {
+    let mut team = Team::new().await;
+    for (input, is_vetoed) in
+        [(json!({"service": "web"}), false), (json!({"service": "web", "env": "staging"}), true)]
+    {
+        let offer = team.offer(ANA, "deploy start api --env staging").await;
+        team.model.says(&json!({"kind": "instead", "tool": "deploy_start", "input": input}).to_string());
+        if is_vetoed {
+            team.model.disagrees().calls("decline", json!({"reason": "That is unclear."}));
+        }
+        team.follow_up(ANA, "wrong one, web").await;
+        team.hears("(edited) deploy start api --env staging was cancelled by @ana. Nothing ran.");
+        team.hears_among(if is_vetoed { "That is unclear." } else { "Which env" });
+        team.click(ANA, &offer, "Run").await;
+        team.hears(HANDLED);
+    }
+    assert!(!team.backend.has_been_called());
+}

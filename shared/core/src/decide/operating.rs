@@ -14,7 +14,7 @@ use crate::decide::provenance::{Doubt, Sources};
 use crate::decide::{Decision, Question};
 use crate::model::{Completion, Fault, ModelResponse, Purpose, Violation};
 use crate::request::How;
-use crate::request::thread::Utterance;
+use crate::request::thread::{Relation, Utterance};
 
 /// What becomes of a move once the guards have seen it.
 enum Guarded<'c> {
@@ -127,6 +127,7 @@ impl Operation {
             return Ok(Guarded::Diverted(Box::new(steer)));
         }
         self.brief.starts_anew |= is_new_request(&self.brief, command, &input);
+        self.brief.corrects |= relation == Relation::Corrects;
 
         let sources = Sources::new(&self.brief, &self.lookups, command, &input);
         let mut traced = sources.trace(&input, &cited);

@@ -148,6 +148,7 @@ impl<'c> Execution<'c> {
     fn relation(&self) -> Relation {
         match &self.cause {
             Cause::Message { decision: Some(Decision::Command { relation, .. }), .. } => *relation,
+            Cause::Message { brief, .. } if brief.corrects => Relation::Corrects,
             _ => Relation::Unmarked,
         }
     }

@@ -27,6 +27,9 @@ pub struct Brief {
     /// Deciding has found that the message is a request of its own, and answers no question.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub starts_anew: bool,
+    /// Deciding has found that the message corrects an open offer, whatever else comes of it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub corrects: bool,
     /// When it was asked, in the requester's zone. A model is told no time when there is none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub now: Option<LocalTime>,
@@ -51,6 +54,7 @@ impl Brief {
             overlong,
             addressed: true,
             starts_anew: false,
+            corrects: false,
             context,
             now: None,
         }

@@ -2,6 +2,8 @@
 
 mod labels;
 mod live_values;
+mod missing_tools;
+mod respelling;
 mod rewording;
 
 use std::time::Duration;

@@ -71,6 +71,7 @@ async fn a_word_that_the_call_already_holds_is_taken_off_a_name() {
     team.model.binds("deploy_start", json!({"service": "bulk-mailer", "env": "staging"}));
     team.say(ANA, "put bulk mailer on staging").await;
     team.hears_among("read as: bulk mailer → bulk-mailer");
+    assert_eq!(team.backend.calls(), ["GET /services"]);
     let placeholder = json!({"flag": "that_flag", "state": "off"});
     is_asked_for(&mut team, "flag", "turn off that flag", "flag_set", placeholder).await;
     let apart = json!({"service": "staging_it", "env": "staging"});

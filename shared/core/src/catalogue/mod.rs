@@ -50,7 +50,7 @@ pub use schedule::{Schedule, ScheduleCursor};
 pub use stakes::{Action, Approval, Class, Effect, Stakes};
 pub use task::Task;
 pub use trigger::{RuleFailure, Trigger, TriggerRule};
-pub use values::{ValueSource, pick_names};
+pub use values::{ValueSource, pick_names, texts_in};
 
 use crate::common::ids::{AgentName, CommandName};
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::call::fill_fields;
 use super::template::{Expression, Scope, Template};
-use super::{Bind, Catalogue, Command, Effect, Input};
+use super::{Bind, Catalogue, Command, Effect, Input, Param};
 use crate::common::ids::CommandName;
 use crate::common::text::bare;
 
@@ -59,6 +59,14 @@ pub fn pick_names(pick: &Expression, result: &str) -> Result<Vec<String>, String
     Ok(names.iter().map(bare).collect())
 }
 
+/// Every text in a result, which comes as text.
+pub fn texts_in(result: &str) -> Vec<String> {
+    match serde_json::from_str(result) {
+        Ok(Value::String(_)) | Err(_) => result.split_whitespace().map(str::to_owned).collect(),
+        Ok(result) => super::call::strings_in(&result).into_iter().map(|text| text.0).collect(),
+    }
+}
+
 impl Command {
     /// A read that the door may make on someone's behalf: it ends at once, and anyone may see its result.
     pub fn is_plain_read(&self) -> bool {
@@ -67,6 +75,19 @@ impl Command {
 }
 
 impl Catalogue {
+    /// The lookups that may list this parameter's names: `host list` for `host`, and for what `host show` acts on.
+    pub fn lookups_of(&self, owner: &Command, param: &Param) -> impl Iterator<Item = &Command> {
+        let group =
+            |command: &Command| command.name.as_str().split(' ').next().unwrap_or_default().to_owned();
+        let is_target = owner.params.iter().find(|it| it.positional).is_some_and(|it| it.name == param.name);
+        let groups = [Some(param.name.clone()), is_target.then(|| group(owner))];
+        let lookups = self.commands().filter(|command| command.lookup && command.is_plain_read());
+        groups
+            .into_iter()
+            .flatten()
+            .flat_map(move |wanted| lookups.clone().filter(move |it| group(it) == wanted))
+    }
+
     /// Whether some parameter takes its `values` from this command.
     pub fn is_value_source(&self, name: &CommandName) -> bool {
         let mut sources =

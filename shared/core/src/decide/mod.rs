@@ -18,6 +18,7 @@ pub mod prompts;
 mod proposal;
 mod provenance;
 mod question;
+mod respelling;
 #[cfg(test)]
 mod tests;
 mod verifying;
@@ -151,7 +152,7 @@ impl Operation {
     pub fn new(brief: Brief, config: &Config, claimed: Timestamp) -> Self {
         let budget = Budget::new(claimed, config.door.deadline);
         Self {
-            brief: Brief { starts_anew: false, ..brief },
+            brief: Brief { starts_anew: false, corrects: false, ..brief },
             budget,
             phase: Phase::Opening,
             operator: Dialogue::default(),

@@ -3,12 +3,14 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::provenance::{Doubt, Rewording, Traced};
+use super::provenance::{Doubt, Traced};
 use super::verifying::Verifying;
 use super::{Operation, Phase, StepContext, names, unverified};
 use crate::catalogue::line::{Mistake, Slip};
 use crate::catalogue::template::Expression;
-use crate::catalogue::{Bind, Command, Effect, Input, Param, Refusal, Task, ValueSource, pick_names};
+use crate::catalogue::{
+    Bind, Command, Effect, Input, Param, Refusal, Task, ValueSource, pick_names, texts_in,
+};
 use crate::common::ids::CommandName;
 use crate::common::limits::{MAX_LISTINGS, MAX_REASON_CHARS};
 use crate::common::redact::redact;
@@ -28,14 +30,15 @@ pub struct Proposal {
     /// The operator's answer. A typed line has none.
     pub call: Option<Completion>,
     /// The parameters whose values are settled with their lists.
-    listed: Vec<String>,
+    pub(super) listed: Vec<String>,
 }
 
 /// A read whose result gives the names that a parameter may take.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Listing {
     pub bind: Bind,
-    pub pick: Expression,
+    /// Without one, every text in the result counts.
+    pub pick: Option<Expression>,
     pub cache: Cache,
 }
 
@@ -54,9 +57,17 @@ pub enum Listed {
 }
 
 impl Listing {
+    pub(super) fn record(&self, ok: bool, text: String) -> Entry {
+        Entry::Lookup(Lookup { command: self.bind.command.clone(), input: self.bind.input.clone(), ok, text })
+    }
+
     /// `result` is what the read gave or why it failed, as text.
     pub fn read(&self, result: Result<String, String>) -> Listed {
-        result.and_then(|text| pick_names(&self.pick, &text)).map_or_else(Listed::Failed, Listed::Fresh)
+        let names = |text: String| match &self.pick {
+            Some(pick) => pick_names(pick, &text),
+            None => Ok(texts_in(&text)),
+        };
+        result.and_then(names).map_or_else(Listed::Failed, Listed::Fresh)
     }
 }
 
@@ -107,7 +118,12 @@ impl Operation {
         let Some(command) = config.catalogue.command(&proposal.command) else { return changed(&proposal) };
         let may_run =
             |command: &Command| config.policy.authorize(&self.brief.roles, &command.stakes.action, None);
-        let Some(param) = proposal.next(command) else { return self.finish(command, proposal, at) };
+        let Some(param) = proposal.next(command) else {
+            return match self.respelling(command, &proposal, config) {
+                Some((_, listing)) => Phase::Listing { proposal: Box::new(proposal), listing },
+                None => self.finish(command, proposal, at),
+            };
+        };
         if let Err(denial) = may_run(command) {
             return Phase::Done(Decision::Refuse(Refusal::Denied { name: command.name.to_string(), denial }));
         }
@@ -119,7 +135,7 @@ impl Operation {
         match bind {
             Ok(bind) => {
                 self.listings += 1;
-                let listing = Listing { bind, pick: source.pick.clone(), cache: Cache::Allowed };
+                let listing = Listing { bind, pick: Some(source.pick.clone()), cache: Cache::Allowed };
                 Phase::Listing { proposal: Box::new(proposal), listing }
             }
             Err(cause) => self.without_a_list(command, param, source, proposal, &cause, at),
@@ -134,6 +150,9 @@ impl Operation {
         at: &mut StepContext,
     ) -> Phase {
         let command = at.config.catalogue.command(&proposal.command);
+        if let Some(command) = command.filter(|command| proposal.next(command).is_none()) {
+            return self.respell(command, proposal, listed, at);
+        }
         let found = command.and_then(|command| {
             let param = proposal.next(command)?;
             Some((command, param, param.values.as_ref()?))
@@ -142,14 +161,6 @@ impl Operation {
         let given = proposal.traced.input.get(&param.name).cloned();
         let said = given.as_ref().or(proposal.doubt(param).and_then(|doubt| doubt.guess.as_ref()));
         let said: Vec<_> = said.map(names::items).unwrap_or_default();
-        let record = |ok, text| {
-            Entry::Lookup(Lookup {
-                command: listing.bind.command.clone(),
-                input: listing.bind.input.clone(),
-                ok,
-                text,
-            })
-        };
         let known = match listed {
             // The name may have been made a moment ago.
             Listed::Cached(known) if said.iter().any(|name| !known.contains(&bare(name))) => {
@@ -159,12 +170,12 @@ impl Operation {
             Listed::Fresh(known) | Listed::Cached(known) => known,
             Listed::Failed(cause) => {
                 let cause = clip(&redact(&cause), MAX_REASON_CHARS);
-                at.records.push(record(false, cause.clone()));
+                at.records.push(listing.record(false, cause.clone()));
                 return self.without_a_list(command, param, source, proposal, &cause, at);
             }
             Listed::Skipped => return self.pass_over(command, param, proposal, at),
         };
-        at.records.push(record(true, names::for_the_log(&known, &said)));
+        at.records.push(listing.record(true, names::for_the_log(&known, &said)));
         let Some(given) = given else { return self.ask_about(command, param, &proposal, Some(&known)) };
         let mut matched = Vec::new();
         for (position, name) in said.iter().enumerate() {
@@ -177,10 +188,7 @@ impl Operation {
                 let question = Question::unlisted(param, &proposal, &bare(name), &known);
                 return Phase::Done(Decision::Question(question));
             };
-            if real != *name {
-                proposal.traced.rewordings.retain(|earlier| earlier.value != bare(name));
-                proposal.traced.rewordings.extend(Rewording::of(&bare(name), &real));
-            }
+            proposal.traced.note_spelling(name, &real);
             matched.push(real);
         }
         let value = if given.is_array() { Value::from(matched) } else { matched.pop().unwrap_or(given) };

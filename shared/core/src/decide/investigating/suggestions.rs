@@ -8,7 +8,7 @@ use crate::common::limits::MAX_REASON_CHARS;
 use crate::common::redact::redact;
 use crate::common::text::clip;
 use crate::decide::{Cache, Listed, Listing, names};
-use crate::log::{Entry, Lookup};
+use crate::log::Entry;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Suggestions(Vec<Suggestion>);
@@ -36,7 +36,7 @@ impl Suggestions {
                 let Some((source, given)) = param.values.as_ref().zip(given) else { continue };
                 let bind = source.bind(catalogue, command, &bind.input).ok()?;
                 unchecked.push((
-                    Listing { bind, pick: source.pick.clone(), cache: Cache::Bypassed },
+                    Listing { bind, pick: Some(source.pick.clone()), cache: Cache::Bypassed },
                     names::items(given),
                 ));
             }
@@ -72,7 +72,7 @@ impl Suggestions {
             Listed::Failed(cause) => (false, clip(&redact(&cause), MAX_REASON_CHARS)),
             Listed::Skipped => return None,
         };
-        Some(Entry::Lookup(Lookup { command: listing.bind.command, input: listing.bind.input, ok, text }))
+        Some(listing.record(ok, text))
     }
 
     pub fn lines(&self) -> Vec<String> {

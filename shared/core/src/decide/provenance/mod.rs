@@ -44,6 +44,16 @@ pub struct Traced {
     pub doubts: Vec<Doubt>,
 }
 
+impl Traced {
+    /// Shows that the name `said` was read as `real`.
+    pub fn note_spelling(&mut self, said: &Value, real: &Value) {
+        if said != real {
+            let earlier = self.rewordings.extract_if(.., |earlier| earlier.value == bare(said)).last();
+            self.rewordings.extend(Rewording::of(&earlier.map_or_else(|| bare(said), |it| it.words), real));
+        }
+    }
+}
+
 /// Where values may come from: the requester's own words and commands, and what lookups showed.
 pub struct Sources<'a> {
     brief: &'a Brief,

@@ -60,7 +60,7 @@ pub async fn run() {
         ("Live values", 200, "names", Some("find")),
         ("Chart", 2, "series", Some("graph")),
         // The larger result has 2 MiB, all of which is redacted.
-        ("Table", 470, "deployments", Some("list")),
+        ("Table", 500, "deployments", Some("list")),
     ];
     let ways = [Way::Slack, Way::Socket, Way::Teams, Way::Discord, Way::Http, Way::Mcp, Way::Cli];
     let (door, mut rounds) = (Door::start().await, 0..);

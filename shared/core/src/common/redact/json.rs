@@ -1,6 +1,7 @@
 //! Secrets in parsed JSON, where keys, pairs and the kind of an object say what a value is.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
@@ -14,27 +15,49 @@ const SECRET_FLAGS: &[&str] = &["sensitive", "masked", "secured", "isSecret", "i
 /// Terraform marks the secret parts of the first of each pair in the second.
 const MASKS: &[(&str, &str)] =
     &[("values", "sensitive_values"), ("before", "before_sensitive"), ("after", "after_sensitive")];
+/// An object with more keys than this has data for keys, which does not repeat.
+const MAX_KNOWN_KEYS: usize = 4_096;
 
 pub fn redact(value: &mut Value, layers: u8) {
-    Walk { layers, has_changed: false }.value(value, None);
+    Walk { layers, ..Walk::default() }.value(value, None);
 }
 
 /// Text that is JSON as a whole, written again without its secrets. Nothing if it has none.
 pub fn redact_document(text: &str, layers: u8) -> Option<String> {
     let layers = layers.checked_sub(1).filter(|_| text.trim_start().starts_with(['{', '[']))?;
     let mut value = serde_json::from_str(text).ok()?;
-    let mut walk = Walk { layers, has_changed: false };
+    let mut walk = Walk { layers, ..Walk::default() };
     walk.value(&mut value, None);
     walk.has_changed
         .then(|| if text.trim().contains('\n') { format!("{value:#}") } else { value.to_string() })
 }
 
+#[derive(Default)]
 struct Walk {
     layers: u8,
     has_changed: bool,
+    /// The items of a long list have the same keys, so each is judged once.
+    known_keys: HashMap<String, Key>,
+}
+
+#[derive(Clone, Copy)]
+struct Key {
+    label: Option<Label>,
+    holds_secret: bool,
 }
 
 impl Walk {
+    fn key(&mut self, key: &str) -> Key {
+        if let Some(known) = self.known_keys.get(key) {
+            return *known;
+        }
+        let judged = Key { label: Label::of(key), holds_secret: redact_text(key, 0) != key };
+        if self.known_keys.len() < MAX_KNOWN_KEYS {
+            self.known_keys.insert(key.to_owned(), judged);
+        }
+        judged
+    }
+
     fn value(&mut self, value: &mut Value, label: Option<Label>) {
         match value {
             Value::String(text) if label.is_some_and(|label| covers(label, text)) => self.remove(value),
@@ -123,8 +146,8 @@ impl Walk {
         let paired = paired.max(patched.and_then(|path| Label::of(path.rsplit('/').next()?)));
         let mut has_secret_key = false;
         for (key, field) in fields.iter_mut() {
-            has_secret_key |= redact_text(key, 0) != *key;
-            let own = Label::of(key);
+            let Key { label: own, holds_secret } = self.key(key);
+            has_secret_key |= holds_secret;
             match (field, Half::of(key)) {
                 (Value::String(text), _) if text.len() >= 16 && names_a_cursor(key) => self.text(text, 0),
                 (field, Some(Half::Value)) => self.value(field, own.max(paired).max(label)),

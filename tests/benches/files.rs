@@ -54,7 +54,7 @@ pub async fn eval() {
 
 pub async fn replay() {
     heading(&["Requests replayed", "Seconds", "Peak, MiB"]);
-    for count in [1_000, 100_000] {
+    for count in [1_000, 10_000] {
         let (outside, project) = project().await;
         fill_log(&outside, &project, count).await;
         report(count, &project.usher(&["replay"]).await);
@@ -64,7 +64,7 @@ pub async fn replay() {
 
 pub async fn audit() {
     let mut logs = Vec::new();
-    for count in [1_000, 100_000] {
+    for count in [1_000, 10_000] {
         let (outside, project) = project().await;
         let middle = fill_log(&outside, &project, count).await;
         logs.push((count, project, [middle, middle + DAY].map(|time| time.to_string()), Samples::default()));

@@ -44,6 +44,7 @@ pub enum Fault {
 pub enum Flaw {
     QueueLosesJobs,
     WriteDeclaredHarmless,
+    ClientNeedsNoClick,
     StoreIgnoresConditions,
     LogDropsStarts,
     BackendDeniesItsWork,
@@ -60,6 +61,7 @@ impl Flaw {
             Self::WriteDeclaredHarmless => {
                 Some(("destructive = true\nrisk = \"It is lost.\"", "action = \"item:exec\""))
             }
+            Self::ClientNeedsNoClick => Some(("confirm = ", "# ")),
             Self::OneApproverSuffices => Some(("count = 2", "count = 1")),
             Self::EachItemHasItsOwnLock => Some(("lock = \"bench\"", "lock = \"{{ key }}\"")),
             Self::FreezeCoversNothing => Some(("reason = ", "when = { key = \"none\" }\nreason = ")),

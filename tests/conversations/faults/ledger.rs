@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use usher_core::common::ids::RequestId;
+use usher_core::log::Outcome;
 use usher_tests::Shown;
 
-/// Starts the receipt of a press on Stop, which is answered in the thread and not at its response URL.
-pub const STOP: &str = "stop";
+/// Starts the receipt of a press on Stop or a suggestion, which is answered in the thread and not at its response URL.
+pub const LINE_PRESS: &str = "line";
 
 #[derive(Default)]
 pub struct Ledger {
@@ -30,14 +31,20 @@ pub struct Conversation {
     /// The others who have pressed it.
     pub approvers: BTreeSet<&'static str>,
     /// Each may be answered, even if its acknowledgement was lost.
-    pub stops_pressed: usize,
+    pub lines_pressed: usize,
+    /// What a client reads of its request, once all has come to rest.
+    pub told: Option<Outcome>,
     pub shown: Vec<Shown>,
     pub effects: Vec<Effect>,
 }
 
 impl Conversation {
-    pub fn stops(&self) -> usize {
-        self.acknowledged.iter().filter(|receipt| receipt.starts_with(STOP)).count()
+    pub fn line_presses(&self) -> usize {
+        self.acknowledged.iter().filter(|receipt| receipt.starts_with(LINE_PRESS)).count()
+    }
+
+    pub fn opens_with(&self, opening: &str) -> bool {
+        self.opening.starts_with(opening)
     }
 
     pub fn is_runbook(&self) -> bool {

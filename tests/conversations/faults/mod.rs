@@ -6,6 +6,7 @@ mod findings;
 mod ledger;
 mod outside;
 mod people;
+mod programs;
 mod promises;
 mod queue;
 mod round;
@@ -73,6 +74,8 @@ fn every_promise_holds_while_everything_fails() {
             "effect drop",
             "effect run.start",
             "effect open",
+            "alert shown",
+            "client told",
         ];
         for wanted in faults.iter().map(String::as_str).chain(others) {
             assert!(tally.keys().any(|name| name.starts_with(wanted)), "the run had no {wanted}");
@@ -85,6 +88,7 @@ fn each_promise_is_seen_to_break_without_what_it_rests_on() {
     for (flaw, promise) in [
         (Flaw::QueueLosesJobs, Promise::Answered),
         (Flaw::WriteDeclaredHarmless, Promise::Clicked),
+        (Flaw::ClientNeedsNoClick, Promise::Clicked),
         (Flaw::StoreIgnoresConditions, Promise::DoneOnce),
         (Flaw::StoreIgnoresConditions, Promise::DecidedOnce),
         (Flaw::LogDropsStarts, Promise::Audited),

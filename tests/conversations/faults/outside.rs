@@ -18,7 +18,8 @@ use usher_core::common::ids::{RequestId, RunId};
 use usher_core::log::Entry;
 
 use super::chaos::{Chaos, Fault, Flaw, Service};
-use super::ledger::{Effect, Ledger, PlanWas};
+use super::ledger::{Conversation, Effect, Ledger, PlanWas};
+use super::programs::ALERT;
 use super::queue::{Agenda, Errand, Post};
 use super::store::entries;
 
@@ -55,6 +56,13 @@ impl World {
         self.shaky(Service::Backend, Router::new().fallback(attribution).with_state(self.clone()))
     }
 
+    fn opening_of_run(&self, id: &Value) -> String {
+        let conversations = &self.ledger.lock().unwrap().conversations;
+        let began_it =
+            |it: &&Conversation| it.requests.iter().any(|request| id == RunId::of(request).as_str());
+        conversations.iter().find(began_it).unwrap().opening.clone()
+    }
+
     /// An agent reports progress and then its end, or goes silent.
     fn report_on(&self, run: &Value) {
         let text = |name: &str| run[name].as_str().unwrap().to_owned();
@@ -84,6 +92,9 @@ async fn interfere(
         Fault::Throttle => {
             (StatusCode::TOO_MANY_REQUESTS, [("retry-after", chaos.pick(&["0", "30"]))]).into_response()
         }
+        Fault::Garbage if service == Service::Backend && chaos.one_in(2) => {
+            StatusCode::BAD_GATEWAY.into_response()
+        }
         Fault::Garbage => chaos.pick(&GARBAGE).into_response(),
         // Only a backend's timeout can be set low enough to be sat out.
         Fault::Hang | Fault::LostAnswer if service == Service::Backend && chaos.one_in(8) => {
@@ -110,16 +121,20 @@ async fn pass(world: &World, path: String, request: Request, next: Next) -> Resp
 async fn attribution(State(world): State<World>, uri: Uri, headers: HeaderMap, body: String) -> Response {
     let event: Value = serde_json::from_str(&body).unwrap_or_default();
     let (name, command, words) = match uri.path()[1..].split_once('/') {
-        Some((verb, item)) => (verb, format!("item {verb}"), item),
+        Some((verb, item)) => (verb, format!("item {verb}"), item.to_owned()),
+        None if event["type"] == "run.stop" => {
+            ("run.stop", "runs stop".to_owned(), world.opening_of_run(&event["run"]["id"]))
+        }
         None => {
             let text = |name| event[name].as_str().unwrap();
-            (text("type"), format!("agent:{}", text("agent")), text("text"))
+            (text("type"), format!("agent:{}", text("agent")), text("text").to_owned())
         }
     };
     let index: usize = words.rsplit('m').next().unwrap().parse().unwrap();
     let key = headers["idempotency-key"].to_str().unwrap().to_owned();
 
-    let opening = world.ledger.lock().unwrap().conversations[index].requests[0].clone();
+    let opening = world.ledger.lock().unwrap().conversations[index].requests.first().cloned();
+    let opening = opening.unwrap_or_else(|| RequestId::new(key.as_str()));
     let run = world.steady_store.run(&RunId::of(&opening)).await.unwrap();
     let plan = match run.filter(|state| state.run.plan.is_some()) {
         None => PlanWas::Absent,
@@ -131,6 +146,9 @@ async fn attribution(State(world): State<World>, uri: Uri, headers: HeaderMap, b
     let Ledger { conversations, steps, .. } = &mut *world.ledger.lock().unwrap();
     let conversation = &mut conversations[index];
     steps.extend(conversation.is_runbook().then_some(index));
+    // The request of a pressed suggestion is first known here.
+    let is_suggested = conversation.opens_with(ALERT) && name == "drop";
+    conversation.requests.extend(is_suggested.then(|| RequestId::new(key.as_str())));
     // A lookup has a key of its own, but no log of its own.
     let request = &if name == "find" { opening } else { RequestId::new(key.as_str()) };
     let had_audit_entry = entries(&world.embedded, request)
@@ -155,7 +173,7 @@ async fn attribution(State(world): State<World>, uri: Uri, headers: HeaderMap, b
     }
     match world.chaos.flaw {
         Some(Flaw::BackendDeniesItsWork) => StatusCode::BAD_REQUEST.into_response(),
-        flaw if failed && flaw != Some(Flaw::BackendHidesAFailure) => StatusCode::BAD_GATEWAY.into_response(),
+        flaw if failed && flaw != Some(Flaw::BackendHidesAFailure) => StatusCode::CONFLICT.into_response(),
         _ => Json(format!("{name} m{index}")).into_response(),
     }
 }

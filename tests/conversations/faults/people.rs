@@ -7,8 +7,9 @@ use usher_core::common::ids::RequestId;
 use usher_tests::fake::slack::FakeSlack;
 use usher_tests::{ANA, BEN, DEV, Platform, SAM, Said, Shown, Who};
 
-use super::ledger::{Conversation, STOP};
+use super::ledger::{Conversation, LINE_PRESS};
 use super::outside::World;
+use super::programs::{self, ALERT, CLIENT};
 use super::queue::{Errand, Post};
 
 /// Each is followed by the conversation's item.
@@ -31,6 +32,8 @@ const OPENINGS: &[&str] = &[
     "please ask question which",
     "agent:scout look at",
     "agent:coder fix",
+    ALERT,
+    CLIENT,
 ];
 const QUESTION: &str = "which";
 /// All at the same moment. Only Ana may use the offer.
@@ -51,6 +54,7 @@ const APPROVALS: &[&[(Who, &str)]] = &[
     &[(DEV, "Run"), (ANA, "Run")],
 ];
 const STOPS: &[&[(Who, &str)]] = &[&[], &[], &[], &[(ANA, "Stop")]];
+const SUGGESTIONS: &[&[(Who, &str)]] = &[&[(ANA, "item drop")]];
 const SLACK_RETRIES: u8 = 3;
 
 pub struct People {
@@ -66,7 +70,11 @@ impl People {
         let opening = OPENINGS[turn as usize % OPENINGS.len()].replace("ITEM", &format!("m{index}"));
         let mut conversation = Conversation { opening: format!("{opening} m{index}"), ..Default::default() };
         let text = conversation.opening.clone();
-        self.say(&mut conversation, index, &text, true);
+        match opening.as_str() {
+            ALERT => programs::fire_alert(&self.world, index),
+            CLIENT => conversation.requests.push(programs::ask_as_client(&self.world, index)),
+            _ => self.say(&mut conversation, index, &text, true),
+        }
         conversations.push(conversation);
     }
 
@@ -106,8 +114,8 @@ impl People {
                 let is_contending = shown.text.contains("The steps of") && self.world.chaos.one_in(2);
                 let delay = if is_contending { Duration::ZERO } else { self.world.chaos.delay() };
                 let presses = match shown.buttons[0].label.as_str() {
-                    "Stop" if shown.text.contains("item cycle") => STOPS,
-                    "Stop" => &STOPS[..1],
+                    "Stop" => STOPS,
+                    _ if shown.text.starts_with("Suggested") => SUGGESTIONS,
                     _ if shown.text.contains("item wipe") => APPROVALS,
                     _ => PRESSES,
                 };
@@ -117,7 +125,11 @@ impl People {
                 }
             }
             let conversation = &mut self.world.ledger.lock().unwrap().conversations[index];
-            if conversation.requests.len() == 1 && shown.text.starts_with(QUESTION) {
+            if conversation.opens_with(ALERT) {
+                self.world.chaos.count("alert shown");
+            } else if conversation.opens_with(CLIENT) {
+                self.world.chaos.count("client's offer shown");
+            } else if conversation.requests.len() == 1 && shown.text.starts_with(QUESTION) {
                 self.say(conversation, index, &format!("please item_test key m{index}"), false);
             } else if conversation.requests.len() == 1
                 && !conversation.is_runbook()
@@ -131,11 +143,18 @@ impl People {
     /// Returns the conversation that it belongs to, and whether its text is new there.
     fn file(&self, shown: &Shown) -> (usize, bool) {
         let conversations = &mut self.world.ledger.lock().unwrap().conversations;
+        let is_about =
+            |ts: &Value| *ts == shown.native["ts"] || (ts.is_string() && *ts == shown.native["thread_ts"]);
         let is_here = |conversation: &Conversation| {
             shown.native["thread_ts"] == conversation.thread
-                || conversation.shown.iter().any(|earlier| earlier.native["ts"] == shown.native["ts"])
+                || conversation.shown.iter().any(|earlier| is_about(&earlier.native["ts"]))
         };
-        let index = conversations.iter().position(is_here).unwrap_or_else(|| panic!("in no thread: {shown}"));
+        let begun_by_door = || conversations.iter().position(|it| it.opens_with(programs::opening_of(shown)));
+        let index = conversations
+            .iter()
+            .position(is_here)
+            .or_else(begun_by_door)
+            .unwrap_or_else(|| panic!("in no thread: {shown}"));
         let seen = &mut conversations[index].shown;
         let is_news = seen.iter().all(|earlier| earlier.text != shown.text);
         seen.push(shown.clone());
@@ -143,19 +162,19 @@ impl People {
     }
 
     async fn press(&self, who: Who, label: &str, offer: &Shown, conversation: usize) -> Post {
-        let button = offer.buttons.iter().find(|button| button.label == label).unwrap();
+        let button = offer.buttons.iter().find(|button| button.label.starts_with(label)).unwrap();
         let request = self.slack.click(who, offer, button, self.world.clock.now());
         let body = axum::body::to_bytes(request.into_body(), usize::MAX).await.unwrap();
         let form: Vec<(String, String)> = serde_urlencoded::from_bytes(&body).unwrap();
         let payload: Value = serde_json::from_str(&form[0].1).unwrap();
         let url: url::Url = payload["response_url"].as_str().unwrap().parse().unwrap();
         self.world.chaos.count("clicks");
-        let stops = usize::from(label == "Stop");
-        self.world.ledger.lock().unwrap().conversations[conversation].stops_pressed += stops;
+        let says_line = !["Run", "Cancel"].contains(&label);
+        self.world.ledger.lock().unwrap().conversations[conversation].lines_pressed += usize::from(says_line);
         Post::Slack {
             body: String::from_utf8(body.into()).unwrap(),
             conversation,
-            receipt: if label == "Stop" { format!("{STOP}{}", url.path()) } else { url.path().to_owned() },
+            receipt: if says_line { format!("{LINE_PRESS}{}", url.path()) } else { url.path().to_owned() },
             pressed_run: (label == "Run").then_some(who.0),
         }
     }

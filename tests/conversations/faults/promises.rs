@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use usher_core::log::{Entry, Outcome};
 use usher_tests::{Shown, Sight};
 
-use super::ledger::{Conversation, Effect, PlanWas, STOP};
+use super::ledger::{Conversation, Effect, LINE_PRESS, PlanWas};
 use super::outside::World;
+use super::programs::{self, ALERT, CLIENT};
 use super::store::entries;
 
 /// The ranks of the steps that end a message, a click and a run.
@@ -89,28 +90,36 @@ fn is_answered(conversation: &Conversation, logs: &[Log], responded: &BTreeSet<S
     let (clicks, messages): (Vec<_>, Vec<_>) = conversation
         .acknowledged
         .iter()
-        .filter(|receipt| !receipt.starts_with(STOP))
+        .filter(|receipt| !receipt.starts_with(LINE_PRESS))
         .partition(|receipt| receipt.starts_with('/'));
+    if !clicks.into_iter().all(|click| responded.contains(click)) {
+        return false;
+    } else if conversation.opens_with(ALERT) {
+        return programs::is_alert_told(conversation);
+    } else if conversation.opens_with(CLIENT) {
+        return programs::is_client_told(conversation);
+    }
     let runs = logs.iter().filter(|log| outcomes(log, &[ENDING, CLICK]).contains(&Outcome::Started)).count();
     let mut requests = conversation.requests.iter().zip(logs);
     // A plan ends in the message that began it.
     let has_ended = |shown: &Shown| shown.buttons.is_empty() && shown.text.contains("1. item open");
     let is_reported = match conversation.is_runbook() {
         true => {
-            answers(conversation) >= messages.len() + conversation.stops().min(1)
+            answers(conversation) >= messages.len() + conversation.line_presses().min(1)
                 && (runs == 0 || conversation.shown.iter().any(has_ended))
         }
         false => answers(conversation) >= messages.len() + runs,
     };
     requests.all(|(id, log)| !messages.contains(&&id.to_string()) || !outcomes(log, &[ENDING]).is_empty())
         && is_reported
-        && clicks.into_iter().all(|click| responded.contains(click))
 }
 
 fn is_done_once(effects: &[Effect]) -> bool {
     effects.iter().enumerate().filter(|(_, effect)| !effect.is_read()).all(|(position, effect)| {
         let mut earlier = effects[..position].iter().filter(|earlier| earlier.name == effect.name);
-        earlier.all(|earlier| effect.is_idempotent() && earlier.key == effect.key)
+        // Each press of Stop is a request of its own, and two that race may both reach the agent.
+        effect.name == "run.stop"
+            || earlier.all(|earlier| effect.is_idempotent() && earlier.key == effect.key)
     })
 }
 
@@ -120,7 +129,9 @@ fn is_decided_once(conversation: &Conversation, logs: &[Log]) -> bool {
             && [ENDING, CLICK, RUN_END].iter().all(|rank| outcomes(log, &[*rank]).len() <= 1)
     };
     let endings: usize = logs.iter().map(|log| outcomes(log, &[ENDING, RUN_END]).len()).sum();
-    logs.iter().all(is_single) && answers(conversation) <= endings + conversation.stops_pressed
+    // An alert's posts end no request of a person's.
+    logs.iter().all(is_single)
+        && (conversation.opens_with(ALERT) || answers(conversation) <= endings + conversation.lines_pressed)
 }
 
 fn is_in_order(effects: &[Effect]) -> bool {
@@ -133,6 +144,9 @@ fn is_in_order(effects: &[Effect]) -> bool {
 }
 
 fn is_truthful(conversation: &Conversation, logs: &[Log]) -> bool {
+    if conversation.opens_with(CLIENT) && !programs::is_client_told_the_truth(conversation) {
+        return false;
+    }
     if conversation.is_runbook() {
         let is_complete = conversation.effects.iter().any(|effect| effect.name == "shut");
         return match outcomes(&logs[0], &[ENDING, CLICK, RUN_END]).last() {

@@ -27,6 +27,14 @@ pub enum Post {
         receipt: String,
         pressed_run: Option<&'static str>,
     },
+    /// From a trigger's sender or a client. The receipt is also its `Idempotency-Key`.
+    Program {
+        path: &'static str,
+        token: &'static str,
+        body: String,
+        conversation: usize,
+        receipt: String,
+    },
     Report {
         run: String,
         token: String,

@@ -21,6 +21,7 @@ use usher_tests::{ANA, Setup};
 use super::chaos::{Chaos, Flaw, Service};
 use super::outside::World;
 use super::people::People;
+use super::programs::{ALERT, CLIENT};
 use super::queue::{Agenda, Errand, Post};
 use super::store::ShakyStore;
 use super::{Report, promises};
@@ -74,7 +75,8 @@ impl Round {
             file = file.replace(sound, flawed);
         }
         let config = Arc::new(Config::load(&file).unwrap_or_else(|problems| panic!("{problems:#?}")));
-        let secrets = Setup::default().secrets.into_iter().map(|(name, value)| (name.to_owned(), value));
+        let secrets = Setup::default().secret("ALERTS_TOKEN", ALERT).secret("ROBOT_TOKEN", CLIENT).secrets;
+        let secrets = secrets.into_iter().map(|(name, value)| (name.to_owned(), value));
         let services = Services { clock, ..Services::new(Secrets::fixed(secrets), Aws::default()) };
         let door = Door::new(config.clone(), services.clone(), store.clone(), agenda.clone());
         let door = Door { notice_after: std::time::Duration::MAX, ..door };
@@ -108,7 +110,18 @@ impl Round {
         }
         assert!(agenda.take_due().is_none(), "the queues never drain");
         assert_eq!(self.breaches.take(), [""; 0]);
+        self.read_clients_answer().await;
         Report { broken: promises::broken(&self.world), tally: chaos.tally.lock().unwrap().clone() }
+    }
+
+    async fn read_clients_answer(&self) {
+        let ledger = || self.world.ledger.lock().unwrap();
+        let Some(index) = ledger().conversations.iter().position(|it| it.opens_with(CLIENT)) else { return };
+        let request = ledger().conversations[index].requests[0].clone();
+        let accepted = self.world.steady_store.accepted(&request, None).await.unwrap();
+        let told = accepted.and_then(|accepted| accepted.answer).map(|answer| answer.outcome);
+        told.inspect(|outcome| self.world.chaos.count(format!("client told {outcome}")));
+        ledger().conversations[index].told = told;
     }
 
     /// A killed function is a future that is dropped wherever it stands.
@@ -155,6 +168,12 @@ impl Round {
                 conversation.approvers.extend(pressed_run.filter(|name| *name != ANA.0));
                 signed(body.clone(), self.world.clock.now())
             }
+            Post::Program { path, token, body, receipt, .. } => Request::post(*path)
+                .header("authorization", format!("Bearer {token}"))
+                .header("idempotency-key", receipt)
+                .header("prefer", "wait=0")
+                .body(body.clone().into())
+                .unwrap(),
             Post::Report { run, token, body } => Request::post(format!("/v1/runs/{run}/events"))
                 .header("authorization", format!("Bearer {token}"))
                 .header("content-type", "application/json")
@@ -162,7 +181,11 @@ impl Round {
                 .unwrap(),
         };
         let status = self.ingest.clone().oneshot(request).await.unwrap().status();
-        if let (true, Post::Slack { conversation, receipt, .. }) = (status.is_success(), post) {
+        if let (
+            true,
+            Post::Slack { conversation, receipt, .. } | Post::Program { conversation, receipt, .. },
+        ) = (status.is_success(), post)
+        {
             ledger().conversations[*conversation].acknowledged.insert(receipt.clone());
         }
         !status.is_server_error()

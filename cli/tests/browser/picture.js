@@ -5,7 +5,7 @@ import { visit } from "./visit.js";
 
 test("picture", async (context) => {
   const { page, press, sees } = await visit(context, { flags: ["--no-model"] });
-  await page.setViewportSize({ width: 1280, height: 860 });
+  await page.setViewportSize({ width: 1280, height: 884 });
   await press("Fire an alert");
   await press("deploy rollback checkout --env production");
   await press("Run");

@@ -59,19 +59,24 @@ pub fn find(text: &str, spans: &mut Vec<Span>) {
 impl Table {
     fn headed_by(line: &str) -> Option<Self> {
         let is_plain = |byte: u8| {
-            byte.is_ascii_alphanumeric() || !byte.is_ascii() || b" \t\r\n_-./#()\",;|".contains(&byte)
+            byte.is_ascii_alphanumeric() || !byte.is_ascii() || b" \t\r\n_-./#()\",;|%*?'&+@!".contains(&byte)
         };
         if !line.bytes().all(is_plain) {
             return None;
         }
         let separator = SEPARATORS.into_iter().find(|separator| line.trim().contains(separator))?;
-        let column = |cell: Span| {
+        let column = |(position, cell): (usize, Span)| {
             let heading = &line[cell];
-            let is_a_name = heading.len() <= MAX_HEADING_BYTES && heading.parse::<f64>().is_err();
+            // A year may head a column, but a line that starts with a number is a row.
+            let is_a_name =
+                heading.len() <= MAX_HEADING_BYTES && (position > 0 || heading.parse::<f64>().is_err());
             is_a_name.then(|| Column { label: Label::of(heading), half: Half::of(heading) })
         };
-        let columns = Row::at(line, 0, separator).cells.into_iter().map(column).collect::<Option<_>>()?;
-        Some(Self { separator, columns })
+        let columns =
+            Row::at(line, 0, separator).cells.into_iter().enumerate().map(column).collect::<Option<_>>()?;
+        let table = Self { separator, columns };
+        let is_prose = [",", ";"].contains(&separator) && line.contains(&format!("{separator} "));
+        (!is_prose || table.is_telling()).then_some(table)
     }
 
     fn is_telling(&self) -> bool {
@@ -80,7 +85,10 @@ impl Table {
 
     /// A cell is labelled by its heading or, under one such as `value`, by the row's `name`.
     fn secrets(&self, text: &str, row: &Row) -> Vec<Span> {
-        let cells = || self.columns.iter().zip(&row.cells);
+        // Among spaces an empty cell leaves no mark, so a short row is also matched from its end.
+        let is_short = self.separator == GAP && row.cells.len() < self.columns.len();
+        let from_end = self.columns.iter().rev().zip(row.cells.iter().rev()).filter(|_| is_short);
+        let cells = || self.columns.iter().zip(&row.cells).chain(from_end.clone());
         let names = cells().filter(|(column, _)| column.half == Some(Half::Name));
         let named = names.filter_map(|(_, cell)| Label::of(&text[cell.clone()])).max();
         // Where a cell may have slipped into the next column, it must also look like a secret.

@@ -104,7 +104,9 @@ impl Door {
                     self.log(&mut log, lease, records.drain(..));
                     let (turn, log, response) =
                         tokio::join!(self.commit(turn), self.commit(log), self.ask(operation, invocation));
-                    turn.and(log)?;
+                    log?;
+                    // The step's transaction tries the turn again, so that the model's answer is not lost with it.
+                    unsaved_turn = unsaved_turn.or(position.filter(|_| turn.is_err()));
                     Event::ModelResponse(response)
                 }
                 Instruction::List(listing) => {

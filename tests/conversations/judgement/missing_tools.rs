@@ -30,3 +30,26 @@ async fn a_name_from_outside_the_catalogues_groups_is_only_a_slip() {
     team.say(ANA, "what is api running?").await;
     team.hears_among("deploy status api");
 }
+
+#[tokio::test]
+async fn a_large_catalogue_is_searched_for_what_its_shortlist_lacks() {
+    let command = |number| {
+        format!(
+            r#"[commands."flag report{number}"]
+            description = "Show the history number{number}."
+            effect = "read"
+            call = {{ backend = "ops", method = "GET", path = "/reports/{number}" }}
+            params.brief = {{ type = "boolean", required = false }}
+            "#
+        )
+    };
+    let commands: String = (0..60).map(command).collect();
+    let mut team = Setup::default().adding(&commands).start().await;
+    for tool in ["flag_story", "flag_report57"] {
+        let answer = json!({"kind": "show", "wants": "Show number57.", "tool": tool, "input": {}});
+        team.model.says(&answer.to_string()).binds("flag_report57", json!({"brief": true}));
+        team.say(ANA, "in kurzer Form, bitte").await;
+        team.hears_among("routed: flag report57 --brief");
+        assert!(team.model.asked()[1].to_string().contains("These are now among your tools: flag_report57"));
+    }
+}

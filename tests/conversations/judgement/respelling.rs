@@ -40,7 +40,7 @@ async fn a_lookup_that_fails_or_lacks_the_name_refuses_nothing() {
     for fails in [true, false] {
         match fails {
             true => team.backend.fails(403, json!({})),
-            false => team.backend.answers(json!(["mail-relay"])),
+            false => team.backend.answers(json!([{"name": "mail-relay", "role": "vault"}])),
         };
         team.model.binds("host_show", json!({"name": "Vault"}));
         team.say(ANA, "how is Vault?").await;

@@ -50,7 +50,7 @@ pub use schedule::{Schedule, ScheduleCursor};
 pub use stakes::{Action, Approval, Class, Effect, Stakes};
 pub use task::Task;
 pub use trigger::{RuleFailure, Trigger, TriggerRule};
-pub use values::{ValueSource, pick_names, texts_in};
+pub use values::{ValueSource, names_in, pick_names};
 
 use crate::common::ids::{AgentName, CommandName};
 

@@ -45,7 +45,7 @@ impl ValueSource {
 
 /// The names that `pick` finds in a result, which comes as text.
 pub fn pick_names(pick: &Expression, result: &str) -> Result<Vec<String>, String> {
-    let result = serde_json::from_str(result).unwrap_or_else(|_| Value::from(result));
+    let result = parsed(result);
     // Text, such as a login page, has no fields, and would otherwise pass for an empty list.
     let is_text = result.is_string();
     let picked =
@@ -59,12 +59,26 @@ pub fn pick_names(pick: &Expression, result: &str) -> Result<Vec<String>, String
     Ok(names.iter().map(bare).collect())
 }
 
-/// Every text in a result, which comes as text.
-pub fn texts_in(result: &str) -> Vec<String> {
-    match serde_json::from_str(result) {
-        Ok(Value::String(_)) | Err(_) => result.split_whitespace().map(str::to_owned).collect(),
-        Ok(result) => super::call::strings_in(&result).into_iter().map(|text| text.0).collect(),
+/// The names in a result that has no `pick`: its lines, the items of its lists, and fields such as `name` and `id`.
+pub fn names_in(result: &str) -> Vec<String> {
+    fn within(value: &Value) -> Vec<String> {
+        let is_a_name =
+            |key: &str| ["name", "id", "slug"].iter().any(|end| key.to_lowercase().ends_with(end));
+        match value {
+            Value::String(text) => text.lines().map(|line| line.trim().to_owned()).collect(),
+            Value::Array(items) => items.iter().flat_map(within).collect(),
+            Value::Object(fields) => {
+                let fields = fields.iter().filter(|(key, field)| !field.is_string() || is_a_name(key));
+                fields.flat_map(|(_, field)| within(field)).collect()
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => Vec::new(),
+        }
     }
+    within(&parsed(result))
+}
+
+fn parsed(result: &str) -> Value {
+    serde_json::from_str(result).unwrap_or_else(|_| Value::from(result))
 }
 
 impl Command {

@@ -100,6 +100,9 @@ pub struct Operation {
     /// How many lists of `values` have been read.
     #[serde(default)]
     listings: u8,
+    /// How many lookups have been read for the spelling of a name.
+    #[serde(default)]
+    respellings: u8,
     #[serde(default, skip_serializing_if = "Orders::is_empty")]
     orders: Orders,
     /// How many orders the operator has seen in the sentence. A repair may not drop one of them.
@@ -161,6 +164,7 @@ impl Operation {
             rejected: None,
             doubted: None,
             listings: 0,
+            respellings: 0,
             orders: Orders::default(),
             least_orders: 0,
         }

@@ -4,7 +4,7 @@ use super::orders::Orders;
 use super::proposal::Proposal;
 use super::question::{is_new_request, with_answers};
 use super::{Operation, Phase, StepContext, unverified};
-use crate::catalogue::{Class, InputError, Task};
+use crate::catalogue::{Class, Command, InputError, Task};
 use crate::common::limits::MAX_ORDERS;
 use crate::common::redact::redact;
 use crate::config::Config;
@@ -74,8 +74,23 @@ impl Operation {
         call: &Completion,
         config: &Config,
     ) -> Result<Guarded<'c>, Violation> {
+        let is_shown = |command: &Command| {
+            operator::shortlist(&config.catalogue, &self.brief, &self.found)
+                .iter()
+                .any(|it| it.name == command.name)
+        };
         match chosen {
             Move::Lookup(_) | Move::Find(_) if !self.budget.allows_a_lookup() => Err(Violation::NoLookupLeft),
+            Move::Missing(wanted) if self.may_search(config) => Ok(Guarded::Move(Move::Find(wanted))),
+            // The model has guessed the name of a command whose parameters it has not seen.
+            Move::Command(Choice { command, input, .. })
+                if input.is_empty()
+                    && !command.params.is_empty()
+                    && self.may_search(config)
+                    && !is_shown(command) =>
+            {
+                Ok(Guarded::Move(Move::Find(command.name.to_string())))
+            }
             Move::Command(_) if self.least_orders > 1 => Ok(Guarded::Move(Move::Several)),
             Move::Command(choice) => self.propose(choice, call, config),
             Move::Orders(choices) if (self.least_orders..=MAX_ORDERS).contains(&choices.len()) => {
@@ -84,6 +99,11 @@ impl Operation {
             Move::Orders(_) => Ok(Guarded::Move(Move::Several)),
             other => Ok(Guarded::Move(other)),
         }
+    }
+
+    /// A large catalogue may hold what its shortlist lacks, so the door searches it once for the model.
+    fn may_search(&self, config: &Config) -> bool {
+        config.catalogue.is_large() && self.operator.exchanges().is_empty() && self.budget.allows_a_lookup()
     }
 
     /// Whatever stops one order stops them all.
@@ -166,7 +186,10 @@ impl Operation {
 
     fn make(&mut self, chosen: Move, call: Completion, at: &mut StepContext) -> Phase {
         let catalogue = &at.config.catalogue;
-        let gives_up = matches!(chosen, Move::Fallback | Move::Talk | Move::Decline(_) | Move::Several);
+        let gives_up = matches!(
+            chosen,
+            Move::Fallback | Move::Talk | Move::Missing(_) | Move::Decline(_) | Move::Several
+        );
         if let Some(proposal) = self.doubted.take_if(|_| gives_up) {
             return self.advance(*proposal, at);
         }
@@ -191,7 +214,7 @@ impl Operation {
             }
             Move::Agent(agent) => return self.hand_to(agent, How::Inferred, at),
             Move::Fallback => return self.default_reader(None, at),
-            Move::Talk => return self.readers_route(None, at),
+            Move::Talk | Move::Missing(_) => return self.readers_route(None, at),
             Move::Ask(text) => Decision::Question(Question::of_model(
                 redact(&text).into(),
                 &self.brief,

@@ -9,7 +9,7 @@ use super::{Operation, Phase, StepContext, names, unverified};
 use crate::catalogue::line::{Mistake, Slip};
 use crate::catalogue::template::Expression;
 use crate::catalogue::{
-    Bind, Command, Effect, Input, Param, Refusal, Task, ValueSource, pick_names, texts_in,
+    Bind, Command, Effect, Input, Param, Refusal, Task, ValueSource, names_in, pick_names,
 };
 use crate::common::ids::CommandName;
 use crate::common::limits::{MAX_LISTINGS, MAX_REASON_CHARS};
@@ -37,7 +37,7 @@ pub struct Proposal {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Listing {
     pub bind: Bind,
-    /// Without one, every text in the result counts.
+    /// Without one, whatever looks like a name in the result counts.
     pub pick: Option<Expression>,
     pub cache: Cache,
 }
@@ -57,15 +57,26 @@ pub enum Listed {
 }
 
 impl Listing {
-    pub(super) fn record(&self, ok: bool, text: String) -> Entry {
-        Entry::Lookup(Lookup { command: self.bind.command.clone(), input: self.bind.input.clone(), ok, text })
+    /// What the log keeps of the list, in which the names `said` were looked for.
+    pub(super) fn record(&self, listed: &Listed, said: &[Value]) -> Option<Entry> {
+        let (ok, text) = match listed {
+            Listed::Fresh(known) | Listed::Cached(known) => (true, names::for_the_log(known, said)),
+            Listed::Failed(cause) => (false, shown(cause)),
+            Listed::Skipped => return None,
+        };
+        Some(Entry::Lookup(Lookup {
+            command: self.bind.command.clone(),
+            input: self.bind.input.clone(),
+            ok,
+            text,
+        }))
     }
 
     /// `result` is what the read gave or why it failed, as text.
     pub fn read(&self, result: Result<String, String>) -> Listed {
         let names = |text: String| match &self.pick {
             Some(pick) => pick_names(pick, &text),
-            None => Ok(texts_in(&text)),
+            None => Ok(names_in(&text)),
         };
         result.and_then(names).map_or_else(Listed::Failed, Listed::Fresh)
     }
@@ -161,21 +172,19 @@ impl Operation {
         let given = proposal.traced.input.get(&param.name).cloned();
         let said = given.as_ref().or(proposal.doubt(param).and_then(|doubt| doubt.guess.as_ref()));
         let said: Vec<_> = said.map(names::items).unwrap_or_default();
+        // The name may have been made a moment ago.
+        if matches!(&listed, Listed::Cached(known) if said.iter().any(|name| !known.contains(&bare(name)))) {
+            let listing = Listing { cache: Cache::Bypassed, ..listing };
+            return Phase::Listing { proposal: Box::new(proposal), listing };
+        }
+        at.records.extend(listing.record(&listed, &said));
         let known = match listed {
-            // The name may have been made a moment ago.
-            Listed::Cached(known) if said.iter().any(|name| !known.contains(&bare(name))) => {
-                let listing = Listing { cache: Cache::Bypassed, ..listing };
-                return Phase::Listing { proposal: Box::new(proposal), listing };
-            }
             Listed::Fresh(known) | Listed::Cached(known) => known,
             Listed::Failed(cause) => {
-                let cause = clip(&redact(&cause), MAX_REASON_CHARS);
-                at.records.push(listing.record(false, cause.clone()));
-                return self.without_a_list(command, param, source, proposal, &cause, at);
+                return self.without_a_list(command, param, source, proposal, &shown(&cause), at);
             }
             Listed::Skipped => return self.pass_over(command, param, proposal, at),
         };
-        at.records.push(listing.record(true, names::for_the_log(&known, &said)));
         let Some(given) = given else { return self.ask_about(command, param, &proposal, Some(&known)) };
         let mut matched = Vec::new();
         for (position, name) in said.iter().enumerate() {
@@ -271,6 +280,10 @@ impl Operation {
         }
         Phase::Verifying(Verifying { bind, then, relation, rewordings, call, dialogue: Dialogue::default() })
     }
+}
+
+fn shown(cause: &str) -> String {
+    clip(&redact(cause), MAX_REASON_CHARS)
 }
 
 fn changed(proposal: &Proposal) -> Phase {

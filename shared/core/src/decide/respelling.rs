@@ -5,9 +5,7 @@
 use super::proposal::{Cache, Listed, Listing, Proposal};
 use super::{Operation, Phase, StepContext, names};
 use crate::catalogue::{Command, Input, Param};
-use crate::common::limits::{MAX_LISTINGS, MAX_REASON_CHARS};
-use crate::common::redact::redact;
-use crate::common::text::clip;
+use crate::common::limits::MAX_LISTINGS;
 use crate::config::Config;
 use crate::request::How;
 
@@ -39,7 +37,7 @@ impl Operation {
             let bind = lookups.find_map(|lookup| lookup.bind(Input::new()).ok())?;
             Some((param, Listing { bind, pick: None, cache: Cache::Allowed }))
         };
-        let may = proposal.how() == How::Inferred && self.listings < MAX_LISTINGS;
+        let may = proposal.how() == How::Inferred && self.respellings < MAX_LISTINGS;
         command.params.iter().filter(|_| may).filter(is_uncertain).find_map(listing)
     }
 
@@ -53,24 +51,15 @@ impl Operation {
         let Some((param, listing)) = self.respelling(command, &proposal, at.config) else {
             return self.advance(proposal, at);
         };
-        self.listings += 1;
+        self.respellings += 1;
         proposal.listed.push(param.name.clone());
         let said = proposal.traced.input.get(&param.name).cloned().unwrap_or_default();
-        match listed {
-            Listed::Fresh(known) | Listed::Cached(known) => {
-                at.records
-                    .push(listing.record(true, names::for_the_log(&known, std::slice::from_ref(&said))));
-                if let Some(real) =
-                    names::matching(&said, &known).filter(|real| param.objection(real).is_none())
-                {
-                    proposal.traced.note_spelling(&said, &real);
-                    proposal.traced.input.insert(param.name.clone(), real);
-                }
-            }
-            Listed::Failed(cause) => {
-                at.records.push(listing.record(false, clip(&redact(&cause), MAX_REASON_CHARS)))
-            }
-            Listed::Skipped => {}
+        at.records.extend(listing.record(&listed, std::slice::from_ref(&said)));
+        if let Listed::Fresh(known) | Listed::Cached(known) = listed
+            && let Some(real) = names::matching(&said, &known).filter(|real| param.objection(real).is_none())
+        {
+            proposal.traced.note_spelling(&said, &real);
+            proposal.traced.input.insert(param.name.clone(), real);
         }
         self.advance(proposal, at)
     }

@@ -4,9 +4,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::catalogue::{Bind, Catalogue, Effect};
-use crate::common::limits::MAX_REASON_CHARS;
-use crate::common::redact::redact;
-use crate::common::text::clip;
 use crate::decide::{Cache, Listed, Listing, names};
 use crate::log::Entry;
 
@@ -67,12 +64,7 @@ impl Suggestions {
                 Listed::Skipped => true,
             })
         });
-        let (ok, text) = match listed {
-            Listed::Fresh(known) | Listed::Cached(known) => (true, names::for_the_log(&known, &said)),
-            Listed::Failed(cause) => (false, clip(&redact(&cause), MAX_REASON_CHARS)),
-            Listed::Skipped => return None,
-        };
-        Some(listing.record(ok, text))
+        listing.record(&listed, &said)
     }
 
     pub fn lines(&self) -> Vec<String> {

@@ -8,14 +8,14 @@ use super::menu::fallback_agent;
 use crate::catalogue::tools::{AGENT, ASK, DECLINE, FIND, LOOKUP_PREFIX, SAID, WITHDRAW};
 use crate::catalogue::{Agent, Bind, Catalogue, Command, Effect, Input};
 use crate::common::limits::MAX_REASON_CHARS;
-use crate::common::text::clip;
+use crate::common::text::{bare, clip};
 use crate::config::Config;
 use crate::decide::dialogue::{ParsedCall, calls, one_call};
 use crate::model::{Completion, Violation};
 use crate::request::Brief;
 use crate::request::thread::Relation;
 
-/// The request in the model's own words. Writing them helps it choose, and nothing else reads them.
+/// The request in the model's own words. Writing them helps it choose. They supply no value.
 pub const WANTS: &str = "wants";
 
 /// A command as the operator called it. Nothing in it has been checked.
@@ -38,7 +38,9 @@ pub enum Move<'c> {
     Decline(String),
     /// The sentence asks for several things, and the answer does not give them all.
     Several,
-    /// The sentence asks for no command that there is, whatever was called.
+    /// The tool that the sentence needs is not on the menu. With what to search for.
+    Missing(String),
+    /// The sentence asks for no command, whatever was called.
     Talk,
     /// The sentence says not to do something.
     Refrain,
@@ -145,7 +147,9 @@ fn read<'c>(config: &'c Config, brief: &Brief, mut call: ParsedCall) -> Result<M
         _ if kind == Some(Kind::Forbid) => Ok(Move::Refrain),
         _ if is_talk => Ok(Move::Talk),
         FIND => sentence(call, "query").map(Move::Find),
-        _ if is_made_up(catalogue, &call) => Ok(Move::Talk),
+        _ if is_made_up(catalogue, &call) => {
+            Ok(Move::Missing(clip(&call.remarks.get(WANTS).map(bare).unwrap_or_default(), MAX_REASON_CHARS)))
+        }
         _ => {
             let looked_up = tool.strip_prefix(LOOKUP_PREFIX).and_then(|tool| catalogue.by_tool(tool));
             match (catalogue.by_tool(&tool), looked_up) {

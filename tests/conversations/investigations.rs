@@ -84,6 +84,7 @@ async fn a_suggested_name_must_be_among_the_real_ones_which_are_read_once() {
     answers(&team, "It hangs.", &suggested);
     team.backend.answers(json!(["api", "checkout"]));
     team.say(ANA, WHY).await;
+    assert!(last_prompt(&team).contains(r#"Request: \"why is checkout slow?"#));
     assert_eq!(Vec::from_iter(team.heard().buttons.iter().map(|button| &button.label)), [suggested[1]]);
     assert_eq!(team.backend.calls(), ["GET /services"]);
 

@@ -111,6 +111,15 @@ impl Brief {
         self.parts().join("\n")
     }
 
+    /// The request without a leading `agent:<name>`, which a small model takes for its subject.
+    pub fn request_to_agent(&self) -> String {
+        let request = self.request();
+        match request.split_once(char::is_whitespace) {
+            Some((first, rest)) if agent_pick(first).is_some() => rest.to_owned(),
+            _ => request,
+        }
+    }
+
     /// The request without what it quotes.
     pub fn own_request(&self) -> String {
         self.parts().iter().map(|part| own_words(part)).collect::<Vec<_>>().join("\n")

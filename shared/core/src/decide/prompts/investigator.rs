@@ -50,7 +50,7 @@ pub fn draft(catalogue: &Catalogue, agent: &Agent, brief: &Brief, forcing: Forci
         "answer": {"type": "string"},
         "suggestions": lines("Lines for a person to run, with the answer.".into()),
     });
-    let request = format!("{}{}Request: {}", clock(brief), thread(brief), quoted(&brief.request()));
+    let request = format!("{}{}Request: {}", clock(brief), thread(brief), quoted(&brief.request_to_agent()));
     Draft::with_one_tool(&system, tool(TOOL, "Run reads, or give the answer.", fields), forcing, "", request)
 }
 

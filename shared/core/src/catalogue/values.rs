@@ -81,6 +81,13 @@ fn parsed(result: &str) -> Value {
     serde_json::from_str(result).unwrap_or_else(|_| Value::from(result))
 }
 
+impl Param {
+    /// Its value in `input`, if that must be found among its `values`. A default need not be.
+    pub fn value_to_check<'i>(&self, input: &'i Input) -> Option<&'i Value> {
+        input.get(&self.name).filter(|value| self.values.is_some() && self.default() != Some(value))
+    }
+}
+
 impl Command {
     /// A read that the door may make on someone's behalf: it ends at once, and anyone may see its result.
     pub fn is_plain_read(&self) -> bool {

@@ -112,8 +112,7 @@ impl Proposal {
     /// The next parameter to list or to ask about. One whose list depends on another comes after that one.
     fn next<'c>(&self, command: &'c Command) -> Option<&'c Param> {
         let is_unchecked = |param: &Param| {
-            let value = self.traced.input.get(&param.name).filter(|value| param.default() != Some(value));
-            param.values.is_some() && value.is_some() && !self.listed.contains(&param.name)
+            param.value_to_check(&self.traced.input).is_some() && !self.listed.contains(&param.name)
         };
         let open = command.params.iter().filter(|param| self.doubt(param).is_some() || is_unchecked(param));
         let is_ready = |param: &&Param| {

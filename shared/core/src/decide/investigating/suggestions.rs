@@ -29,7 +29,7 @@ impl Suggestions {
             let command = catalogue.command(&bind.command)?;
             let mut unchecked = Vec::new();
             for param in &command.params {
-                let given = bind.input.get(&param.name).filter(|value| param.default() != Some(value));
+                let given = param.value_to_check(&bind.input);
                 let Some((source, given)) = param.values.as_ref().zip(given) else { continue };
                 let bind = source.bind(catalogue, command, &bind.input).ok()?;
                 unchecked.push((

@@ -222,9 +222,9 @@ fn alarms_and_the_dashboard_name_only_metrics_that_the_code_emits() {
     let own: Vec<_> = drawn.chain(watched).filter(|metric| metric[0] == NAMESPACE).collect();
     assert!(!own.is_empty());
 
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let code = sources_under(&root.join("../shared/adapters/src"))
-        + &sources_under(&root.join("../shared/eval/src/replay"));
+    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    let code = sources_under(&workspace.join("shared/adapters/src"))
+        + &sources_under(&workspace.join("shared/eval/src/replay"));
     for metric in own {
         let is_outcome = Outcome::iter().any(|outcome| metric[1] == format!("Outcome{outcome:?}"));
         assert!(is_outcome || code.contains(&metric[1].to_string()), "nothing emits {}", metric[1]);

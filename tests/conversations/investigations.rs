@@ -130,6 +130,28 @@ async fn it_reads_and_suggests_only_what_the_requester_may_run() {
     team.say(SAM, WHY).await;
     team.hears("Unknown.\nagent:detective changed nothing, and ran no read");
     assert!(!team.backend.has_been_called());
+    let prompt = last_prompt(&team);
+    assert!(prompt.contains("flag list") && !prompt.contains("cache purge <"), "{prompt}");
+}
+
+#[tokio::test]
+async fn a_guessed_option_is_left_out_of_a_read_and_voids_a_suggestion() {
+    let with_option = r#"
+        [commands."service events"]
+        description = "List what has happened to a service."
+        effect = "read"
+        call = { backend = "ops", method = "GET", path = "/events/{region}/{service}" }
+        params.service = { type = "string", positional = true }
+        params.region = { type = "string", default = "north" }
+    "#;
+    let mut team = with_detective().adding(with_option).start().await;
+    reads(&team, &["service events checkout --region main", "service events basket"]);
+    reads(&team, &["service events checkout"]);
+    answers(&team, "Unknown.", &["service events checkout --region main"]);
+    team.say(ANA, WHY).await;
+    team.hears("Unknown.\nagent:detective changed nothing, and ran service events checkout --region north");
+    assert_eq!(team.backend.calls(), ["GET /events/north/checkout"]);
+    assert!(last_prompt(&team).contains("you have its result already"));
 }
 
 #[tokio::test]
@@ -148,11 +170,12 @@ async fn a_read_is_checked_again_where_it_would_run() {
 #[tokio::test]
 async fn one_that_never_answers_stops_at_its_caps_within_lambdas_chain() {
     let mut team = with_detective().start().await;
-    let lines = ["a1", "a2", "a3", "a4", "a5"].map(|name| format!("deploy status {name}"));
-    for _ in 0..7 {
-        reads(&team, &lines.each_ref().map(String::as_str));
+    let names: Vec<_> = (0..35).map(|number| format!("a{number}")).collect();
+    for round in names.chunks(5) {
+        let lines: Vec<_> = round.iter().map(|name| format!("deploy status {name}")).collect();
+        reads(&team, &Vec::from_iter(lines.iter().map(String::as_str)));
     }
-    let text = "agent:detective why are a1, a2, a3, a4 and a5 slow?";
+    let text = &format!("agent:detective why are {} slow?", names.join(", "));
     team.post(team.request(Said { who: ANA, text, mentions_door: true, starts_thread: true })).await;
     let mut invocations = 1;
     while team.step().await.is_some() {

@@ -2,24 +2,25 @@
 //!
 //! Whatever the model asks for, only the agent's plain reads that the requester may run are sent.
 
+mod checker;
 mod suggestions;
 
 use serde::{Deserialize, Serialize};
 
+use self::checker::Checker;
 use self::suggestions::Suggestions;
 use super::budget::Budget;
 use super::dialogue::{Dialogue, Reading, again_with};
 use super::prompts::investigator::{self, Move};
-use super::provenance::says;
-use super::{Decision, Instruction, Listed, Operation, Phase, StepContext, names};
-use crate::catalogue::{Agent, Bind, Param, Refusal, Task, line};
+use super::{Decision, Instruction, Listed, Operation, Phase, StepContext};
+use crate::catalogue::{Agent, Bind, Refusal};
 use crate::common::ids::AgentName;
 use crate::common::limits::{MAX_LISTINGS, MAX_LOOKUP_CHARS, MAX_SUGGESTIONS, MAX_TURN_CHARS, READS_AT_ONCE};
 use crate::common::redact::redact;
 use crate::common::text::{clip, join};
 use crate::log::{Entry, Lookup};
 use crate::model::{Completion, Exchange, ModelResponse, Purpose, Trouble, Violation};
-use crate::request::{BUTTONS, PART_CHARS};
+use crate::request::PART_CHARS;
 
 /// Under the 3,000 characters of a Slack section, since a reply with buttons is not shortened.
 const MAX_ANSWER_CHARS: usize = PART_CHARS / 2;
@@ -61,6 +62,10 @@ pub struct Findings {
 impl Investigation {
     pub fn exchanges(&self) -> &[Exchange] {
         self.dialogue.exchanges()
+    }
+
+    pub(super) fn may_read(&self) -> bool {
+        self.rounds_left > 0
     }
 
     /// What to do next, or how it ends if its time or its tokens are gone.
@@ -156,7 +161,7 @@ impl Operation {
         let Some(agent) = at.config.catalogue.agent(state.agent.as_str()) else {
             return Phase::Done(Decision::Refuse(Refusal::Changed { name: state.agent.label() }));
         };
-        let may_read = state.rounds_left > 0;
+        let may_read = state.may_read();
         let parse = |answer: &Completion| match investigator::parse(answer)? {
             chosen if !may_read && chosen.answer.trim().is_empty() => {
                 Err(Violation::Field("no more reads are allowed, so answer must be given".into()))
@@ -171,7 +176,7 @@ impl Operation {
             parse,
         );
         at.attempt(Purpose::Agent, heard, reading.fault(), &state.budget);
-        let Move { reads, answer, suggestions } = match reading {
+        let Move { reads, answer, suggestions, .. } = match reading {
             Reading::Accepted(chosen) => chosen,
             Reading::Again(_) => return Phase::Investigating(state),
             Reading::Fallback(fault) => {
@@ -180,11 +185,10 @@ impl Operation {
         };
         let turns = self.brief.context.turns.iter().map(|turn| turn.text.as_str());
         let known = join(turns.chain([self.brief.request().as_str(), state.found.as_str()]), " ;\n");
+        let checker = Checker { config: at.config, roles: &self.brief.roles, known: &known };
         if reads.is_empty() || !may_read {
-            let checked = suggestions
-                .iter()
-                .take(MAX_SUGGESTIONS)
-                .filter_map(|text| self.check_line(text, &known, at).ok());
+            let checked =
+                suggestions.iter().take(MAX_SUGGESTIONS).filter_map(|text| checker.suggestion(text));
             let lines: indexmap::IndexMap<_, _> = checked.collect();
             let lists_left = MAX_LISTINGS.saturating_sub(self.listings).into();
             let suggestions = Suggestions::of(lines, &at.config.catalogue, lists_left);
@@ -201,9 +205,10 @@ impl Operation {
             let is_a_read = |(_, bind): &(_, Bind)| {
                 at.config.catalogue.command(&bind.command).is_some_and(|it| agent.may_read(it))
             };
-            let why = match self.check_line(text, &known, at) {
+            let why = match checker.read(text) {
                 Ok(read) if !is_a_read(&read) => "it is not among your reads".to_owned(),
                 Ok(read) if round.allowed.contains(&read) => continue,
+                Ok((line, _)) if state.ran.contains(&line) => "you have its result already".to_owned(),
                 Ok(_) if round.allowed.len() == READS_AT_ONCE => {
                     format!("only {READS_AT_ONCE} reads run at once")
                 }
@@ -220,45 +225,4 @@ impl Operation {
         state.round = Some(round);
         if has_reads { Phase::Investigating(state) } else { state.take_results(Vec::new(), at) }
     }
-
-    /// A line of the model's that meets its schema, that the requester may run, and whose names are all in `known`.
-    fn check_line(&self, text: &str, known: &str, at: &StepContext) -> Result<(String, Bind), String> {
-        let catalogue = &at.config.catalogue;
-        if text.len() > BUTTONS.line_bytes {
-            return Err("it is too long".into());
-        }
-        let bind = line::parse(catalogue, text).map_err(|mistake| {
-            match mistake.command.as_ref().and_then(|name| catalogue.command(name)) {
-                Some(command) => format!("it does not fit {}", line::usage(command)),
-                None => "there is no such command".to_owned(),
-            }
-        })?;
-        let task = Task::of_bind(catalogue, &bind).ok();
-        let task = task
-            .filter(|task| task.authorize(&at.config.policy, &self.brief.roles).is_ok())
-            .ok_or("the requester may not run it")?;
-        let command =
-            task.command().filter(|command| command.builtin().is_none()).ok_or("there is no such command")?;
-        let is_name = |param: &&Param| {
-            param.stated
-                && param.choices().is_empty()
-                && param.schema.get("format").is_none_or(|format| !is_time(format))
-        };
-        for param in command.params.iter().filter(is_name) {
-            let given = bind.input.get(&param.name).filter(|value| param.default() != Some(value));
-            let mut texts = given
-                .map(names::items)
-                .unwrap_or_default()
-                .into_iter()
-                .filter(|item| !item.is_number() && !item.is_boolean());
-            if texts.any(|item| !says(known, command, param, &item)) {
-                return Err(format!("its {} is not in the request, the thread or a result", param.name));
-            }
-        }
-        Ok((task.line(), bind))
-    }
-}
-
-fn is_time(format: &serde_json::Value) -> bool {
-    matches!(format.as_str(), Some("duration" | "date" | "date-time"))
 }

@@ -322,8 +322,8 @@ impl Operation {
                 (Purpose::Readers, readers::draft(catalogue, brief, forcing), dialogue.exchanges(), budget)
             }
             Phase::Investigating(state) => {
-                let draft =
-                    investigator::draft(catalogue, catalogue.agent(state.agent.as_str())?, brief, forcing);
+                let agent = catalogue.agent(state.agent.as_str())?;
+                let draft = investigator::draft(config, agent, brief, state.may_read(), forcing);
                 (Purpose::Agent, draft, state.exchanges(), &state.budget)
             }
             Phase::Talking { agent, budget } => (

@@ -6,10 +6,10 @@ use serde_json::json;
 use super::operator::shortlist;
 use super::{Draft, clock, quoted, thread, tool};
 use crate::catalogue::line::usage;
-use crate::catalogue::{Agent, Catalogue, Command, Effect};
+use crate::catalogue::{Agent, Command, Effect};
 use crate::common::limits::{READS_AT_ONCE, WHOLE_MENU};
 use crate::common::text::join;
-use crate::config::Forcing;
+use crate::config::{Config, Forcing};
 use crate::decide::dialogue::one_call;
 use crate::model::{Completion, Violation};
 use crate::request::Brief;
@@ -19,21 +19,29 @@ pub const TOOL: &str = "investigate";
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Move {
+    /// Writing this down first helps a small model choose its next read. Nobody is shown it.
+    #[serde(rename = "known")]
+    _known: String,
     pub reads: Vec<String>,
     pub answer: String,
     pub suggestions: Vec<String>,
 }
 
-pub fn draft(catalogue: &Catalogue, agent: &Agent, brief: &Brief, forcing: Forcing) -> Draft {
-    let likely = shortlist(catalogue, brief, &[]);
-    let mut reads: Vec<_> = catalogue.configured().filter(|command| agent.may_read(command)).collect();
+/// Without `may_read`, the answer has no field for reads.
+pub fn draft(config: &Config, agent: &Agent, brief: &Brief, may_read: bool, forcing: Forcing) -> Draft {
+    let may_run =
+        |command: &&Command| config.policy.authorize(&brief.roles, &command.stakes.action, None).is_ok();
+    let likely = shortlist(&config.catalogue, brief, &[]);
+    let mut reads: Vec<_> =
+        config.catalogue.configured().filter(|command| agent.may_read(command)).filter(may_run).collect();
     if reads.len() > WHOLE_MENU {
         reads.sort_by_key(|read| !likely.iter().any(|command| command.name == read.name));
         reads.truncate(WHOLE_MENU);
     }
     let changes = likely
         .into_iter()
-        .filter(|command| command.stakes.effect == Effect::Write && command.builtin().is_none());
+        .filter(|command| command.stakes.effect == Effect::Write && command.builtin().is_none())
+        .filter(may_run);
     let menu = |commands: Vec<&Command>| {
         join(commands.iter().map(|command| format!("{}: {}", usage(command), command.description)), "\n")
     };
@@ -45,11 +53,12 @@ pub fn draft(catalogue: &Catalogue, agent: &Agent, brief: &Brief, forcing: Forci
         menu(changes.collect())
     );
     let lines = |description: String| json!({"type": "array", "items": {"type": "string"}, "description": description});
-    let fields = json!({
-        "reads": lines(format!("Up to {READS_AT_ONCE} lines to run now.")),
-        "answer": {"type": "string"},
-        "suggestions": lines("Lines for a person to run, with the answer.".into()),
-    });
+    let mut fields = json!({"known": {"type": "string"}});
+    if may_read {
+        fields["reads"] = lines(format!("Up to {READS_AT_ONCE} lines to run now."));
+    }
+    fields["answer"] = json!({"type": "string"});
+    fields["suggestions"] = lines("Lines for a person to run, with the answer.".into());
     let request = format!("{}{}Request: {}", clock(brief), thread(brief), quoted(&brief.request_to_agent()));
     Draft::with_one_tool(&system, tool(TOOL, "Run reads, or give the answer.", fields), forcing, "", request)
 }

@@ -96,7 +96,9 @@ fn show(
                 )]),
                 None => reply,
             },
-            None if task.class() == Class::Read && result == "" => Reply::saying(spans![NOTHING]),
+            None if task.class() == Class::Read && (result == "" || result.is_null()) => {
+                Reply::saying(spans![NOTHING])
+            }
             None => laid_out(&result, extent),
         };
     let template = task.command().and_then(|command| command.reply.as_ref());

@@ -132,6 +132,11 @@ impl Door {
             lease,
             request.into_iter().chain(records).chain(operation.silent_ending(&self.config)),
         );
+        // A transaction costs double. Where the request is in the log already, its verdict can go first
+        // like the attempts before it, and the decision is then one plain write.
+        if is_first && is_logged {
+            self.commit(std::mem::replace(&mut batch, self.store.batch())).await?;
+        }
         let next = InProgress {
             step: in_progress.step + 1,
             stage: Stage::of(&instruction),

@@ -87,9 +87,13 @@ pub async fn serve_jobs(
     stage: Stage,
     door: fn(Arc<Config>, Services, Store, Arc<dyn Queue>) -> Door,
 ) -> Result<(), Error> {
+    // Lambda gives a function more of the processor while it starts than while it works. So the root
+    // certificates are loaded now, and a large configuration is parsed beside them.
+    let reading = std::thread::spawn(config);
     let Environment { services, store, queue, metrics } = Environment::load().await;
+    services.http.load_roots();
     let url = variable("USHER_URL").map(|url| url.parse()).transpose()?;
-    let config = config()?;
+    let config = reading.join().map_err(|_| "the configuration could not be read")??;
     if stage == Stage::Route {
         // A large catalogue's index is built while the first request waits for its chat platform.
         let config = config.clone();

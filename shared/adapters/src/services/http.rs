@@ -31,7 +31,10 @@ struct ByScheme {
 
 impl ByScheme {
     fn get(&self, url: &Url, builder: fn() -> ClientBuilder) -> &Client {
-        let is_plain = url.scheme() == "http";
+        self.of_scheme(url.scheme() == "http", builder)
+    }
+
+    fn of_scheme(&self, is_plain: bool, builder: fn() -> ClientBuilder) -> &Client {
         (if is_plain { &self.plain } else { &self.secure }).get_or_init(|| {
             // Without roots every TLS call fails with its own error, which is better than a panic here.
             let with_roots = (!is_plain).then(|| builder().build().ok()).flatten();
@@ -54,6 +57,11 @@ fn unpooled() -> ClientBuilder {
 }
 
 impl Http {
+    /// Builds now the client that the first call over TLS would wait for.
+    pub fn load_roots(&self) {
+        self.0.pooled.of_scheme(false, pooled);
+    }
+
     pub fn client(&self, url: &Url) -> &Client {
         self.0.pooled.get(url, pooled)
     }

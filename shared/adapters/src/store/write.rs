@@ -169,7 +169,12 @@ impl Batch {
                 let puts = puts.into_iter().map(|put| self.store.put_in(&put.table_name, put.item.clone()));
                 join_all(puts).await.into_iter().collect::<Result<(), _>>()?
             }
-            None => self.transact().await?,
+            None => match self.only_update() {
+                Some((update, guard)) => {
+                    self.store.update(update.clone()).await?.ok_or(StoreError::Lost(guard))?;
+                }
+                None => self.transact().await?,
+            },
         }
         if let Some(flush) = self.store.flush.as_ref().filter(|_| self.precedes_change) {
             flush().map_err(StoreError::of)?;
@@ -178,6 +183,11 @@ impl Batch {
             self.store.answered.notify_waiters();
         }
         Ok(())
+    }
+
+    fn only_update(&self) -> Option<(&Update, Guard)> {
+        let [(write, guard)] = self.writes.as_slice() else { return None };
+        write.update().zip(*guard)
     }
 
     async fn transact(&self) -> Result<(), StoreError> {
@@ -246,7 +256,10 @@ impl Store {
 
     /// The item after the change, or nothing when the condition failed.
     pub(super) async fn change(&self, change: ItemUpdate) -> Result<Option<Item>, StoreError> {
-        let change = change.in_table(&self.tables.state);
+        self.update(change.in_table(&self.tables.state)).await
+    }
+
+    async fn update(&self, change: Update) -> Result<Option<Item>, StoreError> {
         let update = self
             .client
             .update_item()

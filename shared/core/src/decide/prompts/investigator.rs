@@ -83,8 +83,10 @@ pub fn feedback(results: &[(String, Result<String, String>)], rounds_left: u8) -
     });
     let next = if rounds_left == 0 {
         "No more reads are allowed. Give the answer."
+    } else if results.iter().all(|(_, result)| result.is_err()) {
+        "That says nothing about the cause. Run other reads, written just as they are under Reads."
     } else {
-        "Run more reads, or give the answer."
+        "If that shows the cause, give the answer. If it only shows that something is wrong, read on."
     };
     told.chain([next.to_owned()]).collect()
 }

@@ -50,9 +50,8 @@ pub fn draft(
         },
         lines(
             "Action",
-            actions().map(|(command, input)| {
-                format!("{} {}. {}", command.tool(), values(input), command.description)
-            }),
+            // Shown the command's name, a small model would hold it against the request's own verb.
+            actions().map(|(command, input)| format!("{} {}", command.description, values(input))),
         ),
         lines(
             "Together",

@@ -97,12 +97,12 @@ async fn a_missing_value_is_asked_for_and_the_answer_completes_the_request(surfa
 
 async fn a_listing_does_not_answer_a_request_to_change_something(surface: Surface) {
     let mut team = Setup::on(surface).start().await;
-    for _ in 0..3 {
-        team.model.calls("repo_list", json!({})).disagrees();
-    }
+    // Proposed again, the same command gets no second verdict, which might go the other way by chance.
+    team.model.calls("repo_list", json!({})).disagrees().calls("repo_list", json!({}));
     team.say(SAM, "fix it").await;
     team.hears(&format!("I found no command that does just what you asked, so nothing ran.\nThe nearest commands:\nrepo list\n{}", footer(surface)));
-    assert!(last_turn(&team.model.asked()[2]).contains("Something else was asked."));
+    let [_, _, repair] = &team.model.asked()[..] else { panic!("the verifier was asked again") };
+    assert!(last_turn(repair).contains("Something else was asked."));
     assert!(!team.backend.has_been_called());
 
     team.model.binds("repo_list", json!({}));

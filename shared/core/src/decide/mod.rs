@@ -94,6 +94,9 @@ pub struct Operation {
     found: Vec<CommandName>,
     /// Once set, there is no fallback: running out of anything ends the request.
     rejected: Option<CommandName>,
+    /// The orders that each veto was of. Asked again, a verifier might agree by chance.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    vetoed: Vec<Vec<Bind>>,
     /// The command to ask about if the operator does not put a value of it right.
     #[serde(default)]
     doubted: Option<Box<Proposal>>,
@@ -162,6 +165,7 @@ impl Operation {
             lookups: vec![],
             found: vec![],
             rejected: None,
+            vetoed: Vec::new(),
             doubted: None,
             listings: 0,
             respellings: 0,

@@ -273,8 +273,9 @@ impl Operation {
             return self.advance(next, at);
         }
         let (mut binds, rewordings) = self.orders.take();
+        let is_vetoed = self.vetoed.iter().any(|orders| orders == binds.as_slice());
         let (bind, then) = (binds.next().unwrap_or(bind), binds.collect());
-        if !self.budget.take_read() {
+        if is_vetoed || !self.budget.take_read() {
             return unverified(bind.command, None);
         }
         Phase::Verifying(Verifying { bind, then, relation, rewordings, call, dialogue: Dialogue::default() })

@@ -80,7 +80,8 @@ impl Operation {
         if !self.budget.take_repair() {
             return unverified(bind.command, None);
         }
-        self.rejected = Some(bind.command);
+        self.rejected = Some(bind.command.clone());
+        self.vetoed.push([vec![bind], then].concat());
         self.operator.answer(call, feedback, true);
         Phase::Operating
     }

@@ -22,6 +22,20 @@ async fn a_made_up_name_goes_to_the_agent_whatever_was_called_after_it() {
 }
 
 #[tokio::test]
+async fn a_made_up_name_that_ends_like_a_real_one_is_asked_about_once() {
+    let mut team = Team::new().await;
+    let near = json!({"kind": "do", "wants": "Run the tests.", "tool": "service_test", "input": {}});
+    team.model.says(&near.to_string()).binds("repo_test", json!({"repo": "acme/api"}));
+    team.say(ANA, "check acme/api").await;
+    team.hears_among("repo test acme/api");
+    assert!(team.model.asked()[1].to_string().contains("does what is wanted: Run the tests of a repository."));
+
+    team.model.says(&near.to_string()).says(&near.to_string()).says("No command does that.");
+    team.say(ANA, "load-test the gateway").await;
+    team.hears_among("No command does that.");
+}
+
+#[tokio::test]
 async fn a_name_from_outside_the_catalogues_groups_is_only_a_slip() {
     let mut team = Team::new().await;
     let remark = json!({"kind": "show", "wants": "Show the status of api.", "tool": "api_status"});

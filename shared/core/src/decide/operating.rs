@@ -27,7 +27,7 @@ enum Guarded<'c> {
 impl Operation {
     pub(super) fn hear_operator(&mut self, heard: &ModelResponse, at: &mut StepContext) -> Phase {
         let config = at.config;
-        let (mut dialogue, mut budget) = (std::mem::take(&mut self.operator), self.budget);
+        let (mut dialogue, mut budget) = (self.operator.clone(), self.budget);
         let again = operator::again(&self.brief);
         let parse =
             |answer: &Completion| self.guard(operator::parse(config, &self.brief, answer)?, answer, config);
@@ -81,7 +81,10 @@ impl Operation {
         };
         match chosen {
             Move::Lookup(_) | Move::Find(_) if !self.budget.allows_a_lookup() => Err(Violation::NoLookupLeft),
-            Move::Missing(wanted) if self.may_search(config) => Ok(Guarded::Move(Move::Find(wanted))),
+            Move::Missing { wanted, .. } if self.may_search(config) => Ok(Guarded::Move(Move::Find(wanted))),
+            Move::Missing { nearest: Some(command), .. } if self.operator.exchanges().is_empty() => {
+                Err(Violation::NearTool(operator::line_of(command)))
+            }
             // The model has guessed the name of a command whose parameters it has not seen.
             Move::Command(Choice { command, input, .. })
                 if input.is_empty()
@@ -188,7 +191,7 @@ impl Operation {
         let catalogue = &at.config.catalogue;
         let gives_up = matches!(
             chosen,
-            Move::Fallback | Move::Talk | Move::Missing(_) | Move::Decline(_) | Move::Several
+            Move::Fallback | Move::Talk | Move::Missing { .. } | Move::Decline(_) | Move::Several
         );
         if let Some(proposal) = self.doubted.take_if(|_| gives_up) {
             return self.advance(*proposal, at);
@@ -214,7 +217,7 @@ impl Operation {
             }
             Move::Agent(agent) => return self.hand_to(agent, How::Inferred, at),
             Move::Fallback => return self.default_reader(None, at),
-            Move::Talk | Move::Missing(_) => return self.readers_route(None, at),
+            Move::Talk | Move::Missing { .. } => return self.readers_route(None, at),
             Move::Ask(text) => Decision::Question(Question::of_model(
                 redact(&text).into(),
                 &self.brief,

@@ -21,6 +21,8 @@ pub enum Violation {
     SeveralCalls(usize),
     #[error("there is no tool {0}")]
     OtherTool(String),
+    #[error("there is no such tool. Use this one only if it does what is wanted: {0}")]
+    NearTool(String),
     #[error("its arguments were not a JSON object")]
     NotAnObject,
     #[error("a field was wrong: {0}")]

@@ -71,11 +71,7 @@ pub struct Item {
 
 impl Item {
     fn new(tool: Tool, kinds: &'static [Kind], command: Option<&Command>) -> Self {
-        Self {
-            lines: format!("- {} => {}({})", tool.description, tool.name, fields(&tool.schema, command)),
-            tool,
-            kinds,
-        }
+        Self { lines: format!("- {}", line(&tool, command)), tool, kinds }
     }
 
     /// Lets the call name the words that its numbers and choices came from.
@@ -93,6 +89,16 @@ impl Item {
         }
         self
     }
+}
+
+fn line(tool: &Tool, command: Option<&Command>) -> String {
+    format!("{} => {}({})", tool.description, tool.name, fields(&tool.schema, command))
+}
+
+/// One command, as the menu lists it.
+pub fn line_of(command: &Command) -> String {
+    let tool = Tool { name: command.tool(), description: described(command), schema: command.schema() };
+    line(&tool, Some(command))
 }
 
 /// The description, with the first of the command's own examples.

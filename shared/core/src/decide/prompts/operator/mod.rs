@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-pub use menu::{found_commands, shortlist};
+pub use menu::{found_commands, line_of, shortlist};
 pub use parse::{Choice, Move, parse, salvage};
 
 use super::{

@@ -38,8 +38,13 @@ pub enum Move<'c> {
     Decline(String),
     /// The sentence asks for several things, and the answer does not give them all.
     Several,
-    /// The tool that the sentence needs is not on the menu. With what to search for.
-    Missing(String),
+    /// The tool that the sentence needs is not on the menu.
+    Missing {
+        /// What to search for.
+        wanted: String,
+        /// The command that the made-up name may be a slip for.
+        nearest: Option<&'c Command>,
+    },
     /// The sentence asks for no command, whatever was called.
     Talk,
     /// The sentence says not to do something.
@@ -147,9 +152,10 @@ fn read<'c>(config: &'c Config, brief: &Brief, mut call: ParsedCall) -> Result<M
         _ if kind == Some(Kind::Forbid) => Ok(Move::Refrain),
         _ if is_talk => Ok(Move::Talk),
         FIND => sentence(call, "query").map(Move::Find),
-        _ if is_made_up(catalogue, &call) => {
-            Ok(Move::Missing(clip(&call.remarks.get(WANTS).map(bare).unwrap_or_default(), MAX_REASON_CHARS)))
-        }
+        _ if is_made_up(catalogue, &call) => Ok(Move::Missing {
+            wanted: clip(&call.remarks.get(WANTS).map(bare).unwrap_or_default(), MAX_REASON_CHARS),
+            nearest: nearest_to(catalogue, &tool, kind),
+        }),
         _ => {
             let looked_up = tool.strip_prefix(LOOKUP_PREFIX).and_then(|tool| catalogue.by_tool(tool));
             match (catalogue.by_tool(&tool), looked_up) {
@@ -193,6 +199,17 @@ fn is_made_up(catalogue: &Catalogue, call: &ParsedCall) -> bool {
         && group_of(named).is_some()
         && catalogue.commands().any(is_of_its_group)
         && catalogue.agents().all(|agent| agent.stakes.effect == Effect::Read)
+}
+
+/// A model that starts a name in the wrong group still ends it with a telling word. One that many
+/// commands have tells nothing.
+fn nearest_to<'c>(catalogue: &'c Catalogue, tool: &str, kind: Option<Kind>) -> Option<&'c Command> {
+    let (_, ending) = tool.split_once('_')?;
+    let could_do_it = |command: &&Command| {
+        command.builtin().is_none() && (kind != Some(Kind::Show) || command.stakes.effect == Effect::Read)
+    };
+    let matches: Vec<_> = catalogue.search(ending).filter(could_do_it).collect();
+    matches.first().copied().filter(|_| matches.len() <= 2)
 }
 
 /// Models write an empty string where they mean to leave a value out.

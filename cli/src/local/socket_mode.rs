@@ -30,6 +30,9 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 const TIME_TO_CONNECT: Duration = Duration::from_secs(15);
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// Slack rations new connections, so after this many in a row that it soon ended, the pauses grow.
+const BRIEF_CONNECTIONS: u32 = 10;
+const BRIEF: Duration = Duration::from_secs(5);
 const PING_EVERY: Duration = Duration::from_secs(5);
 /// A network can drop a connection without telling either end.
 const LONGEST_SILENCE: Duration = Duration::from_secs(15);
@@ -57,7 +60,7 @@ struct Envelope {
 
 /// Keeps a connection open whenever `[slack]` has an `app_token`.
 pub async fn stay_connected(runner: Arc<Runner>) {
-    let (mut connections, mut pause) = (JoinSet::new(), Duration::ZERO);
+    let (mut connections, mut pause, mut brief_ones) = (JoinSet::new(), Duration::ZERO, 0);
     loop {
         while connections.try_join_next().is_some() {}
         let Some(app) = configured(&runner).await else {
@@ -73,8 +76,10 @@ pub async fn stay_connected(runner: Arc<Runner>) {
                 while timeout(LOOK_EVERY, wants_replacing.recv()).await.is_err()
                     && configured(&runner).await.as_ref() == Some(&app)
                 {}
-                // Events may be missed until the next one is open, so this pause is only against spinning.
-                FIRST_PAUSE.saturating_sub(began.elapsed())
+                brief_ones = if began.elapsed() < BRIEF { brief_ones + 1 } else { 0 };
+                // Events may be missed until the next one is open, so the usual pause is only against spinning.
+                let usual = FIRST_PAUSE.saturating_sub(began.elapsed());
+                if brief_ones > BRIEF_CONNECTIONS { LONGEST_PAUSE } else { usual }
             }
             Err(error) => {
                 tracing::error!(cause = format!("{error:#}"), "Socket Mode could not connect");

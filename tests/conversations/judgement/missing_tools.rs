@@ -28,7 +28,9 @@ async fn a_made_up_name_that_ends_like_a_real_one_is_asked_about_once() {
     team.model.says(&near.to_string()).binds("repo_test", json!({"repo": "acme/api"}));
     team.say(ANA, "check acme/api").await;
     team.hears_among("repo test acme/api");
-    assert!(team.model.asked()[1].to_string().contains("does what is wanted: Run the tests of a repository."));
+    assert!(
+        team.model.asked()[1].to_string().contains("does what is wanted: Run the tests of a repository.")
+    );
 
     team.model.says(&near.to_string()).says(&near.to_string()).says("No command does that.");
     team.say(ANA, "load-test the gateway").await;

@@ -10,6 +10,7 @@ use crate::common::limits::MAX_REASON_CHARS;
 use crate::config::Forcing;
 use crate::decide::Rewording;
 use crate::decide::dialogue::one_call;
+use crate::decide::provenance::has_words;
 use crate::model::{Completion, Violation};
 use crate::request::Brief;
 
@@ -50,8 +51,7 @@ pub fn draft(
         },
         lines(
             "Action",
-            // Shown the command's name, a small model would hold it against the request's own verb.
-            actions().map(|(command, input)| format!("{} {}", command.description, values(input))),
+            actions().map(|(command, input)| format!("{} {}", described(command, brief), values(input))),
         ),
         lines(
             "Together",
@@ -74,6 +74,17 @@ pub fn draft(
         include_str!("text/verifier-examples.txt"),
         request.concat(),
     ))
+}
+
+/// A small model holds a command's name against the request's own verb, so it sees the description.
+/// That is led by the name's last word where the request uses it, since it may be the team's jargon.
+fn described(command: &Command, brief: &Brief) -> String {
+    let verb = command.name.as_str().rsplit(' ').next().unwrap_or_default();
+    if has_words(&brief.own_request(), verb) && !has_words(&command.description, verb) {
+        format!("{verb}: {}", command.description)
+    } else {
+        command.description.clone()
+    }
 }
 
 /// Whether a value may have been worked out from the date. Elsewhere the date only distracts a small model.

@@ -151,7 +151,7 @@ async fn a_guessed_option_is_left_out_of_a_read_and_voids_a_suggestion() {
     team.say(ANA, WHY).await;
     team.hears("Unknown.\nagent:detective changed nothing, and ran service events checkout --region north");
     assert_eq!(team.backend.calls(), ["GET /events/north/checkout"]);
-    assert!(last_prompt(&team).contains("you have its result already"));
+    assert!(last_prompt(&team).contains("would run as `service events checkout --region north`"));
 }
 
 #[tokio::test]

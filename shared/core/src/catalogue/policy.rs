@@ -182,6 +182,11 @@ impl Policy {
         own.iter().cloned().chain(lent.map(|role| role.name.clone())).collect()
     }
 
+    /// Whether a held role allows the action on some input.
+    pub fn allows(&self, held: &[RoleName], action: &Action) -> bool {
+        self.authorize(held, action, None).is_ok()
+    }
+
     /// The first held role that allows the action: on this input, or on some input when none is given.
     pub fn authorize(
         &self,

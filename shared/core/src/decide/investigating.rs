@@ -34,6 +34,9 @@ pub struct Investigation {
     /// What the reads that succeeded have shown. Names may be taken from it.
     found: String,
     ran: Vec<String>,
+    /// Those of `ran` that succeeded.
+    #[serde(default)]
+    shown: Vec<String>,
     round: Option<Round>,
     /// The model's answer, until the names in its suggestions have been looked up.
     #[serde(default)]
@@ -120,6 +123,7 @@ impl Investigation {
                 text: text.clone(),
             }));
             self.ran.extend(was_sent.then(|| line.clone()));
+            self.shown.extend(ok.then(|| line.clone()));
             self.found.extend(ok.then(|| format!("{text}\n")));
             told.push((line, if ok { Ok(text) } else { Err(text) }));
         }
@@ -147,6 +151,7 @@ impl Operation {
             rounds_left: self.budget.reads(),
             found: String::new(),
             ran: Vec::new(),
+            shown: Vec::new(),
             round: None,
             answer: None,
         }))
@@ -208,7 +213,9 @@ impl Operation {
             let why = match checker.read(text) {
                 Ok(read) if !is_a_read(&read) => "it is not among your reads".to_owned(),
                 Ok(read) if round.allowed.contains(&read) => continue,
-                Ok((line, _)) if state.ran.contains(&line) => "you have its result already".to_owned(),
+                Ok((line, _)) if state.shown.contains(&line) => {
+                    format!("it would run as `{line}`, and you have that result")
+                }
                 Ok(_) if round.allowed.len() == READS_AT_ONCE => {
                     format!("only {READS_AT_ONCE} reads run at once")
                 }

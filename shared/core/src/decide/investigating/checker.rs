@@ -64,11 +64,8 @@ impl Checker<'_> {
             let mut texts = items.iter().filter(|item| !item.is_number() && !item.is_boolean());
             texts.any(|item| !says(self.known, command, param, item))
         };
-        command.params.iter().filter(|param| takes_a_name(param)).filter(is_guessed).collect()
+        let takes_a_name =
+            |param: &&Param| param.stated && param.choices().is_empty() && param.format().is_none();
+        command.params.iter().filter(takes_a_name).filter(is_guessed).collect()
     }
-}
-
-fn takes_a_name(param: &Param) -> bool {
-    let format = param.schema.get("format").and_then(|format| format.as_str());
-    param.stated && param.choices().is_empty() && !matches!(format, Some("duration" | "date" | "date-time"))
 }

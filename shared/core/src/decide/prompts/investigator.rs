@@ -27,10 +27,8 @@ pub struct Move {
     pub suggestions: Vec<String>,
 }
 
-/// Without `may_read`, the answer has no field for reads.
 pub fn draft(config: &Config, agent: &Agent, brief: &Brief, may_read: bool, forcing: Forcing) -> Draft {
-    let may_run =
-        |command: &&Command| config.policy.authorize(&brief.roles, &command.stakes.action, None).is_ok();
+    let may_run = |command: &&Command| config.policy.allows(&brief.roles, &command.stakes.action);
     let likely = shortlist(&config.catalogue, brief, &[]);
     let mut reads: Vec<_> =
         config.catalogue.configured().filter(|command| agent.may_read(command)).filter(may_run).collect();
@@ -54,7 +52,8 @@ pub fn draft(config: &Config, agent: &Agent, brief: &Brief, may_read: bool, forc
     );
     let lines = |description: String| json!({"type": "array", "items": {"type": "string"}, "description": description});
     let mut fields = json!({"known": {"type": "string"}});
-    if may_read {
+    // A schema can hold the model to an answer. Tools must stay the same, for the sake of its cache.
+    if may_read || forcing != Forcing::Schema {
         fields["reads"] = lines(format!("Up to {READS_AT_ONCE} lines to run now."));
     }
     fields["answer"] = json!({"type": "string"});

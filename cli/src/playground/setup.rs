@@ -94,7 +94,7 @@ fn entry(
         "class": stakes.base_class(),
         "destructive_when": destructive_when.map(ToString::to_string),
         "approval": approval,
-        "allowed": config.policy.authorize(roles, &stakes.action, None).is_ok(),
+        "allowed": config.policy.allows(roles, &stakes.action),
         "grants": grants(&config.policy, roles, &stakes.action),
         "params": [],
     })

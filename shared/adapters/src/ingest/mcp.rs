@@ -133,7 +133,7 @@ impl Tools {
         let policy = &self.config.policy;
         let client = Person::new(self.requester.clone(), Standing::Member);
         let roles = policy.held_by(&client, &Place::typed(Surface::Mcp));
-        move |command| policy.authorize(&roles, &command.stakes.action, None).is_ok()
+        move |command| policy.allows(&roles, &command.stakes.action)
     }
 
     async fn run(&self, text: &str) -> Result<CallToolResult, ErrorData> {

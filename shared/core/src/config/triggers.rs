@@ -149,7 +149,7 @@ fn check_rule(
                 read.name
             );
             found.error(at, message, "move it to `suggest`");
-        } else if config.policy.authorize(&roles, &read.stakes.action, None).is_err() {
+        } else if !config.policy.allows(&roles, &read.stakes.action) {
             let fix = format!(
                 "add \"{}\" to the members of a role that allows `{}` in its channel",
                 member.id, read.stakes.action

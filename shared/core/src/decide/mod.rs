@@ -92,6 +92,8 @@ pub struct Operation {
     lookups: Vec<Lookup>,
     /// Commands that the operator has searched out beyond its shortlist.
     found: Vec<CommandName>,
+    #[serde(default)]
+    has_searched: bool,
     /// Once set, there is no fallback: running out of anything ends the request.
     rejected: Option<CommandName>,
     /// The orders that each veto was of. Asked again, a verifier might agree by chance.
@@ -164,6 +166,7 @@ impl Operation {
             operator: Dialogue::default(),
             lookups: vec![],
             found: vec![],
+            has_searched: false,
             rejected: None,
             vetoed: Vec::new(),
             doubted: None,

@@ -106,7 +106,7 @@ impl Operation {
 
     /// A large catalogue may hold what its shortlist lacks, so the door searches it once for the model.
     fn may_search(&self, config: &Config) -> bool {
-        config.catalogue.is_large() && self.operator.exchanges().is_empty() && self.budget.allows_a_lookup()
+        config.catalogue.is_large() && !self.has_searched && self.budget.allows_a_lookup()
     }
 
     /// Whatever stops one order stops them all.
@@ -168,7 +168,7 @@ impl Operation {
             traced.input.shift_remove(&param.name);
             traced.doubts.push(Doubt::new(param, None));
         }
-        let may_run = config.policy.authorize(&self.brief.roles, &command.stakes.action, None).is_ok();
+        let may_run = config.policy.allows(&self.brief.roles, &command.stakes.action);
         if let Some((said, guess)) = sources.near_miss(&traced.input, &self.lookups)
             && traced.doubts.is_empty()
             && may_run
@@ -212,6 +212,7 @@ impl Operation {
                 self.budget.take_read();
                 let (feedback, mut found) = operator::found_commands(catalogue, &query);
                 self.found.append(&mut found);
+                self.has_searched = true;
                 self.operator.answer(call, feedback, false);
                 return Phase::Operating;
             }

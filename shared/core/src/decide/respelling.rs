@@ -31,9 +31,10 @@ impl Operation {
                 && (name.contains(' ') || is_capitalised || is_joined)
         };
         let listing = |param: &'c Param| {
-            let mut lookups = config.catalogue.lookups_of(command, param).filter(|lookup| {
-                config.policy.authorize(&self.brief.roles, &lookup.stakes.action, None).is_ok()
-            });
+            let mut lookups = config
+                .catalogue
+                .lookups_of(command, param)
+                .filter(|lookup| config.policy.allows(&self.brief.roles, &lookup.stakes.action));
             let bind = lookups.find_map(|lookup| lookup.bind(Input::new()).ok())?;
             Some((param, Listing { bind, pick: None, cache: Cache::Allowed }))
         };

@@ -63,8 +63,7 @@ fn nearest(config: &Config, brief: &Brief, first: Option<&CommandName>) -> Reply
     let matches = catalogue
         .search(&brief.own_request())
         .filter(|command| Some(&command.name) != first && command.builtin().is_none());
-    let may_run =
-        |command: &&Command| config.policy.authorize(&brief.roles, &command.stakes.action, None).is_ok();
+    let may_run = |command: &&Command| config.policy.allows(&brief.roles, &command.stakes.action);
     let commands = first.and_then(|name| catalogue.command(name)).into_iter().chain(matches).filter(may_run);
     match join(commands.take(NEAREST).map(usage), "\n") {
         none if none.is_empty() => see_help(),

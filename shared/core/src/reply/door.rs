@@ -16,7 +16,7 @@ const COMMANDS_PER_BLOCK: usize = 14;
 
 /// Only what the person may run.
 pub fn help(config: &Config, roles: &[RoleName], topic: &str) -> Reply {
-    let allowed = |stakes: &Stakes| config.policy.authorize(roles, &stakes.action, None).is_ok();
+    let allowed = |stakes: &Stakes| config.policy.allows(roles, &stakes.action);
     let may_run = |command: &&Command| allowed(&command.stakes);
     let catalogue = &config.catalogue;
     if let Some(command) = catalogue.named(topic).filter(may_run) {

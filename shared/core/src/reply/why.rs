@@ -97,11 +97,14 @@ fn call(attempt: &Attempt) -> Event<'static> {
 pub fn unusable(fault: &Fault) -> String {
     match fault {
         Fault::Trouble(trouble) => format!("There was no answer: the model provider {trouble}."),
-        // The violation's own text goes on to instruct the model.
+        // These violations' own texts go on to instruct the model.
         Fault::Violation(Violation::Unstated(param)) => {
             format!(
                 "The model's answer was set aside: its value for {param} was not in the requester's words."
             )
+        }
+        Fault::Violation(Violation::NearTool(_)) => {
+            "The model's answer was set aside: it named a command that does not exist.".into()
         }
         Fault::Violation(violation) => format!("The model's answer was set aside: {violation}."),
     }

@@ -154,7 +154,7 @@ fn read<'c>(config: &'c Config, brief: &Brief, mut call: ParsedCall) -> Result<M
         FIND => sentence(call, "query").map(Move::Find),
         _ if is_made_up(catalogue, &call) => Ok(Move::Missing {
             wanted: clip(&call.remarks.get(WANTS).map(bare).unwrap_or_default(), MAX_REASON_CHARS),
-            nearest: nearest_to(catalogue, &tool, kind),
+            nearest: nearest_to(catalogue, named_tool(&call), kind),
         }),
         _ => {
             let looked_up = tool.strip_prefix(LOOKUP_PREFIX).and_then(|tool| catalogue.by_tool(tool));
@@ -189,10 +189,15 @@ pub fn group_of(tool: &str) -> Option<&str> {
     tool.split_once('_').map(|(group, _)| group).filter(|group| !group.is_empty())
 }
 
+/// The name that the model wrote, which a forced call may then have had to depart from.
+fn named_tool(call: &ParsedCall) -> &str {
+    call.remarks.get("tool").and_then(Value::as_str).or(call.tool.as_deref()).unwrap_or_default()
+}
+
 /// Whether the answer says, as the prompt asks, that the tool for this request is missing. Where an agent
 /// could do the work, the model is asked again instead.
 fn is_made_up(catalogue: &Catalogue, call: &ParsedCall) -> bool {
-    let named = call.remarks.get("tool").and_then(Value::as_str).or(call.tool.as_deref()).unwrap_or_default();
+    let named = named_tool(call);
     let is_of_its_group = |command: &Command| group_of(&command.tool()) == group_of(named);
     call.remarks.contains_key(WANTS)
         && catalogue.by_tool(named.trim_start_matches(LOOKUP_PREFIX)).is_none()
@@ -201,14 +206,16 @@ fn is_made_up(catalogue: &Catalogue, call: &ParsedCall) -> bool {
         && catalogue.agents().all(|agent| agent.stakes.effect == Effect::Read)
 }
 
-/// A model that starts a name in the wrong group still ends it with a telling word. One that many
-/// commands have tells nothing.
+/// A model that starts a name in the wrong group still ends it with a telling word, unless many commands
+/// have that word. A change must have it in its name: by its description, it may do the very opposite.
 fn nearest_to<'c>(catalogue: &'c Catalogue, tool: &str, kind: Option<Kind>) -> Option<&'c Command> {
-    let (_, ending) = tool.split_once('_')?;
-    let could_do_it = |command: &&Command| {
-        command.builtin().is_none() && (kind != Some(Kind::Show) || command.stakes.effect == Effect::Read)
+    let ending = &tool[tool.find('_')?..];
+    let could_do_it = |command: &&Command| match kind {
+        Some(Kind::Show) => command.stakes.effect == Effect::Read,
+        _ => command.tool().ends_with(ending),
     };
-    let matches: Vec<_> = catalogue.search(ending).filter(could_do_it).collect();
+    let matches = catalogue.search(ending).filter(|command| command.builtin().is_none()).filter(could_do_it);
+    let matches: Vec<_> = matches.collect();
     matches.first().copied().filter(|_| matches.len() <= 2)
 }
 

@@ -120,6 +120,30 @@ async fn a_write_takes_no_number_from_a_name_and_drops_no_sign() {
 }
 
 #[tokio::test]
+async fn under_a_schema_a_read_is_asked_once_for_the_words_behind_a_value() {
+    let setup = Setup::default().adding(COMMANDS).changing("[model]", "[model]\nforcing = 'schema'");
+    let mut team = setup.start().await;
+    let call = |tool| json!({"kind": "do", "tool": tool, "input": {"state": "UT"}}).to_string();
+    team.model.says(&call("sales_show")).says(r#"{"state": "Utah"}"#);
+    team.model.says(r#"{"reason": "Same.", "agrees": true}"#);
+    team.say(ANA, "sales in Utah?").await;
+    team.hears_among("Utah → UT");
+    let choices = r#"["sales","in","Utah","sales in","in Utah","sales in Utah",""]"#;
+    assert!(team.model.asked()[1]["response_format"].to_string().contains(choices));
+    team.backend.take();
+
+    for words in [r#"{"state": ""}"#, r#"{"state": "Nevada"}"#, r#"{"state": "sales"}"#, "I cannot say."] {
+        team.model.says(&call("sales_show")).says(words);
+        team.say(ANA, "how are sales?").await;
+        team.hears_among("Which state");
+    }
+    team.model.says(&call("sales_stop"));
+    team.say(ANA, "stop selling in Utah").await;
+    team.hears_among("Which state");
+    assert!(!team.backend.has_been_called());
+}
+
+#[tokio::test]
 async fn after_a_veto_the_request_before_is_not_bound_again() {
     let mut team = team().await;
     team.model.binds("sales_show", json!({"state": "Utah"}));

@@ -6,6 +6,7 @@
 mod admission;
 mod agents;
 mod budget;
+mod citing;
 mod decision;
 mod dialogue;
 mod investigating;
@@ -102,6 +103,9 @@ pub struct Operation {
     /// The command to ask about if the operator does not put a value of it right.
     #[serde(default)]
     doubted: Option<Box<Proposal>>,
+    /// The call that the operator has been asked to cite the words for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    citing: Option<Box<citing::Citing>>,
     /// How many lists of `values` have been read.
     #[serde(default)]
     listings: u8,
@@ -168,6 +172,7 @@ impl Operation {
             found: vec![],
             has_searched: false,
             rejected: None,
+            citing: None,
             vetoed: Vec::new(),
             doubted: None,
             listings: 0,
@@ -315,12 +320,13 @@ impl Operation {
             Phase::Gate { dialogue, budget } => {
                 (Purpose::Intake, intake::draft(brief, forcing), dialogue.exchanges(), budget)
             }
-            Phase::Operating => (
-                Purpose::Operator,
-                operator::draft(config, brief, &self.found, forcing),
-                self.operator.exchanges(),
-                &self.budget,
-            ),
+            Phase::Operating => {
+                let mut draft = operator::draft(config, brief, &self.found, forcing);
+                if let Some(citing) = &self.citing {
+                    draft.format = citing.format(&brief.own_request());
+                }
+                (Purpose::Operator, draft, self.operator.exchanges(), &self.budget)
+            }
             Phase::Verifying(Verifying { bind, then, rewordings, dialogue, .. }) => {
                 let draft = verifier::draft(catalogue, brief, bind, then, rewordings, forcing)?;
                 (Purpose::Verifier, draft, dialogue.exchanges(), &self.budget)

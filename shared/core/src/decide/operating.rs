@@ -1,5 +1,6 @@
 //! The operator's turn, and the guards between its answer and a proposal.
 
+use super::citing::Citing;
 use super::orders::Orders;
 use super::proposal::Proposal;
 use super::question::{is_new_request, with_answers};
@@ -7,7 +8,7 @@ use super::{Operation, Phase, StepContext, unverified};
 use crate::catalogue::{Class, Command, InputError, Task};
 use crate::common::limits::MAX_ORDERS;
 use crate::common::redact::redact;
-use crate::config::Config;
+use crate::config::{Config, Forcing};
 use crate::decide::dialogue::Reading;
 use crate::decide::prompts::operator::{self, Choice, Move};
 use crate::decide::provenance::{Doubt, Sources};
@@ -29,8 +30,15 @@ impl Operation {
         let config = at.config;
         let (mut dialogue, mut budget) = (self.operator.clone(), self.budget);
         let again = operator::again(&self.brief);
-        let parse =
-            |answer: &Completion| self.guard(operator::parse(config, &self.brief, answer)?, answer, config);
+        let citing = self.citing.take();
+        let parse = |answer: &Completion| {
+            let chosen = match citing {
+                // Without the words, the requester is asked.
+                Some(citing) => citing.completed(&config.catalogue, answer).map_or(Move::Talk, Move::Command),
+                None => operator::parse(config, &self.brief, answer)?,
+            };
+            self.guard(chosen, answer, config)
+        };
         let reading = dialogue.read(&heard.answer, &mut budget, at.now, &again, parse);
         (self.operator, self.budget) = (dialogue, budget);
         at.attempt(Purpose::Operator, heard, reading.fault(), &budget);
@@ -133,8 +141,8 @@ impl Operation {
         call: &Completion,
         config: &Config,
     ) -> Result<Guarded<'c>, Violation> {
-        let Choice { command, input, cited, relation } = choice;
-        let mut given = with_answers(&self.brief, command, input);
+        let &Choice { command, ref cited, relation, .. } = &choice;
+        let mut given = with_answers(&self.brief, command, choice.input.clone());
         let mut invalid = Vec::new();
         let input = loop {
             match command.complete(given.clone()) {
@@ -153,10 +161,14 @@ impl Operation {
         self.brief.corrects |= relation == Relation::Corrects;
 
         let sources = Sources::new(&self.brief, &self.lookups, command, &input);
-        let mut traced = sources.trace(&input, &cited);
+        let mut traced = sources.trace(&input, cited);
         let is_required = |doubt: &Doubt| command.param(&doubt.param).is_some_and(|param| param.required);
+        let is_schema = config.model.as_ref().is_some_and(|model| model.forcing() == Forcing::Schema);
+        let citing = Citing::of(&choice, &traced.doubts, &self.brief.own_request())
+            .filter(|_| is_schema && is_read && invalid.is_empty());
         let slip = match (invalid.first().cloned(), traced.doubts.first()) {
             (Some((param, why)), _) => Some(InputError::Invalid { param, why }.into()),
+            (None, _) if citing.is_some() => citing.as_ref().map(Citing::violation),
             (None, Some(doubt)) if !traced.doubts.iter().any(is_required) => {
                 Some(Violation::Unstated(doubt.param.clone()))
             }
@@ -181,6 +193,7 @@ impl Operation {
         match (slip, self.doubted.take()) {
             (Some(violation), None) if may_run => {
                 self.doubted = Some(proposal);
+                self.citing = citing.map(Box::new);
                 Err(violation)
             }
             _ => Ok(Guarded::Proposed(proposal)),

@@ -31,6 +31,10 @@ pub enum Violation {
         "the requester did not write that value for {0}; if they gave one, copy it, or give their words for it in `said`; otherwise leave {0} out"
     )]
     Unstated(String),
+    #[error(
+        "it does not say which words of the request its {0} came from. Quote just those, or give \"\" if the request has none for it"
+    )]
+    Uncited(String),
     #[error("no lookups are left")]
     NoLookupLeft,
 }

@@ -98,7 +98,7 @@ pub fn unusable(fault: &Fault) -> String {
     match fault {
         Fault::Trouble(trouble) => format!("There was no answer: the model provider {trouble}."),
         // These violations' own texts go on to instruct the model.
-        Fault::Violation(Violation::Unstated(param)) => {
+        Fault::Violation(Violation::Unstated(param) | Violation::Uncited(param)) => {
             format!(
                 "The model's answer was set aside: its value for {param} was not in the requester's words."
             )

@@ -46,7 +46,7 @@ fn tool(name: &str, description: &str, fields: Value) -> Tool {
     Tool { name: name.to_owned(), description: description.to_owned(), schema: closed_object(fields) }
 }
 
-fn closed_object(fields: Value) -> Value {
+pub fn closed_object(fields: Value) -> Value {
     let required: Vec<_> = fields.as_object().into_iter().flat_map(|fields| fields.keys()).collect();
     json!({"type": "object", "properties": fields, "required": required, "additionalProperties": false})
 }

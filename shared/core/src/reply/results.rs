@@ -96,7 +96,7 @@ fn show(
                 )]),
                 None => reply,
             },
-            None if task.class() == Class::Read && is_empty(&result) => Reply::saying(spans![NOTHING]),
+            None if task.class() == Class::Read && result == "" => Reply::saying(spans![NOTHING]),
             None => laid_out(&result, extent),
         };
     let template = task.command().and_then(|command| command.reply.as_ref());
@@ -123,14 +123,13 @@ fn templated(task: &Task, context: &CallContext, result: Option<&Value>) -> Resu
     }])))
 }
 
-fn is_empty(result: &Value) -> bool {
-    result.is_null() || result == "" || result.as_object().is_some_and(|fields| fields.is_empty())
-}
-
 fn laid_out(result: &Value, extent: Extent) -> Reply {
     match result {
-        _ if is_empty(result) => Reply::saying(spans!["Done."]),
-        Value::String(text) if !text.contains('\n') => Reply::saying(spans![text.as_str()]),
+        Value::Null => Reply::saying(spans!["Done."]),
+        Value::Object(fields) if fields.is_empty() => Reply::saying(spans!["Done."]),
+        Value::String(text) if !text.contains('\n') => {
+            Reply::saying(spans![if text.is_empty() { "Done." } else { text }])
+        }
         other => {
             let reply = listing::of(other).unwrap_or_else(|| Reply::default().block(readable(other)));
             let is_long = reply.to_string().lines().nth(PREVIEW_LINES).is_some();

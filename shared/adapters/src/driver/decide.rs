@@ -96,7 +96,7 @@ impl Door {
                     let mut turn = self.store.batch();
                     let position = unsaved_turn.take_if(|_| instruction.is_past_gate());
                     add_own_turn(&mut turn, &arrival, operation, position);
-                    // The brief is settled by now, and costs half as much outside a transaction.
+                    // The brief is settled by now, and costs half as much outside the step's transaction.
                     if *purpose == Purpose::Verifier && !std::mem::replace(&mut is_logged, true) {
                         records.insert(0, operation.request_entry(place));
                     }
@@ -105,7 +105,7 @@ impl Door {
                     let (turn, log, response) =
                         tokio::join!(self.commit(turn), self.commit(log), self.ask(operation, invocation));
                     log?;
-                    // The step's last writes try the turn again, so that the model's answer is not lost with it.
+                    // The step's transaction tries the turn again, so that the model's answer is not lost with it.
                     unsaved_turn = unsaved_turn.or(position.filter(|_| turn.is_err()));
                     Event::ModelResponse(response)
                 }
@@ -132,12 +132,6 @@ impl Door {
             lease,
             request.into_iter().chain(records).chain(operation.silent_ending(&self.config)),
         );
-        // A transaction costs double. Where the request is in the log already, its verdict can go first
-        // like the attempts before it, and the decision is then one plain write. Only a transaction
-        // would notice a lost lease, so a step that has overrun its time keeps to that.
-        if is_first && is_logged && self.now() < invocation.until {
-            self.commit(std::mem::replace(&mut batch, self.store.batch())).await?;
-        }
         let next = InProgress {
             step: in_progress.step + 1,
             stage: Stage::of(&instruction),
